@@ -1,0 +1,54 @@
+# Run these through ./dev, which installs what they need.
+version: "3"
+silent: true
+
+tasks:
+  default:
+    cmds:
+      - task --list
+
+  up:
+    desc: Run Hairspring with examples/quickstart
+    cmds:
+      - hairspring up examples/quickstart {{.CLI_ARGS}}
+
+  hairspring:
+    desc: Run the command line, as in ./dev hairspring runs list
+    cmds:
+      - hairspring {{.CLI_ARGS}}
+
+  test:
+    desc: Run every check and test; arguments go to pytest
+    cmds:
+      - task: lint
+      - pytest --numprocesses 2 --dist loadfile {{.CLI_ARGS}}
+
+  lint:
+    desc: Check style, types, imports, and that proto/ is current
+    cmds:
+      - ruff check
+      - ruff format --check --quiet
+      - mypy
+      - lint-imports --no-cache
+      - python proto/generate.py --check
+
+  format:
+    desc: Format the code
+    cmds:
+      - ruff check --fix-only --quiet
+      - ruff format
+
+  proto:
+    desc: Write proto/ again from the types
+    cmds:
+      - python proto/generate.py
+
+  pin:
+    desc: Write constraints.txt again from pyproject.toml
+    cmds:
+      - uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 --no-header --no-annotate --output-file constraints.txt {{.CLI_ARGS}}
+
+  bench:
+    desc: Measure Hairspring beside its peers, as in ./dev bench S1 S5
+    cmds:
+      - python benchmarks/run.py {{.CLI_ARGS}}

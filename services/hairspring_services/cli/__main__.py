@@ -1,0 +1,3 @@
+from hairspring_services.cli.main import main
+
+main()

@@ -1,0 +1,150 @@
+"""Every command and its options."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from hairspring.runs.states import STATES
+
+SERVICES = ("gateway", "trigger-evaluator", "workflow-runner", "clock")
+_PATH = "a YAML or JSON file, or a folder of them"
+
+
+def _number(most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and 1 <= int(text) <= most):
+            raise ArgumentTypeError(f"takes a whole number from 1 to {most:,}")
+        return int(text)
+
+    return read
+
+
+def _command(group: Any, name: str, handler: str, summary: str, reports: bool = True) -> ArgumentParser:
+    parser: ArgumentParser = group.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+    parser.set_defaults(handler=handler)
+    if reports:
+        parser.add_argument("--json", action="store_true", help="print JSON")
+    return parser
+
+
+def _limit(parser: ArgumentParser, default: int | None) -> None:
+    parser.add_argument(
+        "--limit", type=_number(10**9), default=default, help=f"at most this many (default: {default or 'all'})"
+    )
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="hairspring", description="Run workflows when things happen: once, in order, within limits."
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    _add_serving(commands)
+    _add_definitions(commands)
+
+    emit = _command(commands, "emit", "events:emit", "publish an event")
+    emit.add_argument("topic")
+    emit.add_argument("data", nargs="?", default="{}", help="JSON, or - for JSON Lines on standard input")
+    emit.add_argument("--id", help="the event's id; with several lines, their ids are ID-1, ID-2 and so on")
+
+    _add_triggers(commands)
+    _add_runs(commands)
+    _limit(
+        _command(commands, "incidents", "runs:incidents", "list what an operator must know of, such as lost events"), 20
+    )
+    return parser
+
+
+def _add_serving(commands: Any) -> None:
+    up = _command(commands, "up", "up.command:up", "run everything on this machine", reports=False)
+    up.add_argument("path", nargs="?", type=Path, help=f"definitions to apply: {_PATH}")
+    up.add_argument(
+        "--data",
+        type=Path,
+        default=Path(".hairspring"),
+        metavar="DIR",
+        help="where to keep data (default: .hairspring)",
+    )
+    up.add_argument("--port", type=_number(65535), default=8470, help="for HTTP (default: 8470)")
+    up.add_argument("--nats-port", type=_number(65535), default=4222, metavar="PORT", help="for NATS (default: 4222)")
+    _command(commands, "serve", "serving:serve", "run one service", reports=False).add_argument(
+        "service", choices=SERVICES
+    )
+    _command(commands, "migrate", "serving:migrate", "bring the database and the stream up to date")
+
+
+def _add_definitions(commands: Any) -> None:
+    init = _command(commands, "init", "offline:init", "write a starter folder")
+    init.add_argument("path", nargs="?", type=Path, default=Path("definitions"), help="(default: definitions)")
+    _command(commands, "validate", "offline:validate", "check definitions, offline").add_argument(
+        "path", type=Path, help=_PATH
+    )
+
+    test = _command(commands, "test", "offline:test", "try an event against every event trigger, offline")
+    test.add_argument("path", type=Path, help=_PATH)
+    test.add_argument("--topic", required=True)
+    test.add_argument("file", help="the event's data, or - for standard input")
+
+    apply = _command(commands, "apply", "applying:apply", "apply definitions: all of them, or none")
+    apply.add_argument("path", type=Path, help=_PATH)
+    apply.add_argument("--owner", default="default", metavar="NAME", help="whose entries these are (default: default)")
+    apply.add_argument("--prune", action="store_true", help="remove the owner's entries that are not in PATH")
+    apply.add_argument("--take-over", action="store_true", help="take entries that another owner applied")
+    apply.add_argument("--dry-run", action="store_true", help="print the changes and make none")
+
+    export = _command(commands, "export", "applying:export", "print the applied definitions")
+    export.add_argument("--owner", metavar="NAME", help="only this owner's")
+
+
+def _add_triggers(commands: Any) -> None:
+    group = commands.add_parser("triggers", help="list, show and control triggers").add_subparsers(
+        metavar="ACTION", required=True
+    )
+    listing = _command(group, "list", "triggers:list_triggers", "list triggers")
+    listing.add_argument("--search", help="text in the name, workflow, description or labels")
+    listing.add_argument("--state")
+    listing.add_argument("--source")
+    _limit(listing, None)
+    _command(group, "show", "triggers:show", "show one trigger").add_argument("name")
+
+    fire = _command(group, "fire", "triggers:fire", "fire a trigger by hand")
+    fire.add_argument("name")
+    fire.add_argument("--inputs", default="{}", metavar="JSON", help="the workflow's inputs")
+    fire.add_argument("--data", default="{}", metavar="JSON", help="stands for the event's data")
+    fire.add_argument("--key")
+    fire.add_argument("--id", help="firings with the same id get the same run")
+    fire.add_argument(
+        "--mode",
+        type=str.lower,
+        choices=("production", "test"),
+        default="production",
+        help="a test causes no outside effect",
+    )
+    fire.add_argument("--wait", action="store_true", help="show the run once it ends, and fail unless it succeeded")
+
+    for action, summary in {
+        "enable": "have disabled or paused triggers fire again",
+        "disable": "have triggers ignore their source",
+        "pause": "keep triggers' firings waiting",
+        "resume": "let paused triggers' runs start",
+        "delete": "delete triggers and stop their pending runs",
+    }.items():
+        acting = _command(group, action, "triggers:act", summary)
+        acting.add_argument("names", nargs="+", metavar="name")
+        acting.set_defaults(action=action)
+
+    drops = _command(group, "drops", "triggers:drops", "list events that matched a trigger and made no run")
+    drops.add_argument("name")
+    _limit(drops, 20)
+
+
+def _add_runs(commands: Any) -> None:
+    group = commands.add_parser("runs", help="list, show and follow runs").add_subparsers(
+        metavar="ACTION", required=True
+    )
+    listing = _command(group, "list", "runs:list_runs", "list runs, newest first")
+    _limit(listing, 100)
+    for parser in (listing, _command(group, "watch", "runs:watch", "follow runs as they change")):
+        parser.add_argument("--trigger")
+        parser.add_argument("--state", type=str.lower, choices=STATES)
+    _command(group, "show", "runs:show", "show one run").add_argument("id")

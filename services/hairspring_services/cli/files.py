@@ -1,0 +1,63 @@
+"""Reading the files that users name."""
+
+import codecs
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from hairspring.definitions import document
+from hairspring.definitions.problems import InvalidDefinitions
+from hairspring.definitions.sources import Sources
+from hairspring.values import limits
+from hairspring.values.errors import UserError
+
+_ENDINGS = (".yaml", ".yml", ".json")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """At most one byte more than the limit."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limit + 1)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _definition_files(folder: Path) -> Iterator[Path]:
+    # Hidden entries are left out: editors' lock files, and the ..data copies in a mounted ConfigMap.
+    for path in sorted(folder.iterdir()):
+        if not path.name.startswith("."):
+            if path.is_dir():
+                yield from _definition_files(path)
+            elif path.suffix.lower() in _ENDINGS:
+                yield path
+
+
+def read_sources(path: Path) -> Sources:
+    files = list(_definition_files(path)) if path.is_dir() else [path]
+    sources = Sources((str(file), read_bytes(file, limits.DEFINITIONS_BYTES)) for file in files)
+    if not sources.document:
+        raise UserError(f"{path} holds no definitions. `hairspring init` writes some to start from.")
+    return sources
+
+
+def read_definitions(path: Path) -> document.Definitions:
+    sources = read_sources(path)
+    try:
+        return document.validate(sources.document)
+    except InvalidDefinitions as error:
+        raise sources.locate(error.problems) from None
+
+
+def read_event(name: str) -> bytes:
+    """An event's body, from a file or from standard input, as UTF-8."""
+    content = (
+        sys.stdin.buffer.read(limits.VALUE_BYTES + 1) if name == "-" else read_bytes(Path(name), limits.VALUE_BYTES)
+    )
+    if len(content) > limits.VALUE_BYTES:
+        raise UserError(f"{name} is larger than an event's limit of {limits.in_words(limits.VALUE_BYTES)}.")
+    try:
+        return codecs.decode(content, json.detect_encoding(content)).encode()
+    except UnicodeError:
+        raise UserError(f"{name} is not readable as text. Save it as UTF-8.") from None

@@ -1,0 +1,88 @@
+"""The commands that need nothing running."""
+
+import sys
+import time
+from argparse import Namespace
+from importlib.resources import files
+
+from hairspring.gates.event import Event
+from hairspring.gates.rule import Rule
+from hairspring.gates.trial import Trial, try_event
+from hairspring.values import data, topics
+from hairspring.values.errors import UserError
+from hairspring_services.cli.files import read_definitions, read_event
+from hairspring_services.cli.output import count, print_json, print_table, printable
+
+
+def init(arguments: Namespace) -> None:
+    file = arguments.path / "hairspring.yaml"
+    try:
+        arguments.path.mkdir(parents=True, exist_ok=True)
+        with file.open("xb") as target:
+            target.write((files("hairspring_services.cli") / "starter.yaml").read_bytes())
+    except OSError as error:
+        raise UserError(f"Cannot write {file}: {error.strerror}. Name another folder.") from None
+    if arguments.json:
+        print_json({"written": [str(file)]})
+    else:
+        print(f"Wrote {file}. Run it with: hairspring up {arguments.path}")
+
+
+def validate(arguments: Namespace) -> None:
+    definitions = read_definitions(arguments.path)
+    counts = {section: len(getattr(definitions, section)) for section in ("triggers", "workflows", "webhooks")}
+    if arguments.json:
+        print_json({"ok": True, "errors": [], **counts})
+    else:
+        print(f"Valid: {', '.join(count(number, section[:-1]) for section, number in counts.items())}.")
+
+
+def test(arguments: Namespace) -> None:
+    definitions = read_definitions(arguments.path)
+    body = read_event(arguments.file)
+    try:
+        topics.check_topic(arguments.topic)
+    except ValueError as error:
+        raise UserError(f"--topic: {error}.") from None
+    try:
+        content = data.parse(body)
+    except ValueError as error:
+        # A slip in a JSON file would otherwise just look like an event that matches nothing.
+        if body.lstrip().startswith((b"{", b"[")):
+            raise UserError(f"{arguments.file} is not valid JSON: {error}.") from None
+        print(f"{arguments.file} is not JSON, so the event's data is its text.", file=sys.stderr)
+        content = body.decode()
+    event = Event("test", arguments.topic, content, time.time(), time.time())
+    trials = {
+        name: try_event(
+            Rule(name, trigger, definitions.workflows[trigger.workflow].inputs, definitions.settings.timezone), event
+        )
+        for name, trigger in definitions.triggers.items()
+        if trigger.event
+    }
+    if arguments.json:
+        print_json(trials)
+        return
+    for name, trial in trials.items():
+        _print_trial(name, trial)
+    if not trials:
+        print("There is no event trigger.")
+
+
+def _print_trial(name: str, trial: Trial) -> None:
+    if trial.error:
+        print(printable(f"{name}: makes a failed run: {trial.error}"))
+    else:
+        verdict = (
+            f"fires, with inputs {data.as_text(trial.inputs)}" if trial.matched else f"does not fire: {trial.reason}"
+        )
+        print(printable(f"{name}: {verdict}"))
+    rows = (
+        ("pass" if test.passed else "FAIL", test.path, _short(test.test), f"found {_short(test.found)}")
+        for test in trial.tests
+    )
+    print_table((), rows, indent="  ")
+
+
+def _short(value: object) -> str:
+    return data.excerpt(data.encode(value).decode(), 100)

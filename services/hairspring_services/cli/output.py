@@ -1,0 +1,65 @@
+"""Printing. Text from events is shown as text: never as markup, and never as terminal control codes."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from hairspring.values import data
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def printable(value: Any) -> str:
+    return _CONTROL.sub(lambda found: repr(found.group())[1:-1], "" if value is None else data.as_text(value))
+
+
+def print_json(value: Any) -> None:
+    print(msgspec.json.format(data.encode(value), indent=2).decode())
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], indent: str = "") -> None:
+    """Columns line up for wide scripts too. Nothing is cut, so that ids can be copied."""
+    from rich.cells import cell_len
+
+    lines = [[printable(cell) for cell in row] for row in (*([headings] if headings else []), *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print(
+            indent
+            + "  ".join(
+                cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
+            ).rstrip()
+        )
+
+
+def print_list(items: list[Any], as_json: bool, columns: dict[str, str], if_empty: str) -> None:
+    """`columns` gives each heading's field."""
+    if as_json:
+        print_json({"items": items})
+    elif items:
+        print_table(list(columns), ([item[field] for field in columns.values()] for item in items))
+    else:
+        print(if_empty)
+
+
+def print_yaml(value: Any) -> None:
+    from ruamel.yaml import YAML
+
+    writer = YAML()
+    writer.width, writer.preserve_quotes = 120, True
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.dump(value, sys.stdout)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def report_failure(error: Exception, as_json: bool) -> None:
+    for line in str(error).split("\n"):
+        print(printable(line), file=sys.stderr)
+    if as_json:
+        print_json({"ok": False, "detail": str(error), "errors": getattr(error, "problems", [])})

@@ -1,0 +1,51 @@
+"""serve and migrate."""
+
+from argparse import Namespace
+from importlib import import_module
+
+import asyncpg
+
+from hairspring.bus.bus import Bus
+from hairspring.bus.link import BusError
+from hairspring.bus.stream import Stream
+from hairspring.runtime.config import Config, ConfigError, from_environment
+from hairspring.runtime.logs import configure_logs
+from hairspring.store import migrate as migrations
+from hairspring.store.database import UNAVAILABLE
+from hairspring_services.cli.output import print_json
+
+
+async def serve(arguments: Namespace) -> None:
+    configure_logs(arguments.service)
+    await import_module(f"hairspring_services.{arguments.service.replace('-', '_')}.service").main(from_environment())
+
+
+async def bring_up_to_date(config: Config) -> list[str]:
+    try:
+        applied = await migrations.migrate(config.database_url)
+    except ValueError:
+        raise ConfigError(
+            "HAIRSPRING_DATABASE_URL is malformed; write it as postgresql://user@host/database."
+        ) from None
+    except (*UNAVAILABLE, asyncpg.PostgresError) as error:
+        raise ConfigError(
+            f"Cannot migrate the database ({str(error) or type(error).__name__}); check HAIRSPRING_DATABASE_URL."
+        ) from None
+    bus = Bus(config, "migrate")
+    try:
+        await Stream(await bus.connect(), bus.subjects).ensure(config.stream_bytes, resize=True)
+    except BusError as error:
+        raise ConfigError(
+            f"Cannot set up the stream ({error}); check HAIRSPRING_NATS_URL, and that JetStream is on."
+        ) from None
+    finally:
+        await bus.stop()
+    return applied
+
+
+async def migrate(arguments: Namespace) -> None:
+    applied = await bring_up_to_date(from_environment())
+    if arguments.json:
+        print_json({"applied": applied})
+    else:
+        print("".join(f"Applied {name}\n" for name in applied) + "The database and the stream are up to date.")

@@ -1,0 +1,64 @@
+"""The `triggers` commands."""
+
+from argparse import Namespace
+from typing import Any
+
+from hairspring.client import Client
+from hairspring_services.cli import runs
+from hairspring_services.cli.events import parse_argument
+from hairspring_services.cli.output import count, print_json, print_list, print_table, print_yaml
+
+
+def _counts(trigger: dict[str, Any]) -> str:
+    return ", ".join(f"{number:,} {state}" for state, number in trigger["runs"].items() if number) or "none"
+
+
+async def list_triggers(arguments: Namespace) -> None:
+    wanted = {name: getattr(arguments, name) for name in ("search", "state", "source", "limit")}
+    async with Client() as client:
+        items = [item if arguments.json else item | {"runs": _counts(item)} async for item in client.triggers(**wanted)]
+    columns = {"NAME": "name", "STATE": "state", "SOURCE": "source", "WORKFLOW": "workflow", "RUNS": "runs"}
+    print_list(items, arguments.json, columns, "No triggers.")
+
+
+async def show(arguments: Namespace) -> None:
+    async with Client() as client:
+        trigger = await client.trigger(arguments.name)
+    if arguments.json:
+        print_json(trigger)
+        return
+    shown = trigger | {"runs": _counts(trigger), "definition": None}
+    print_table((), ((name, value) for name, value in shown.items() if value is not None))
+    print()
+    print_yaml(trigger["definition"])
+
+
+async def fire(arguments: Namespace) -> None:
+    inputs, content = parse_argument(arguments.inputs, "--inputs"), parse_argument(arguments.data, "--data")
+    async with Client() as client:
+        run_id = await client.fire(
+            arguments.name, inputs, key=arguments.key, data=content, mode=arguments.mode, id=arguments.id
+        )
+        if not arguments.wait:
+            print_json({"run_id": run_id}) if arguments.json else print(run_id)
+            return
+        run = await client.wait(run_id)
+    runs.print_run(run, arguments.json)
+    if run["state"] != "succeeded":
+        raise SystemExit(1)
+
+
+async def act(arguments: Namespace) -> None:
+    async with Client() as client:
+        await getattr(client, "delete_trigger" if arguments.action == "delete" else arguments.action)(*arguments.names)
+    if arguments.json:
+        print_json({"names": arguments.names})
+    else:
+        print(f"{arguments.action.capitalize()}d {count(len(arguments.names), 'trigger')}.")
+
+
+async def drops(arguments: Namespace) -> None:
+    async with Client() as client:
+        items = [item async for item in client.drops(arguments.name, limit=arguments.limit)]
+    columns = {"WHEN": "dropped_at", "EVENT": "event_id", "TOPIC": "topic", "REASON": "reason", "DETAIL": "detail"}
+    print_list(items, arguments.json, columns, "No event has been dropped.")

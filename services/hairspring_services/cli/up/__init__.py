@@ -1,0 +1,1 @@
+"""`hairspring up`: the whole product on one machine."""

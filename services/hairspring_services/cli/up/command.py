@@ -1,0 +1,154 @@
+"""Starts the servers and the services, keeps them running, and stops them in order."""
+
+import asyncio
+import fcntl
+import os
+import secrets
+import signal
+import sys
+from argparse import Namespace
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+import aiohttp
+
+from hairspring.client import Client, local
+from hairspring.definitions import document
+from hairspring.definitions.sources import Sources
+from hairspring.runtime.config import ConfigError, from_environment
+from hairspring_services.cli import applying
+from hairspring_services.cli.arguments import SERVICES
+from hairspring_services.cli.files import read_sources
+from hairspring_services.cli.serving import bring_up_to_date
+from hairspring_services.cli.up.greeting import greeting
+from hairspring_services.cli.up.nats import Nats
+from hairspring_services.cli.up.postgres import Postgres
+from hairspring_services.cli.up.processes import Child, Ledger, claim_port
+
+
+async def up(arguments: Namespace) -> None:
+    sources = read_sources(arguments.path) if arguments.path else None
+    if sources and (problems := document.check_entries(sources.document).problems):
+        raise sources.locate(problems)
+    async with AsyncExitStack() as stack:
+        work = asyncio.create_task(_Installation(arguments, stack).run(sources))
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, work.cancel)
+        with suppress(asyncio.CancelledError):
+            await work
+
+
+class _Installation:
+    def __init__(self, arguments: Namespace, stack: AsyncExitStack) -> None:
+        self._arguments, self._stack = arguments, stack
+        self._folder: Path = arguments.data.resolve()
+        self._ledger = Ledger(self._folder / "processes")
+        self._environment = {"HAIRSPRING_LOG_LEVEL": "warning", **os.environ}
+        self._children: list[Child] = []
+        self._url = f"http://127.0.0.1:{arguments.port}"
+
+    async def run(self, sources: Sources | None) -> None:
+        self._lock_folder()
+        self._ledger.end_leftovers()
+        claim_port(self._arguments.port, "--port")
+        token = self._environment["HAIRSPRING_TOKEN"] = self._token()
+        nats_url = await self._start_servers()
+        await bring_up_to_date(from_environment(self._environment))
+        await self._start_services()
+        if not os.environ.get("HAIRSPRING_TOKEN"):
+            self._stack.callback(local.announce(self._arguments.port, token).unlink, missing_ok=True)
+        async with Client(self._url, token) as client:
+            if sources:
+                print(f"Applied {self._arguments.path}. {applying.summary(await applying.send(client, sources))}")
+        print(greeting(self._url, nats_url, self._folder, sources.document if sources else {}), flush=True)
+        while True:
+            await asyncio.sleep(0.5)
+            for child in self._children:
+                if not child.is_running:
+                    print(f"{child.name} ended, and is being started again.", file=sys.stderr)
+                    self._start(child)
+
+    def _lock_folder(self) -> None:
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            fcntl.flock(self._stack.enter_context((self._folder / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ConfigError(
+                f"Another `hairspring up` is using {self._folder}; stop it, or choose another with --data."
+            ) from None
+        except OSError as error:
+            raise ConfigError(
+                f"Cannot use {self._folder} ({error.strerror}); choose another folder with --data."
+            ) from None
+
+    def _token(self) -> str:
+        if given := os.environ.get("HAIRSPRING_TOKEN", "").strip():
+            return given
+        file = self._folder / "token"
+        file.touch(mode=0o600)
+        if not file.read_text():
+            file.write_text(secrets.token_urlsafe(32))
+        return file.read_text().strip()
+
+    def _start(self, child: Child) -> None:
+        child.start()
+        if child not in self._children:
+            self._children.append(child)
+        self._ledger.write(self._children)
+
+    async def _start_servers(self) -> str | None:
+        """Those that the environment does not name. Returns where local clients can publish, if NATS is one."""
+        servers: dict[str, Nats | Postgres] = {}
+        if not self._environment.get("HAIRSPRING_NATS_URL"):
+            prefix = self._environment.get("HAIRSPRING_EVENTS_PREFIX") or "events"
+            servers["HAIRSPRING_NATS_URL"] = Nats(
+                self._folder, claim_port(self._arguments.nats_port, "--nats-port"), prefix
+            )
+        if not self._environment.get("HAIRSPRING_DATABASE_URL"):
+            postgres = servers["HAIRSPRING_DATABASE_URL"] = Postgres(self._folder)
+            self._stack.callback(postgres.clean_up)
+            postgres.prepare()
+        for variable, server in servers.items():
+            self._environment[variable] = server.url
+            self._stack.push_async_callback(server.child.stop, 60)
+            self._start(server.child)
+        for server in servers.values():
+            await server.child.wait_until(server.is_ready)
+        # For those who want to add a replica, open psql, or subscribe to what a workflow publishes.
+        file = self._folder / "servers.env"
+        file.touch(mode=0o600)
+        file.write_text("".join(f"export {variable}='{server.url}'\n" for variable, server in servers.items()))
+        return f"nats://127.0.0.1:{self._arguments.nats_port}" if "HAIRSPRING_NATS_URL" in servers else None
+
+    async def _start_services(self) -> None:
+        ports: dict[str, int] = {"gateway": self._arguments.port}
+        for name in SERVICES:
+            while name not in ports:
+                if (port := claim_port(0, "")) not in ports.values():
+                    ports[name] = port
+        peers = " ".join(f"{name}=http://127.0.0.1:{port}" for name, port in ports.items() if name != "gateway")
+        services = []
+        for name, port in ports.items():
+            own = {"HAIRSPRING_READY_WITH": peers} if name == "gateway" else {"HAIRSPRING_HOST": "127.0.0.1"}
+            environment = {**self._environment, "HAIRSPRING_PORT": str(port), **own}
+            services.append(
+                Child(
+                    name,
+                    [sys.executable, "-P", "-m", "hairspring_services.cli", "serve", name],
+                    options={"env": environment},
+                )
+            )
+        patience = from_environment(self._environment).drain_seconds + 8
+        self._stack.push_async_callback(lambda: asyncio.gather(*(service.stop(patience) for service in services)))
+        for service in services:
+            self._start(service)
+        for service, port in zip(services, ports.values(), strict=True):
+            await service.wait_until(partial(_is_ready, port))
+
+
+async def _is_ready(port: int) -> bool:
+    with suppress(aiohttp.ClientError):
+        async with aiohttp.request("GET", f"http://127.0.0.1:{port}/readyz") as response:
+            return response.ok
+    return False

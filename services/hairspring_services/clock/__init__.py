@@ -1,0 +1,1 @@
+"""Says when something is due: timers, lost leases and retention."""

@@ -1,0 +1,39 @@
+"""Trims the stream. NATS does not know what has been evaluated, so it is never left to do this by itself."""
+
+import time
+
+from hairspring.bus.stream import Stream
+from hairspring.runtime.service import Service
+
+_FULL = 0.8
+_AFTER_PURGE = 0.6
+_AGE_CHECK_SECONDS = 60.0
+
+
+class Purger:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._aged_at = 0.0
+
+    async def work(self) -> float:
+        row = await self._service.database.fetchrow(
+            """select sequence, sequence_time, date_part('epoch', event_retention) as retention
+               from hairspring.evaluator, hairspring.installation"""
+        )
+        assert row
+        stream = Stream(self._service.bus.link, self._service.bus.subjects)
+        state = await stream.state()
+        keep_from = state.first
+        if 0 < _FULL * state.capacity < state.size:
+            surplus = 1 - _AFTER_PURGE * state.capacity / state.size
+            keep_from += 1 + int(surplus * (state.last.sequence - state.first))
+        elif time.monotonic() > self._aged_at + min(_AGE_CHECK_SECONDS, row["retention"] / 4):
+            self._aged_at = time.monotonic()
+            cutoff = int((time.time() - row["retention"]) * 1e9)
+            keep_from = await stream.first_after(cutoff, state.first, row["sequence"])
+        # The message at the position stays: its time is how the evaluator recognises the stream.
+        keep_from = min(keep_from, row["sequence"])
+        if keep_from > state.first and await stream.time_at(row["sequence"]) == row["sequence_time"]:
+            await stream.purge_below(keep_from)
+            return 0.0
+        return 1.0

@@ -1,0 +1,83 @@
+"""Removes what is past its time from PostgreSQL, a bounded amount at once."""
+
+from datetime import UTC, datetime, timedelta
+
+from hairspring.runtime.service import Service
+from hairspring.store.database import Pool
+
+_BATCH = 5000
+
+# Each deletes up to $1 rows.
+_EXPIRIES = (
+    # An identity is kept until no event that is still to be evaluated could have arrived within its time.
+    """delete from hairspring.sightings where ctid = any(array(
+           select ctid from hairspring.sightings
+           where expires_at < least(now(), (select to_timestamp(sequence_time / 1e9) from hairspring.evaluator),
+                                    (select accepted_at from hairspring.inbox order by id limit 1))
+           order by expires_at limit $1 for update skip locked))""",
+    """delete from hairspring.starts where ctid = any(array(
+           select ctid from hairspring.starts where expires_at < now() order by expires_at limit $1 for update skip locked))""",
+    """delete from hairspring.drops where ctid = any(array(
+           select ctid from hairspring.drops where dropped_at < now() - (select event_retention from hairspring.installation)
+           order by dropped_at limit $1 for update skip locked))""",
+    """delete from hairspring.incidents where id = any(array(
+           select id from hairspring.incidents
+           where raised_at < now() - (select run_retention from hairspring.installation) limit $1 for update skip locked))""",
+)
+
+
+async def expire_rows(service: Service) -> float:
+    database = service.database
+    retention: timedelta = await database.fetchval("select run_retention from hairspring.installation")
+    cutoff: datetime = await database.fetchval("select now()") - retention
+    counts = [int((await database.execute(statement, _BATCH)).split()[1]) for statement in _EXPIRIES]
+    await _drop_partitions(database, cutoff)
+    if retention < timedelta(days=2):  # whole days would be too coarse
+        counts.append(await _delete_runs(database, cutoff))
+    counts.append(await _delete_bodies(database, cutoff))
+    return 0.0 if _BATCH in counts else min(30.0, max(1.0, retention.total_seconds() / 4))
+
+
+async def _drop_partitions(database: Pool, cutoff: datetime) -> None:
+    names = await database.fetchval(
+        """select array(select inhrelid::regclass::text from pg_inherits
+                        where inhparent = 'hairspring.finished_runs'::regclass and right(inhrelid::regclass::text, 8) < $1)""",
+        f"{cutoff.astimezone(UTC):%Y%m%d}",
+    )
+    for name in names:
+        # Writers queue behind this lock, so it gives up quickly, and the next pass tries again.
+        await database.execute(f"set local lock_timeout = '200ms'; drop table if exists {name}")
+
+
+async def _delete_runs(database: Pool, cutoff: datetime) -> int:
+    """A run's id is the time of its creation, which lets the index find the old ones."""
+    count: int = await database.fetchval(
+        """with gone as (
+               delete from hairspring.finished_runs where (stage, id) in (
+                   select stage, id from hairspring.finished_runs
+                   where stage = any(enum_range('succeeded'::hairspring.stage, null)) and id < $2 and finished_at < $1
+                   limit $3 for update skip locked)
+               returning 1)
+           select count(*) from gone""",
+        *(cutoff, int(cutoff.timestamp() * 1e6), _BATCH),
+    )
+    return count
+
+
+async def _delete_bodies(database: Pool, cutoff: datetime) -> int:
+    count: int = await database.fetchval(
+        """with old as materialized (
+               select b.id, exists (select from hairspring.live_runs where body_id = b.id)
+                            or exists (select from hairspring.finished_runs where body_id = b.id) as needed
+               from hairspring.bodies b where check_at < $1 order by check_at limit $2 for update skip locked
+           ), gone as (
+               delete from hairspring.bodies where id = any(array(select id from old where not needed))
+           ), kept as (
+               update hairspring.bodies set check_at = $1 + least(now() - $1, interval '1 day')
+               where id = any(array(select id from old where needed))
+           )
+           select count(*) from old""",
+        cutoff,
+        _BATCH,
+    )
+    return count

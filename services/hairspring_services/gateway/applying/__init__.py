@@ -1,0 +1,1 @@
+"""Changing what is applied: all or nothing, one revision at a time."""

@@ -1,0 +1,83 @@
+"""Makes revisions. The checking happens outside the transaction, which commits only if nothing has changed since."""
+
+import asyncio
+import time
+
+from hairspring.bus.link import BusError
+from hairspring.bus.stream import Position, Stream
+from hairspring.messages.api import Applied, Change
+from hairspring.runtime.service import Service
+from hairspring.store.database import Connection
+from hairspring_services.gateway.applying import queries
+from hairspring_services.gateway.applying.changes import Changes, Request, work_out
+
+
+class Applier:
+    def __init__(self, service: Service) -> None:
+        self._database, self._bus = service.database, service.bus
+        self._turn = asyncio.Lock()  # so that only replicas can make each other try again
+
+    async def apply(self, request: Request, dry_run: bool = False) -> Applied:
+        keys = [*request.checked.entries, *request.delete]
+        only_triggers = not request.prune and all(section == "triggers" for section, _ in keys)
+        async with self._turn:
+            while True:
+                revision: int | None = await queries.revision(self._database)
+                stored = await queries.stored(self._database, [name for _, name in keys] if only_triggers else None)
+                changes = await asyncio.to_thread(work_out, request, stored)
+                if not dry_run and (changes.written or changes.deleted):
+                    revision = await self._commit(changes, revision)
+                if revision is not None:
+                    return _report(changes, revision, dry_run)
+
+    async def set_state(self, names: list[str], enabled: bool | None, paused: bool | None) -> None:
+        mark = await self._mark()
+        async with self._database.acquire() as connection, connection.transaction():
+            revision = await queries.begin_revision(connection, None, mark)
+            assert revision
+            await queries.renew_versions(
+                connection, await queries.set_state(connection, names, enabled, paused), revision
+            )
+        await self._announce()
+
+    async def _commit(self, changes: Changes, after: int | None) -> int | None:
+        mark = await self._mark()
+        async with self._database.acquire() as connection, connection.transaction():
+            revision = await queries.begin_revision(connection, after, mark)
+            if revision is None:
+                return None
+            await _write(connection, changes, revision)
+        await self._announce()
+        if changes.touches_settings:
+            await self._bus.hint("settings")
+        return revision
+
+    async def _mark(self) -> Position:
+        try:
+            return (await Stream(self._bus.link, self._bus.subjects).state()).last
+        except BusError:
+            # Nothing is being published either, so the time alone is enough to tell before from after.
+            return Position(2**63 - 1, time.time_ns())
+
+    async def _announce(self) -> None:
+        await self._bus.hint("definitions")
+        await self._bus.hint("runs")
+
+
+async def _write(connection: Connection, changes: Changes, revision: int) -> None:
+    await queries.write_entries(connection, changes)
+    zone_changed = changes.touches_settings and await queries.write_settings(connection, changes.definitions.settings)
+    if changes.names("webhooks") or changes.deleted_names("webhooks"):
+        await queries.note_webhooks(connection, revision)
+    await queries.write_workflows(connection, changes)
+    await queries.write_triggers(connection, changes)
+    deleted = await queries.delete_triggers(connection, changes.deleted_names("triggers"))
+    changed = await queries.trigger_ids(connection, changes.names("triggers"), changes.names("workflows"), zone_changed)
+    await queries.renew_versions(connection, [*deleted, *changed], revision)
+
+
+def _report(changes: Changes, revision: int, dry_run: bool) -> Applied:
+    listed = [Change(*key, "created" if key in changes.created else "updated") for key in changes.written]
+    return Applied(
+        [*listed, *(Change(*key, "deleted") for key in changes.deleted)], changes.unchanged, revision, dry_run
+    )

@@ -1,0 +1,90 @@
+"""Works out what a request changes, and checks that the result would be whole. It writes nothing."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from hairspring.definitions import document
+from hairspring.definitions.document import SETTINGS, Checked, Definitions, Key
+from hairspring.definitions.problems import Problem
+from hairspring.values import data
+
+API_OWNER = "api"
+
+
+@dataclass(slots=True)
+class Stored:
+    owner: str
+    spec: str
+
+
+@dataclass(slots=True)
+class Request:
+    checked: Checked
+    owner: str
+    prune: bool = False
+    take_over: bool = False
+    keep_owner: bool = False  # an edit of one entry leaves it with the owner that it has
+    delete: Collection[Key] = ()
+
+
+@dataclass(slots=True)
+class Changes:
+    definitions: Definitions  # what is written, with all that it refers to
+    written: dict[Key, Stored] = field(default_factory=dict)
+    created: set[Key] = field(default_factory=set)
+    deleted: list[Key] = field(default_factory=list)
+    unchanged: int = 0
+
+    def names(self, section: str) -> list[str]:
+        return [name for kind, name in self.written if kind == section]
+
+    def deleted_names(self, section: str) -> list[str]:
+        return [name for kind, name in self.deleted if kind == section]
+
+    @property
+    def touches_settings(self) -> bool:
+        return SETTINGS in self.written or SETTINGS in self.deleted
+
+
+def work_out(request: Request, stored: dict[Key, Stored]) -> Changes:
+    """`stored` has every entry that could bear on the request. Raises InvalidDefinitions."""
+    entries = request.checked.entries
+    leaving = {key for key in request.delete if key in stored}
+    if request.prune:
+        named = entries.keys() | request.checked.broken
+        leaving |= {key for key, entry in stored.items() if entry.owner == request.owner and key not in named}
+    staying = {
+        key: data.decode(entry.spec) for key, entry in stored.items() if key not in entries and key not in leaving
+    }
+    # Pruning never removes what a remaining trigger uses.
+    for key, spec in (*entries.items(), *list(staying.items())):
+        for used in _uses(key, spec) & leaving:
+            leaving.remove(used)
+            staying[used] = data.decode(stored[used].spec)
+
+    problems = list(request.checked.problems)
+    written, created, unchanged = {}, set(), 0
+    for key, entry in entries.items():
+        spec, old = data.encode(entry).decode(), stored.get(key)
+        same = old is not None and (old.spec == spec or data.identity(data.decode(old.spec)) == data.identity(entry))
+        if old is None:
+            written[key] = Stored(request.owner, spec)
+            created.add(key)
+        elif same and (old.owner == request.owner or not request.take_over):
+            unchanged += 1
+        elif request.keep_owner:
+            written[key] = Stored(old.owner, spec)
+        elif request.take_over or old.owner in (request.owner, API_OWNER):
+            written[key] = Stored(request.owner, spec)
+        else:
+            message = f"belongs to the owner {old.owner!r}; apply as that owner, or take it over with --take-over"
+            problems.append(Problem(document.path_of(key), message))
+    definitions = document.link(Checked(entries, request.checked.broken, problems), staying)
+    return Changes(definitions, written, created, sorted(leaving), unchanged)
+
+
+def _uses(key: Key, spec: Any) -> set[Key]:
+    if key[0] != "triggers":
+        return set()
+    return {("workflows", spec["workflow"]), ("webhooks", (spec.get("event") or {}).get("webhook", ""))}

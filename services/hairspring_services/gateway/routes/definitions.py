@@ -1,0 +1,60 @@
+"""Applying and exporting definitions."""
+
+import asyncio
+from typing import Any
+
+from aiohttp import web
+
+from hairspring.definitions import document
+from hairspring.definitions.document import Definitions
+from hairspring.definitions.fields import check_name
+from hairspring.definitions.problems import InvalidDefinitions
+from hairspring.definitions.sources import Sources
+from hairspring.messages.api import Applied
+from hairspring.values import data, limits
+from hairspring_services.gateway.applying import queries
+from hairspring_services.gateway.applying.changes import Request
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.web import Refusal, Route, flag, parameter, read_body
+
+
+async def export(gateway: Gateway, request: web.Request) -> dict[str, Any]:
+    """The applied definitions, in the form that applying takes."""
+    owner = parameter(request, "owner")
+    stored = await queries.stored(gateway.database)
+    return document.nest(
+        {key: data.decode(stored[key].spec) for key in sorted(stored) if owner in (None, stored[key].owner)}
+    )
+
+
+async def apply(gateway: Gateway, request: web.Request) -> Applied:
+    """Applies definitions, as JSON or YAML: all of them, or none."""
+    owner = parameter(request, "owner") or "default"
+    try:
+        check_name(owner)
+    except ValueError as error:
+        raise Refusal(400, f"owner: {error}.") from None
+    prune, take_over, dry_run = (flag(request, name) for name in ("prune", "take_over", "dry_run"))
+    body = await read_body(request, limits.DEFINITIONS_BYTES)
+    if not body.strip():
+        raise Refusal(400, "The body is empty. To apply no definitions, send {}.")
+    is_json = request.content_type.endswith("json")
+    sources = await asyncio.to_thread(Sources, [("body.json" if is_json else "body.yaml", body)])
+    checked = await asyncio.to_thread(document.check_entries, sources.document)
+    try:
+        return await gateway.applier.apply(Request(checked, owner, prune, take_over), dry_run)
+    except InvalidDefinitions as error:
+        raise error if is_json else sources.locate(error.problems) from None
+
+
+_APPLY_QUERY = {
+    "owner": "Whose entries these are; `default` unless given.",
+    "prune": "`true` removes the owner's entries that are not in the body.",
+    "take_over": "`true` takes entries that another owner applied.",
+    "dry_run": "`true` reports the changes and makes none.",
+}
+
+ROUTES = [
+    Route("GET", "/v1/definitions", export, Definitions, query={"owner": "Only this owner's entries."}),
+    Route("PUT", "/v1/definitions", apply, Applied, Definitions, _APPLY_QUERY),
+]

@@ -1,0 +1,70 @@
+"""Firing by hand. The evaluator makes the run, and this waits for it."""
+
+import asyncio
+import time
+from uuid import uuid4
+
+import msgspec
+from aiohttp import web
+
+from hairspring.bus.link import BusError, Outgoing
+from hairspring.gates.rule import as_key
+from hairspring.messages.api import Fire, Fired, FiredMany, FireMany
+from hairspring.messages.internal import FireReply, FireRequest
+from hairspring.values import data, limits
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.routes.triggers import require
+from hairspring_services.gateway.web import Refusal, Route, name_of, read_json, text_of
+
+_PATIENCE_SECONDS = 15  # longer than it takes a standby evaluator to take over
+
+
+async def fire(gateway: Gateway, request: web.Request) -> Fired:
+    """Fires a trigger by hand, and answers once the run exists. It honours Idempotency-Key."""
+    wanted = await read_json(request, Fire)
+    await require(gateway, [name_of(request)])
+    return Fired(await _fire(gateway, name_of(request), wanted, _request_id(request)))
+
+
+async def fire_many(gateway: Gateway, request: web.Request) -> FiredMany:
+    """Fires several triggers by hand, in turn. It honours Idempotency-Key."""
+    wanted = await read_json(request, FireMany)
+    if len(wanted.names) > limits.PAGE:
+        raise Refusal(400, f"One request fires at most {limits.PAGE:,} triggers.")
+    await require(gateway, [text_of(name, "A name") for name in wanted.names])
+    request_id = _request_id(request)
+    return FiredMany({name: await _fire(gateway, name, wanted, request_id) for name in wanted.names})
+
+
+def _request_id(request: web.Request) -> str:
+    return text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key") or str(uuid4())
+
+
+async def _fire(gateway: Gateway, name: str, wanted: Fire, request_id: str) -> str:
+    try:
+        key = None if wanted.key is None else as_key(wanted.key)
+    except ValueError as error:
+        raise Refusal(400, f"key {error}.") from None
+    body = data.encode(FireRequest(name, request_id, wanted.inputs, key, wanted.data, wanted.mode))
+    if len(body) > (limit := gateway.intake.largest_event):
+        raise Refusal(413, f"The inputs and data together are larger than the limit of {limits.in_words(limit)}.")
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            answer = await gateway.bus.link.request(Outgoing(gateway.bus.subjects.fire, body), timeout=1.5)
+        except BusError:
+            await asyncio.sleep(0.1)
+            continue
+        reply = msgspec.json.decode(answer, type=FireReply)
+        if reply.refusal:
+            raise Refusal(reply.status, reply.refusal)
+        return str(reply.run_id)
+    raise Refusal(
+        503, f"No evaluator answered, so the run may or may not exist. Ask again with Idempotency-Key: {request_id}"
+    )
+
+
+ROUTES = [
+    Route("POST", "/v1/triggers/{name}/fire", fire, Fired, Fire),
+    Route("POST", "/v1/triggers/fire", fire_many, FiredMany, FireMany),
+]

@@ -1,0 +1,29 @@
+"""Reading runs."""
+
+from aiohttp import web
+
+from hairspring.messages.api import Page, RunView
+from hairspring.runs.states import STATES
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.views import runs as views
+from hairspring_services.gateway.web import PAGING, Refusal, Route, id_cursor, page_size, parameter
+
+
+async def list_runs(gateway: Gateway, request: web.Request) -> Page[RunView]:
+    """Runs, newest first."""
+    trigger, state = parameter(request, "trigger"), parameter(request, "state", STATES)
+    return await views.page(gateway.database, trigger, state, id_cursor(request), page_size(request))
+
+
+async def show(gateway: Gateway, request: web.Request) -> RunView:
+    """One run, with its event, inputs and steps."""
+    text = request.match_info["id"]
+    if text.isascii() and text.isdigit() and len(text) < 19 and (run := await views.one(gateway.database, int(text))):
+        return run
+    raise Refusal(404, "There is no such run.")
+
+
+ROUTES = [
+    Route("GET", "/v1/runs", list_runs, Page[RunView], query={"trigger": "", "state": ""} | PAGING),
+    Route("GET", "/v1/runs/{id}", show, RunView),
+]

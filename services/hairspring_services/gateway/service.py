@@ -1,0 +1,102 @@
+"""The gateway's process: authentication, and turning results and errors into replies."""
+
+import hmac
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import aiohttp
+import structlog
+from aiohttp import web
+from prometheus_client import Counter
+
+from hairspring.definitions.problems import InvalidDefinitions
+from hairspring.runtime.config import Config, ConfigError
+from hairspring.runtime.service import Service, serve
+from hairspring.store.database import UNAVAILABLE
+from hairspring.values import data
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.routes import ROUTES
+from hairspring_services.gateway.web import Refusal, Route
+
+_log = structlog.get_logger()
+_REPLIES = Counter("hairspring_http_replies", "Replies of the API, by route and status.", ["route", "status"])
+
+
+def _endpoint(service: Service, gateway: Gateway, route: Route) -> Callable[[web.Request], Awaitable[web.Response]]:
+    token = (service.config.token or "").encode()
+    name = f"{route.method} {route.path}"
+    answered = _REPLIES.labels(name, route.status)
+
+    async def handle(request: web.Request) -> web.Response:
+        try:
+            if route.needs_token and not _is_authorised(request, token):
+                raise Refusal(401, "Send a valid token as `Authorization: Bearer TOKEN`.")
+            if service.health.state == "starting":
+                raise Refusal(503, "The gateway is waiting for its database.")
+            body = data.encode(await route.handler(gateway, request))
+        except Exception as error:
+            response = _as_refusal(error, name).response()
+            if response.status == 401 and route.needs_token:
+                response.headers["WWW-Authenticate"] = "Bearer"
+            _REPLIES.labels(name, response.status).inc()
+            return response
+        answered.inc()
+        return web.Response(body=body, status=route.status, content_type="application/json")
+
+    return handle
+
+
+def _is_authorised(request: web.Request, token: bytes) -> bool:
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(errors="replace"), token)
+
+
+def _as_refusal(error: Exception, route: str) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, InvalidDefinitions):
+        return Refusal(400, f"Nothing was applied. {'. '.join(map(str, error.problems[:5]))}.", error.problems[:1000])
+    if isinstance(error, UNAVAILABLE):
+        _log.warning("database_unavailable", route=route, cause=str(error) or type(error).__name__)
+        return Refusal(503, "The database is not answering. Ask again, with the same Idempotency-Key if there was one.")
+    _log.error("request_failed", route=route, exc_info=error)
+    return Refusal(500, "Something went wrong in the gateway. Its log has the cause.")
+
+
+@web.middleware
+async def _unrouted(
+    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+) -> web.StreamResponse:
+    if (missed := request.match_info.http_exception) is None:
+        return await handler(request)
+    response = Refusal(missed.status, "There is no such route. The API is under /v1.").response()
+    if "Allow" in missed.headers:
+        response.headers["Allow"] = missed.headers["Allow"]
+    return response
+
+
+async def _peer_fault(url: str) -> str | None:
+    async with aiohttp.request("GET", f"{url}/readyz") as response:
+        return None if response.ok else "not ready"
+
+
+def _add_routes(service: Service) -> None:
+    gateway = Gateway(service)
+    service.app.middlewares.append(_unrouted)
+    for route in ROUTES:
+        # aiohttp's own pattern would not match a name that holds a brace, nor let an empty topic be explained.
+        path = re.sub(r"\{(\w+)\}", r"{\1:[^/]+}", route.path).replace("{topic:[^/]+}", "{topic:[^/]*}")
+        service.app.router.add_route(route.method, path, _endpoint(service, gateway, route))
+    # Events go to PostgreSQL first, so the gateway stays in service while NATS is away.
+    del service.health.checks["nats"]
+    for name, _, url in (peer.partition("=") for peer in service.config.ready_with):
+        service.health.checks[name] = partial(_peer_fault, url)
+
+
+async def main(config: Config) -> None:
+    if not config.token:
+        raise ConfigError(
+            "Set HAIRSPRING_TOKEN to a long random text: it is the admin token that the API will ask for."
+        )
+    await serve("gateway", config, routes=_add_routes)

@@ -1,0 +1,1 @@
+"""Stored state, as the API shows it."""

@@ -1,0 +1,21 @@
+"""Turning rows into pages."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import TypeVar
+
+from asyncpg import Record
+
+from hairspring.messages.api import Page
+
+T = TypeVar("T")
+
+
+def paged(rows: list[Record], size: int, cursor: str, view: Callable[[Record], T]) -> Page[T]:
+    """`rows` holds one more than the page if another follows."""
+    return Page([view(row) for row in rows[:size]], str(rows[size - 1][cursor]) if len(rows) > size else None)
+
+
+def instant(moment: datetime) -> str:
+    """Always to the microsecond, so that these sort as text."""
+    return moment.isoformat(timespec="microseconds")[:-6] + "Z"

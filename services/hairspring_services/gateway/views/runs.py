@@ -1,0 +1,118 @@
+"""Runs, live and finished alike."""
+
+from collections.abc import Mapping
+
+from asyncpg import Record
+
+from hairspring.messages.api import Page, RunView
+from hairspring.runs.firing import decode_firing
+from hairspring.runs.journal import decode_journal
+from hairspring.runs.states import ENDINGS, STATE_OF
+from hairspring.store.database import Database
+from hairspring.values import data
+from hairspring_services.gateway.views.paging import instant, paged
+from hairspring_services.gateway.views.steps import Outline, outlines, step_views
+
+_LISTED_BYTES = 32 * 1024
+
+# `r` is the runs that were picked, and $1 the size up to which a run's contents are read.
+_DETAILS = """
+    select r.id, r.stage::text, r.reason, r.key, r.event_id, r.created_at, r.started_at, r.finished_at, r.due_at, r.body_id,
+           t.name as trigger, t.paused, v.workflow_version_id,
+           (select name from hairspring.workflow_versions where id = v.workflow_version_id) as workflow,
+           case when r.weight <= $1 then r.firing end as firing,
+           case when r.weight <= $1 then coalesce(r.journal, hairspring.journal_of(r.id), '') end as journal,
+           case when r.stage = 'ready' and t.rates is not null
+                then (hairspring.allowance(t.id, t.rates, now())).opens_at end as opens_at,
+           (select (hairspring.allowance(0, rates, now())).opens_at from hairspring.installation) as shared_opens_at,
+           (select count(*) from hairspring.runners where expires_at > now()) as runners
+    from picked r
+    join hairspring.triggers t on t.id = r.trigger_id
+    join hairspring.trigger_versions v on v.id = r.version_id
+    order by r.id desc
+"""
+_ONE = f"""
+    with picked as (
+        select * from hairspring.live_runs_shown where id = $2
+        union all
+        select * from hairspring.finished_runs_shown where id = $2 and stage = any(enum_range('succeeded'::hairspring.stage, null)))
+    {_DETAILS}"""
+# Each branch reads the newest few from an index, so a page costs the same however many runs there are.
+_OF_ALL = f"""
+    with picked as (
+        (select * from hairspring.live_runs_shown where stage = any($2) and id < $4 order by id desc limit $5)
+        union all
+        select r.* from unnest($3::hairspring.stage[]) s, lateral (
+            select * from hairspring.finished_runs_shown where stage = s and id < $4 order by id desc limit $5) r
+        order by id desc limit $5)
+    {_DETAILS}"""
+_OF_TRIGGER = f"""
+    with picked as (
+        select r.* from hairspring.triggers t, unnest($2::hairspring.stage[] || $3::hairspring.stage[]) s, lateral (
+            (select * from hairspring.live_runs_shown where stage = s and trigger_id between t.id and t.id and id <= $4::bigint - 1
+             order by trigger_id desc, id desc limit $5)
+            union all
+            (select * from hairspring.finished_runs_shown where stage = s and trigger_id between t.id and t.id and id <= $4::bigint - 1
+             order by trigger_id desc, id desc limit $5)) r
+        where t.name = $6 order by r.id desc limit $5)
+    {_DETAILS}"""
+
+
+async def page(database: Database, trigger: str | None, state: str | None, before: int, size: int) -> Page[RunView]:
+    phases = [phase for phase in STATE_OF if state in (None, STATE_OF[phase])]
+    endings = [ending for ending in ENDINGS if state in (None, ending)]
+    arguments = (_LISTED_BYTES, phases, endings, before, size + 1)
+    rows = await (database.fetch(_OF_TRIGGER, *arguments, trigger) if trigger else database.fetch(_OF_ALL, *arguments))
+    known = await outlines(database, {row["workflow_version_id"] for row in rows})
+    return paged(rows, size, "id", lambda row: _view(row, known))
+
+
+async def one(database: Database, run_id: int) -> RunView | None:
+    row = await database.fetchrow(_ONE, 2**31 - 1, run_id)
+    if row is None:
+        return None
+    run = _view(row, await outlines(database, {row["workflow_version_id"]}))
+    run.event = decode_firing(row["firing"]).event
+    if body := await database.fetchval("select event from hairspring.bodies where id = $1", row["body_id"]):
+        run.event = data.decode(body)
+    return run
+
+
+def _view(row: Record, known: Mapping[int, Outline]) -> RunView:
+    run = RunView(
+        id=str(row["id"]),
+        trigger=row["trigger"],
+        workflow=row["workflow"],
+        state=STATE_OF.get(row["stage"], row["stage"]),
+        reason=_reason(row),
+        mode=None,
+        key=row["key"],
+        event_id=row["event_id"],
+        created_at=instant(row["created_at"]),
+        started_at=row["started_at"] and instant(row["started_at"]),
+        finished_at=row["finished_at"] and instant(row["finished_at"]),
+    )
+    if row["firing"] is not None:
+        firing = decode_firing(row["firing"])
+        run.mode, run.inputs, run.input_sources = firing.mode, firing.inputs, firing.sources
+        run.steps = step_views(
+            known[row["workflow_version_id"]], decode_journal(row["journal"]), row["stage"] == "running"
+        )
+    return run
+
+
+def _reason(row: Record) -> str | None:
+    """Why a run waits is worked out when it is read, so that pausing a million runs writes one row."""
+    if row["stage"] == "delayed":
+        return f"its delay lasts until {instant(row['due_at'])}"
+    if row["stage"] == "ready":
+        if row["paused"]:
+            return "its trigger is paused"
+        if row["opens_at"]:
+            return f"its trigger's rate limit is reached until {instant(row['opens_at'])}"
+        if row["shared_opens_at"]:
+            return f"the shared rate limit is reached until {instant(row['shared_opens_at'])}"
+    if row["stage"] in ("ready", "resumable"):
+        return "waiting for its turn on a runner" if row["runners"] else "no workflow-runner is running"
+    reason: str | None = row["reason"]
+    return reason

@@ -1,0 +1,118 @@
+"""What every route shares: its description, problem details, and reading requests."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+from aiohttp import web
+
+from hairspring.definitions.problems import Problem
+from hairspring.messages.api import ProblemDetails
+from hairspring.values import data, limits
+
+if TYPE_CHECKING:
+    from hairspring_services.gateway.context import Gateway
+
+T = TypeVar("T")
+Handler = Callable[["Gateway", web.Request], Awaitable[Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """The handler returns the reply's body. Its docstring and the rest of these fields make proto/openapi.json."""
+
+    method: str
+    path: str
+    handler: Handler
+    returns: Any
+    takes: Any = None
+    query: dict[str, str] = field(default_factory=dict)
+    status: int = 200
+    needs_token: bool = True
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, detail: str, errors: list[Problem] | None = None) -> None:
+        super().__init__(detail)
+        self.status, self.detail, self.errors = status, detail, errors
+
+    def response(self) -> web.Response:
+        body = ProblemDetails("about:blank", HTTPStatus(self.status).phrase, self.status, self.detail, self.errors)
+        response = web.Response(body=data.encode(body), status=self.status, content_type="application/problem+json")
+        if self.status == 503:
+            response.headers["Retry-After"] = "1"
+        return response
+
+
+def sentence(error: Exception) -> str:
+    text = str(error)
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+async def read_body(request: web.Request, limit: int = limits.VALUE_BYTES) -> bytes:
+    chunks: list[bytes] = []
+    size = 0
+    while max(size, request.content_length or 0) <= limit:
+        try:
+            chunk = await request.content.readany()
+        except Exception:  # aiohttp raises its parser's errors, or the connection's
+            raise Refusal(400, "The body is cut short, or its encoding is broken.") from None
+        if not chunk:
+            return b"".join(chunks)
+        chunks.append(chunk)
+        size += len(chunk)
+    raise Refusal(413, f"The body is larger than the limit of {limits.in_words(limit)}.")
+
+
+async def read_json(request: web.Request, kind: type[T]) -> T:
+    """An empty body reads as {}."""
+    try:
+        return msgspec.convert(data.parse(await read_body(request) or b"{}"), kind)
+    except ValueError as error:
+        raise Refusal(400, f"The body is not what this route takes: {error}.") from None
+
+
+def text_of(value: str, what: str, longest: int = limits.EVENT_ID_BYTES) -> str:
+    """Text from a URL or header, which is where NUL and broken UTF-8 can come from."""
+    try:
+        if len(value.encode()) <= longest and "\0" not in value:
+            return value
+    except UnicodeError:
+        pass
+    raise Refusal(400, f"{what} must be UTF-8 text of at most {longest:,} bytes, with no NUL.")
+
+
+def name_of(request: web.Request) -> str:
+    return text_of(request.match_info["name"], "The name")
+
+
+def parameter(request: web.Request, name: str, choices: tuple[str, ...] | None = None) -> str | None:
+    value = text_of(request.query.get(name, ""), name)
+    if choices and value and (value := value.lower()) not in choices:
+        raise Refusal(400, f"{name} takes one of {', '.join(choices)}.")
+    return value or None
+
+
+def flag(request: web.Request, name: str) -> bool:
+    return parameter(request, name, ("true", "false", "1", "0")) in ("true", "1")
+
+
+def number(text: str | None, what: str, default: int, most: int = 2**63 - 1) -> int:
+    if text is None:
+        return default
+    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= most):
+        raise Refusal(400, f"{what} takes a whole number from 1 to {most:,}.")
+    return int(text)
+
+
+def page_size(request: web.Request) -> int:
+    return number(parameter(request, "limit"), "limit", 100, limits.PAGE)
+
+
+def id_cursor(request: web.Request) -> int:
+    return number(parameter(request, "cursor"), "cursor", 2**63 - 1)
+
+
+PAGING = {"limit": "How many at most: 100 unless given, and up to 1,000.", "cursor": "The last page's `next`."}

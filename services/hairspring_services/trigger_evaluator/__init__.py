@@ -1,0 +1,1 @@
+"""Turns events and requests into pending runs. The only place where runs are created."""

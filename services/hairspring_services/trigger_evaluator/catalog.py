@@ -1,0 +1,114 @@
+"""Every version of a trigger that an event still to be evaluated could meet.
+
+An event is judged by the definitions in force when it was published. Rather than switch from one set to the next,
+the index holds them all, and each event picks by its own revision.
+"""
+
+from bisect import bisect_left, bisect_right
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+from asyncpg import Record
+
+from hairspring.definitions.triggers import Trigger
+from hairspring.definitions.workflows import Input
+from hairspring.gates.index import TriggerIndex
+from hairspring.gates.rule import Rule
+from hairspring.store.database import Database
+from hairspring_services.trigger_evaluator import queries
+from hairspring_services.trigger_evaluator.version import OPEN, Version
+
+_PAGE = 2000
+_decode_trigger = msgspec.json.Decoder(Trigger).decode
+_decode_inputs = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, Input]).decode)
+
+
+class _Mark(NamedTuple):
+    revision: int
+    sequence: int
+    time: int
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.revision = -1
+        self.index = TriggerIndex[Version]()
+        self.current: dict[str, Version] = {}
+        self._oldest = 0
+        self._versions: dict[int, Version] = {}
+        self._ended: dict[int, Version] = {}
+        self._last_version_id = 0
+        self._marks: list[_Mark] = []
+        self._webhooks: dict[int, frozenset[str]] = {}
+        self._webhook_revisions: list[int] = []
+
+    def revision_at(self, sequence: int, time: int) -> int:
+        """The time decides when the stream has been replaced since the mark, and its sequences have restarted."""
+        if not self._marks:
+            return self._oldest
+        passed = bisect_left(self._marks, True, key=lambda mark: sequence <= mark.sequence and time <= mark.time)
+        return self._marks[passed - 1].revision if passed else self._oldest
+
+    def known(self, revision: int) -> int:
+        """An inbox row written during an apply can name a revision that has just been forgotten."""
+        return max(revision, self._oldest)
+
+    def webhooks_at(self, revision: int) -> frozenset[str]:
+        return self._webhooks[self._webhook_revisions[bisect_right(self._webhook_revisions, revision) - 1]]
+
+    async def refresh(self, database: Database) -> None:
+        """Safe to call again after a failure part-way."""
+        newest, oldest = await queries.revision_bounds(database)
+        oldest = max(oldest, self._oldest)
+        if newest != self.revision:
+            known = oldest if self.revision < 0 else self.revision
+            while rows := await queries.new_versions(database, self._last_version_id, oldest, newest, _PAGE):
+                for row in rows:
+                    self._add(row)
+            self._end(await queries.ended_versions(database, known))
+            for row in await queries.revisions(database, known, newest):
+                if row["id"] > known:
+                    self._marks.append(_Mark(row["id"], row["mark_sequence"], row["mark_time"]))
+                if row["webhooks"] is not None:
+                    self._webhooks[row["id"]] = frozenset(row["webhooks"])
+            self.revision = newest
+        self._forget_before(oldest)
+
+    def _add(self, row: Record) -> None:
+        self._last_version_id = row["id"]
+        rule = Rule(row["name"], _decode_trigger(row["spec"]), _decode_inputs(row["inputs"]), row["timezone"])
+        until = row["until_revision"] or OPEN
+        version = Version(
+            row["id"], row["trigger_id"], rule, row["enabled"], row["from_revision"], until, row["deleted"]
+        )
+        self._versions[version.id] = version
+        if until == OPEN:
+            self.current[rule.name] = version
+        else:
+            self._ended[version.id] = version
+        if version.enabled:
+            self.index.add(version, rule)
+
+    def _end(self, rows: list[Record]) -> None:
+        for row in rows:
+            if version := self._versions.get(row["id"]):
+                version.until_revision = row["until_revision"]
+                self._ended[version.id] = version
+                if self.current.get(version.rule.name) is version:
+                    del self.current[version.rule.name]
+        if deleted := {row["trigger_id"] for row in rows if row["deleted"]}:
+            for version in self._ended.values():
+                version.deleted |= version.trigger_id in deleted
+
+    def _forget_before(self, oldest: int) -> None:
+        if oldest != self._oldest:
+            self._oldest = oldest
+            self._marks = [mark for mark in self._marks if mark.revision > oldest]
+            for version in [version for version in self._ended.values() if version.until_revision <= oldest]:
+                del self._ended[version.id], self._versions[version.id]
+                if version.enabled:
+                    self.index.remove(version, version.rule)
+        in_force = max(revision for revision in self._webhooks if revision <= oldest)
+        self._webhooks = {revision: names for revision, names in self._webhooks.items() if revision >= in_force}
+        self._webhook_revisions = sorted(self._webhooks)

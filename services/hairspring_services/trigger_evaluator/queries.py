@@ -1,0 +1,174 @@
+"""The evaluator's SQL."""
+
+from collections.abc import Collection
+from typing import Literal, NamedTuple
+from uuid import UUID
+
+from asyncpg import Record
+
+from hairspring.bus.stream import Position
+from hairspring.gates.dedupe import Sighting
+from hairspring.store.database import Database
+from hairspring.store.rows import LEASE_SECONDS
+from hairspring_services.trigger_evaluator.batch import Batch
+
+
+class Lease(NamedTuple):
+    epoch: int
+    position: Position
+    last_run_id: int
+
+
+async def acquire(database: Database, holder: UUID) -> Lease | None:
+    """The holder's own call raises the epoch too, which fences a commit of its own whose fate it does not know."""
+    row = await database.fetchrow(
+        """update hairspring.evaluator
+           set holder = $1, epoch = epoch + 1, expires_at = clock_timestamp() + $2 * interval '1 second'
+           where holder = $1 or expires_at < clock_timestamp()
+           returning epoch, sequence, sequence_time, last_run_id""",
+        holder,
+        LEASE_SECONDS,
+    )
+    return Lease(row[0], Position(row[1], row[2]), row[3]) if row else None
+
+
+async def renew(database: Database, holder: UUID) -> bool:
+    status = await database.execute(
+        "update hairspring.evaluator set expires_at = clock_timestamp() + $2 * interval '1 second' where holder = $1",
+        holder,
+        LEASE_SECONDS,
+    )
+    return status == "UPDATE 1"
+
+
+async def resign(database: Database, holder: UUID) -> None:
+    await database.execute(
+        "update hairspring.evaluator set holder = null, expires_at = '-infinity' where holder = $1", holder
+    )
+
+
+async def reposition(database: Database, epoch: int, position: Position) -> bool:
+    """Moves to a place in a stream that was replaced, and has the whole inbox sent to it again."""
+    return bool(
+        await database.fetchval(
+            """with moved as (
+                   update hairspring.evaluator set sequence = $2, sequence_time = $3 where epoch = $1 returning 1
+               ), owed as (
+                   update hairspring.inbox set sent_sequence = 0, generation = generation + 1
+                   where sent_sequence > 0 and exists (select from moved)
+               )
+               select count(*) from moved""",
+            epoch,
+            *position,
+        )
+    )
+
+
+async def commit(
+    database: Database, lease: Lease, revision: int, position: Position, batch: Batch
+) -> Literal["committed", "stale", "fenced"]:
+    verdict: Literal["committed", "stale", "fenced"] = await database.fetchval(
+        "select hairspring.commit_evaluation($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+        *(lease.epoch, revision, lease.position.sequence, *position, batch.last_run_id),
+        *(batch.runs, batch.endings, batch.bodies, batch.sightings(), batch.drops, batch.settled),
+    )
+    return verdict
+
+
+async def sightings(database: Database, fingerprints: list[bytes]) -> dict[bytes, Sighting]:
+    rows = await database.fetch("select * from hairspring.find_sightings($1)", fingerprints) if fingerprints else []
+    return {row[0]: Sighting(row[1], row[2]) for row in rows}
+
+
+async def inbox_rows(database: Database, ids: Collection[int]) -> dict[int, Record]:
+    if not ids:
+        return {}
+    rows = await database.fetch(
+        """select id, token::text, revision, date_part('epoch', accepted_at) as accepted_at,
+                  depth, topic, event_id, webhook, headers, body
+           from hairspring.inbox where id = any($1)""",
+        list(ids),
+    )
+    return {row["id"]: row for row in rows}
+
+
+async def unsent(database: Database, most: int, heaviest: int) -> list[Record]:
+    return await database.fetch(
+        """select id, token::text, generation, topic, event_id, body
+           from (select *, sum(weight) over (order by id) - weight as before
+                 from (select * from hairspring.inbox where sent_sequence = 0 order by id limit $1) oldest) weighed
+           where before < $2 order by id""",
+        most,
+        heaviest,
+    )
+
+
+async def mark_sent(database: Database, sent: dict[int, int]) -> None:
+    """A locked row is being settled, and so needs no mark."""
+    await database.execute(
+        """update hairspring.inbox set sent_sequence = ($2::bigint[])[array_position($1, id)]
+           where id = any(array(select id from hairspring.inbox where id = any($1::bigint[]) for update skip locked))""",
+        list(sent),
+        list(sent.values()),
+    )
+
+
+async def owe_again(database: Database, stream_end: int | None) -> int:
+    """Marks as unsent the rows whose messages are gone: the evaluator passed their place, or the stream ends before it."""
+    status = await database.execute(
+        """update hairspring.inbox set sent_sequence = 0, generation = generation + 1
+           where id = any(array(
+               select id from hairspring.inbox
+               where sent_sequence between 1 and (select sequence from hairspring.evaluator) or sent_sequence > $1
+               for update skip locked))""",
+        stream_end,
+    )
+    return int(status.split()[1])
+
+
+async def revision_bounds(database: Database) -> Record:
+    """The newest revision, and the oldest that an event still to be evaluated can fall under."""
+    row = await database.fetchrow(
+        """select i.revision as newest, least(
+                      (select r.id from hairspring.revisions r
+                       where r.mark_sequence <= e.sequence or r.mark_time <= e.sequence_time order by r.id desc limit 1),
+                      (select revision from hairspring.inbox order by id limit 1)) as oldest
+           from hairspring.installation i, hairspring.evaluator e"""
+    )
+    assert row
+    return row
+
+
+async def revisions(database: Database, after: int, through: int) -> list[Record]:
+    """Those in the range, and before them the last that changed the webhooks."""
+    return await database.fetch(
+        """select id, mark_sequence, mark_time, webhooks from hairspring.revisions
+           where id > $1 and id <= $2
+              or id = (select max(id) from hairspring.revisions where webhooks is not null and id <= $1)
+           order by id""",
+        after,
+        through,
+    )
+
+
+async def new_versions(database: Database, after_id: int, oldest: int, newest: int, most: int) -> list[Record]:
+    """Applies commit one at a time, so versions' ids rise with their revisions."""
+    return await database.fetch(
+        """select v.id, v.trigger_id, t.name, v.spec, w.inputs, v.timezone, v.enabled, v.from_revision,
+                  v.until_revision, t.deleted_at is not null as deleted
+           from hairspring.trigger_versions v
+           join hairspring.triggers t on t.id = v.trigger_id
+           join hairspring.workflow_versions w on w.id = v.workflow_version_id
+           where v.id > $1 and (v.until_revision is null or v.until_revision > $2) and v.from_revision <= $3
+           order by v.id limit $4""",
+        *(after_id, oldest, newest, most),
+    )
+
+
+async def ended_versions(database: Database, after: int) -> list[Record]:
+    return await database.fetch(
+        """select v.id, v.trigger_id, v.until_revision, t.deleted_at is not null as deleted
+           from hairspring.trigger_versions v join hairspring.triggers t on t.id = v.trigger_id
+           where v.until_revision > $1""",
+        after,
+    )

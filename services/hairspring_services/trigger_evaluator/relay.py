@@ -1,0 +1,62 @@
+"""Publishes inbox rows to the stream, in order, so that they take their place among the other events."""
+
+import time
+from typing import Any
+from urllib.parse import quote
+
+from hairspring.bus.link import BusError, Outgoing
+from hairspring.bus.stream import Stream
+from hairspring.messages.subjects import INBOX_MARK
+from hairspring.runtime.service import Service
+from hairspring.store.incidents import raise_incident
+from hairspring.values import data, limits
+from hairspring_services.trigger_evaluator import queries
+
+_BATCH = 500
+_AUDIT_SECONDS = 5.0
+
+
+class Relay:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._audit_at = 0.0
+
+    async def work(self) -> float:
+        database, bus = self._service.database, self._service.bus
+        if time.monotonic() > self._audit_at:
+            await self._audit()
+        rows = await queries.unsent(database, _BATCH, 16 * limits.MIB)
+        if not rows:
+            return 1.0
+        link = bus.link
+        replies = await link.request_all(
+            Outgoing(
+                bus.subjects.event(row["topic"]),
+                # The evaluator reads the row, so a body too large for this server is missing only from the history.
+                row["body"] if len(row["body"]) <= link.largest_body else b"",
+                {
+                    "Nats-Msg-Id": f"{INBOX_MARK}{row['id']}.{row['token']}.{row['generation']}",
+                    "ce-id": quote(row["event_id"], safe="/:@"),
+                },
+            )
+            for row in rows
+        )
+        acks: list[Any] = [
+            data.decode(reply) if reply else {"error": {"description": "there is no stream"}} for reply in replies
+        ]
+        sent = {row["id"]: ack["seq"] for row, ack in zip(rows, acks, strict=True) if "error" not in ack}
+        await queries.mark_sent(database, sent)
+        if refusal := next((ack["error"] for ack in acks if "error" in ack), None):
+            raise BusError(f"the stream refused an event, which stays in the inbox: {refusal.get('description')}")
+        return 0.0
+
+    async def _audit(self) -> None:
+        """NATS acknowledges before it syncs, so a crash can take the tail of the stream with it.
+
+        This runs between sends, so that no row is marked after the stream's end has been read.
+        """
+        state = await Stream(self._service.bus.link, self._service.bus.subjects).state()
+        if count := await queries.owe_again(self._service.database, state.last.sequence):
+            detail = f"The stream lost its newest events. {count} from the inbox are being sent again."
+            await raise_incident(self._service.database, "events_lost", detail)
+        self._audit_at = time.monotonic() + _AUDIT_SECONDS

@@ -1,0 +1,18 @@
+"""A trigger as it stood for a span of revisions."""
+
+from dataclasses import dataclass
+
+from hairspring.gates.rule import Rule
+
+OPEN = 2**63
+
+
+@dataclass(slots=True, eq=False)
+class Version:
+    id: int
+    trigger_id: int
+    rule: Rule
+    enabled: bool
+    from_revision: int
+    until_revision: int  # OPEN while it is the current one
+    deleted: bool

@@ -1,0 +1,1 @@
+"""Admits pending runs within their limits, and carries out their steps."""

@@ -1,0 +1,1 @@
+"""Claiming runs, and holding the lease that they are claimed under."""

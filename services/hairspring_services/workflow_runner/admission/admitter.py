@@ -1,0 +1,118 @@
+"""Claims as many runs as there are free slots, and starts each at once."""
+
+import asyncio
+import time
+from collections import Counter
+from uuid import uuid4
+
+import prometheus_client
+import structlog
+from asyncpg import Record
+
+from hairspring.runs.firing import decode_firing
+from hairspring.runs.journal import decode_journal
+from hairspring.runtime.loops import Loop
+from hairspring.runtime.service import Service
+from hairspring.store.rows import RENEW_SECONDS
+from hairspring.values import data, limits
+from hairspring_services.workflow_runner.admission import queries
+from hairspring_services.workflow_runner.admission.budget import ByteBudget
+from hairspring_services.workflow_runner.engine.execution import Engine, Execution
+from hairspring_services.workflow_runner.engine.plans import Plan, Plans
+
+_BATCH = 500
+_POLL_SECONDS = 1.0
+_RECONCILE_SECONDS = 3.0
+_log = structlog.get_logger()
+_HELD = prometheus_client.Gauge("hairspring_runs_in_flight", "Runs that this runner is working on.")
+_CLAIMED = prometheus_client.Counter("hairspring_runs_claimed", "Runs started or resumed by this runner.")
+
+
+class Admitter:
+    def __init__(self, service: Service, engine: Engine) -> None:
+        self._service, self._database, self._engine = service, service.database, engine
+        self._id = uuid4()
+        self._plans = Plans(service.database)
+        self._memory = ByteBudget(128 * limits.MIB)
+        self._tasks: dict[tuple[int, int], asyncio.Task[None]] = {}  # by run and the fence it was claimed at
+        self._held_by_trigger = Counter[int]()
+        self._wants_slots = False
+        self._reconcile_at = 0.0
+        self._admission = Loop("admit", self._admit)
+        self._heartbeat = Loop("runner_lease", self._beat)
+        _HELD.set_function(lambda: len(self._tasks))
+
+    async def start(self) -> None:
+        await self._service.bus.on_hint("runs", self._admission.wake)
+        self._heartbeat.start()
+        self._admission.start()
+
+    async def drain(self) -> None:
+        """Steps in flight get time to finish. Whatever is left goes back for another runner."""
+        await self._admission.stop()
+        self._engine.draining = True
+        if self._tasks:
+            _, late = await asyncio.wait(self._tasks.values(), timeout=self._service.config.drain_seconds)
+            for task in late:
+                task.cancel()
+        await self._heartbeat.stop()
+        await queries.release_unheld(self._database, self._id, [])
+        await queries.leave(self._database, self._id)
+        await self._service.bus.hint("runs")
+
+    async def _beat(self) -> float:
+        world = self._engine.world
+        world.installation = world.installation or await queries.installation_id(self._database)
+        inbox_bytes = await queries.heartbeat(self._database, self._id)
+        world.inbox_full = inbox_bytes >= self._service.config.inbox_bytes
+        return RENEW_SECONDS
+
+    async def _admit(self) -> float:
+        if time.monotonic() > self._reconcile_at:
+            # A claim whose answer was lost leaves runs that are ours by the record, and that nobody is working on.
+            await queries.release_unheld(self._database, self._id, [run_id for run_id, _ in self._tasks])
+            self._reconcile_at = time.monotonic() + _RECONCILE_SECONDS
+        free = self._service.config.runner_slots - len(self._tasks)
+        self._wants_slots = free <= max(self._held_by_trigger.values(), default=0)
+        if free <= 0:
+            return _POLL_SECONDS
+        rows = await queries.admit(self._database, self._id, min(free, _BATCH), free, dict(self._held_by_trigger))
+        if not rows:  # this runner has no lease just now
+            self._heartbeat.wake()
+            return 0.05
+        *claims, last = rows
+        plans = await self._plans.load({claim["version_id"] for claim in claims})
+        for claim in sorted(claims, key=lambda claim: claim["id"]):
+            self._held_by_trigger[claim["trigger_id"]] += 1
+            self._tasks[claim["id"], claim["fence"]] = asyncio.create_task(
+                self._carry(claim, plans[claim["version_id"]])
+            )
+        _CLAIMED.inc(len(claims))
+        return min(_POLL_SECONDS, float(last["next_in"]))
+
+    async def _carry(self, claim: Record, plan: Plan) -> None:
+        try:
+            if claim["firing"] is not None:
+                await self._load(claim, claim, plan).proceed()
+            else:
+                async with self._memory.hold(claim["weight"]):
+                    if payload := await queries.payload(self._database, claim["id"], claim["fence"]):
+                        await self._load(claim, payload, plan).proceed()
+        except Exception:
+            _log.exception("run_interrupted", run=claim["id"])  # reconciling hands it back
+        finally:
+            del self._tasks[claim["id"], claim["fence"]]
+            self._held_by_trigger[trigger_id := claim["trigger_id"]] -= 1
+            if not self._held_by_trigger[trigger_id]:
+                del self._held_by_trigger[trigger_id]
+            if self._wants_slots:
+                self._admission.wake()
+
+    def _load(self, claim: Record, payload: Record, plan: Plan) -> Execution:
+        firing = decode_firing(payload["firing"])
+        if payload["event"] is not None:
+            firing.event = data.decode(payload["event"])
+        execution = Execution(self._engine, plan, claim["id"], claim["fence"], claim["key"], firing)
+        if journal := payload["journal"]:
+            execution.replay(decode_journal(journal), len(journal))
+        return execution

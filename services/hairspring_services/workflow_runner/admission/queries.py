@@ -1,0 +1,53 @@
+"""The runner's SQL for claiming runs."""
+
+from collections.abc import Mapping
+from uuid import UUID
+
+from asyncpg import Record
+
+from hairspring.store.database import Database
+from hairspring.store.rows import LEASE_SECONDS
+
+HEAVY_BYTES = 128 * 1024
+
+
+async def installation_id(database: Database) -> bytes:
+    found: bytes = await database.fetchval("select uuid_send(id) from hairspring.installation")
+    return found
+
+
+async def heartbeat(database: Database, runner: UUID) -> int:
+    """Takes or renews the runner's lease, and returns how many bytes the inbox holds."""
+    size: int = await database.fetchval(
+        """with renewed as (
+               insert into hairspring.runners values ($1, clock_timestamp() + $2 * interval '1 second')
+               on conflict (id) do update set expires_at = excluded.expires_at)
+           select bytes from hairspring.inbox_usage""",
+        runner,
+        LEASE_SECONDS,
+    )
+    return size
+
+
+async def leave(database: Database, runner: UUID) -> None:
+    await database.execute("delete from hairspring.runners where id = $1", runner)
+
+
+async def admit(database: Database, runner: UUID, batch: int, free: int, held: Mapping[int, int]) -> list[Record]:
+    query = "select * from hairspring.admit($1, $2, $3, $4, $5, $6)"
+    return await database.fetch(query, runner, batch, free, list(held), list(held.values()), HEAVY_BYTES)
+
+
+async def release_unheld(database: Database, runner: UUID, held: list[int]) -> int:
+    count: int = await database.fetchval("select hairspring.release_runs($1, $2)", runner, held)
+    return count
+
+
+async def payload(database: Database, run_id: int, fence: int) -> Record | None:
+    return await database.fetchrow(
+        """select firing, (select event from hairspring.bodies b where b.id = body_id) as event,
+                  hairspring.journal_of(id) as journal
+           from hairspring.live_runs where id = $1 and fence = $2""",
+        run_id,
+        fence,
+    )

@@ -1,0 +1,1 @@
+"""Carrying one run through its steps, and recording what became of it."""

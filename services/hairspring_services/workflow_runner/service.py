@@ -1,0 +1,26 @@
+"""The runner's process."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from hairspring.connectors.http import HttpConnector
+from hairspring.runtime.config import Config
+from hairspring.runtime.service import Service, serve
+from hairspring_services.workflow_runner.admission.admitter import Admitter
+from hairspring_services.workflow_runner.engine.execution import Engine
+from hairspring_services.workflow_runner.engine.recorder import Recorder
+from hairspring_services.workflow_runner.steps.base import World
+
+
+@asynccontextmanager
+async def _duties(service: Service) -> AsyncIterator[None]:
+    world = World(HttpConnector(), service.bus)
+    admitter = Admitter(service, Engine(world, Recorder(service), service.database))
+    await admitter.start()
+    yield
+    await admitter.drain()
+    await world.http.close()
+
+
+async def main(config: Config) -> None:
+    await serve("workflow-runner", config, _duties)

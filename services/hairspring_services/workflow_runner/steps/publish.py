@@ -1,0 +1,56 @@
+"""The publish step."""
+
+import time
+
+from hairspring.bus.link import BusError, Outgoing
+from hairspring.definitions.steps.publish import Publish
+from hairspring.runs.outcomes import Done, Emission, Failed, Outcome, Sleep
+from hairspring.templates import compile_template, compile_value
+from hairspring.values import data, limits
+from hairspring.values.topics import check_topic
+from hairspring_services.workflow_runner.steps.base import Attempt, Executor
+
+
+class PublishStep(Executor):
+    def __init__(self, spec: Publish) -> None:
+        # An event is stored with the step's result. Only a plain subject is sent from here.
+        self.calls_out = spec.subject is not None
+        self._kind = "subject" if self.calls_out else "topic"
+        self._name = compile_template(spec.subject or spec.topic or "")
+        self._data = compile_value(spec.data)
+
+    def _render(self, attempt: Attempt) -> tuple[str, bytes]:
+        name = self._name.text(attempt.scope)
+        check_topic(name, self._kind)
+        if self.calls_out and attempt.world.bus.subjects.is_reserved(name):
+            raise ValueError(f"the subject {name!r} belongs to Hairspring or NATS; to emit an event, use topic")
+        return name, data.encode_bounded(self._data(attempt.scope), "the event")
+
+    async def perform(self, attempt: Attempt) -> Outcome:
+        name, body = self._render(attempt)
+        output = {self._kind: name, "id": attempt.idempotency_key}
+        if self.calls_out:
+            return await _send(attempt, Outgoing(name, body, {"Nats-Msg-Id": attempt.idempotency_key})) or Done(output)
+        if attempt.depth >= limits.EVENT_CHAIN:
+            error = f"this event would be more than {limits.EVENT_CHAIN} deep in a chain of events, which is a loop"
+            return Failed(error, incident="event_loop")
+        if attempt.world.inbox_full:
+            return Sleep(time.time() + 5, "waiting for room in the inbox")
+        return Done(output, emission=Emission(name, attempt.idempotency_key, body))
+
+    async def rehearse(self, attempt: Attempt) -> Outcome:
+        name, body = self._render(attempt)
+        output = {self._kind: name, "id": attempt.idempotency_key, "data": data.decode(body)}
+        return Done(output, log=f"would publish to {name}")
+
+
+async def _send(attempt: Attempt, message: Outgoing) -> Failed | None:
+    try:
+        link = attempt.world.bus.link
+        if len(message.body) > link.largest_body:
+            return Failed(f"the message is larger than the {link.largest_body:,} bytes that NATS allows")
+        await link.publish(message)
+        await link.round_trip()
+    except BusError as error:
+        return Failed(str(error), transient=True)
+    return None

@@ -1,0 +1,1 @@
+"""NATS: the connection, hints between services, and the stream of events."""

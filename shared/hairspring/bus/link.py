@@ -1,0 +1,146 @@
+"""One connection to NATS. It never reconnects: the Bus makes a new one, and so nothing is half-resumed."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from itertools import count
+from typing import NamedTuple
+
+from nats.aio.client import Client
+from nats.errors import Error as NatsError
+
+# Subject, reply subject, body and header block, as they came off the wire.
+Sink = Callable[[bytes, bytes, bytes, bytes | None], None]
+
+HEADER_ALLOWANCE = 4096
+
+
+class BusError(Exception):
+    """NATS cannot be reached, or refused a request."""
+
+
+class Outgoing(NamedTuple):
+    subject: str
+    body: bytes
+    headers: dict[str, str] | None = None
+
+
+class _RawClient(Client):
+    """Hands messages over undecoded. Stock nats-py stops reading at a subject that is not UTF-8, and takes a
+    publisher's header named Status for a control message."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sinks: dict[int, Sink] = {}
+
+    async def _process_msg(self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes) -> None:
+        if sink := self.sinks.get(sid):
+            sink(subject, reply, data, headers)
+
+
+class Link:
+    def __init__(self, inbox_prefix: str) -> None:
+        self._client = _RawClient()
+        self._inbox_prefix = inbox_prefix
+        self._inbox = ""
+        self._tokens = count()
+        self._replies: dict[bytes, asyncio.Future[bytes | None]] = {}
+        self._last_error: Exception | None = None
+        self.closed = asyncio.Event()
+
+    async def connect(self, url: str, name: str) -> None:
+        async def note(error: Exception) -> None:
+            self._last_error = error
+
+        async def on_close() -> None:
+            self.closed.set()
+
+        try:
+            await self._client.connect(
+                url,
+                name=name,
+                allow_reconnect=False,
+                max_reconnect_attempts=1,
+                reconnect_time_wait=0,
+                ping_interval=2,
+                max_outstanding_pings=3,
+                flush_timeout=5,
+                inbox_prefix=self._inbox_prefix,
+                error_cb=note,
+                closed_cb=on_close,
+            )
+        except (NatsError, OSError) as error:
+            cause = self._last_error or error
+            raise BusError(f"cannot connect to NATS: {str(cause) or type(cause).__name__}") from None
+        self._inbox = self.new_inbox()
+        await self.subscribe(f"{self._inbox}.*", self._take_reply)
+
+    @property
+    def is_open(self) -> bool:
+        return self._client.is_connected
+
+    @property
+    def largest_body(self) -> int:
+        # The server counts headers too, and closes the connection over a message that is too large.
+        return self._client.max_payload - HEADER_ALLOWANCE
+
+    def new_inbox(self) -> str:
+        return self._client.new_inbox()
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def subscribe(self, subject: str, sink: Sink) -> Callable[[], Awaitable[None]]:
+        """Returns the function that ends the subscription."""
+        try:
+            subscription = await self._client.subscribe(subject)
+        except NatsError as error:
+            raise BusError(str(error)) from None
+        self._client.sinks[subscription._id] = sink
+
+        async def unsubscribe() -> None:
+            if self._client.sinks.pop(subscription._id, None) and self.is_open:
+                await subscription.unsubscribe()
+
+        return unsubscribe
+
+    async def publish(self, message: Outgoing, reply: str = "") -> None:
+        if len(message.body) > self.largest_body:
+            raise BusError(f"the message is larger than the {self.largest_body:,} bytes that NATS allows")
+        try:
+            await self._client.publish(message.subject, message.body, reply, message.headers)
+        except NatsError as error:
+            raise BusError(str(error)) from None
+
+    async def round_trip(self) -> None:
+        """Returns once the server has all that was published before."""
+        try:
+            await self._client.flush(5)
+        except NatsError as error:
+            raise BusError(str(error)) from None
+
+    async def request(self, message: Outgoing, timeout: float = 5) -> bytes:
+        [reply] = await self.request_all([message], timeout)
+        if reply is None:
+            raise BusError(f"nothing answers on {message.subject}")
+        return reply
+
+    async def request_all(self, messages: Iterable[Outgoing], timeout: float = 5) -> list[bytes | None]:
+        """Sends in order, without waiting between. A reply is None if nothing was listening."""
+        futures: dict[bytes, asyncio.Future[bytes | None]] = {}
+        try:
+            for message in messages:
+                inbox = f"{self._inbox}.{next(self._tokens)}"
+                futures[inbox.encode()] = self._replies[inbox.encode()] = asyncio.get_running_loop().create_future()
+                await self.publish(message, inbox)
+            async with asyncio.timeout(timeout):
+                return [await future for future in futures.values()]
+        except TimeoutError:
+            raise BusError("NATS did not answer in time") from None
+        finally:
+            for key in futures:
+                del self._replies[key]
+
+    def _take_reply(self, subject: bytes, _: bytes, body: bytes, headers: bytes | None) -> None:
+        future = self._replies.get(subject)
+        if future and not future.done():
+            future.set_result(None if headers and headers.startswith(b"NATS/1.0 503") else body)

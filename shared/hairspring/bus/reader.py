@@ -1,0 +1,109 @@
+"""Reads the stream in order from a given sequence, through a private consumer that acknowledges nothing.
+
+The reader's progress is worth nothing: the position that counts is in PostgreSQL. So on any doubt it breaks,
+and its owner opens a new one from there.
+"""
+
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from hairspring.bus.link import BusError, Outgoing
+from hairspring.bus.stream import Stream
+from hairspring.values import data, limits
+
+_PULL_MESSAGES = 2000
+_PULL_SECONDS = 2
+_BUFFER_BYTES = 16 * limits.MIB
+
+
+class Message(NamedTuple):
+    sequence: int
+    time: int
+    subject: bytes
+    headers: bytes | None
+    body: bytes
+
+
+class Reader:
+    def __init__(self, stream: Stream, wake: Callable[[], None]) -> None:
+        self.stream, self._wake = stream, wake
+        self.backlog = 0  # messages in the stream behind the last one received
+        self._buffer: deque[Message] = deque()
+        self._buffered_bytes = 0
+        self._inbox = stream.link.new_inbox()
+        self._consumer = ""
+        self._delivered = 0
+        self._owed = 0  # what the open pull may still bring
+        self._heard_at = 0.0
+        self._fault: str | None = None
+        self._unsubscribe: Callable[[], Awaitable[None]] | None = None
+
+    async def open(self, sequence: int) -> None:
+        self._unsubscribe = await self.stream.link.subscribe(self._inbox, self._receive)
+        config = {
+            "deliver_policy": "by_start_sequence",
+            "opt_start_seq": sequence,
+            "ack_policy": "none",
+            "mem_storage": True,
+            "num_replicas": 1,
+            "inactive_threshold": 60 * 10**9,
+        }
+        reply = await self.stream.call("CONSUMER.CREATE", {"stream_name": self.stream.name, "config": config})
+        self._consumer = reply["name"]
+
+    async def close(self) -> None:
+        with suppress(BusError):
+            if self._unsubscribe:
+                await self._unsubscribe()
+            if self._consumer:
+                await self.stream.link.publish(
+                    Outgoing(f"$JS.API.CONSUMER.DELETE.{self.stream.name}.{self._consumer}", b""), self._inbox
+                )
+
+    async def take(self, most: int) -> list[Message]:
+        """What has arrived, without waiting. Raises BusError once the reader cannot be trusted."""
+        if self._fault or not self.stream.link.is_open:
+            raise BusError(self._fault or "not connected to NATS")
+        taken: list[Message] = []
+        size = 0
+        while self._buffer and len(taken) < most and size < _BUFFER_BYTES:
+            taken.append(message := self._buffer.popleft())
+            size += len(message.body)
+        self._buffered_bytes -= size
+        if self._owed:
+            # A pull always ends with a status, but on nats-server 2.9 one to a deleted consumer just goes unanswered.
+            if not taken and time.monotonic() - self._heard_at > _PULL_SECONDS + 1.5:
+                raise BusError("the stream's consumer has stopped answering")
+        elif len(self._buffer) < _PULL_MESSAGES and self._buffered_bytes < _BUFFER_BYTES:
+            await self._pull()
+        return taken
+
+    async def _pull(self) -> None:
+        self._owed, self._heard_at = _PULL_MESSAGES, time.monotonic()
+        most_bytes = max(_BUFFER_BYTES, 2 * self.stream.link.largest_body)
+        request = {"batch": _PULL_MESSAGES, "max_bytes": most_bytes, "expires": _PULL_SECONDS * 10**9}
+        subject = f"$JS.API.CONSUMER.MSG.NEXT.{self.stream.name}.{self._consumer}"
+        await self.stream.link.publish(Outgoing(subject, data.encode(request)), self._inbox)
+
+    def _receive(self, subject: bytes, reply: bytes, body: bytes, headers: bytes | None) -> None:
+        self._heard_at = time.monotonic()
+        self._wake()
+        if not reply:  # only the server's own status messages have no reply subject, whatever a header may claim
+            self._owed = 0
+            status = (headers or b"").partition(b"\r\n")[0].decode(errors="replace")
+            if " 408" not in status and "MaxBytes" not in status:
+                self._fault = f"the stream's consumer ended ({status})"
+            return
+        # $JS.ACK.<stream>.<consumer>.<deliveries>.<sequence>.<delivered>.<time>.<backlog>
+        _, sequence, delivered, stamp, backlog = reply.rsplit(b".", 4)
+        self._delivered += 1
+        if int(delivered) != self._delivered:
+            self._fault = "a message from the stream went missing on its way"
+            return
+        self._owed -= 1
+        self.backlog = int(backlog)
+        self._buffer.append(Message(int(sequence), int(stamp), subject, headers, body))
+        self._buffered_bytes += len(body)

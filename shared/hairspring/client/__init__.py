@@ -1,0 +1,6 @@
+"""The Python client of the HTTP API."""
+
+from hairspring.client.client import Client
+from hairspring.client.transport import HairspringError
+
+__all__ = ["Client", "HairspringError"]

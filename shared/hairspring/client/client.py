@@ -1,0 +1,140 @@
+"""The operations of the API. Results are its JSON, as plain dictionaries."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, Self
+from uuid import uuid4
+
+from hairspring.client.transport import Transport
+from hairspring.runs.states import ENDINGS, Mode, State
+from hairspring.values import limits
+from hairspring.values.data import encode
+
+Json = dict[str, Any]
+
+
+class Client:
+    """Talks to the gateway at `url`, else HAIRSPRING_URL, else a local `hairspring up`. Raises HairspringError."""
+
+    def __init__(self, url: str | None = None, token: str | None = None, *, timeout: float = 120) -> None:
+        self._transport = Transport(url, token, timeout)
+        self._call = self._transport.call
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    async def _json(self, method: str, *path: str, **options: Any) -> Json:
+        result: Json = await self._call(method, *path, **options)
+        return result
+
+    async def _items(self, *path: str, limit: int | None, **query: Any) -> AsyncIterator[Json]:
+        cursor = None
+        while limit is None or limit > 0:
+            size = min(limit or limits.PAGE, limits.PAGE)
+            page = await self._call("GET", *path, query={**query, "limit": size, "cursor": cursor})
+            for item in page["items"]:
+                yield item
+            if (cursor := page["next"]) is None:
+                return
+            limit = limit and limit - size
+
+    async def emit(self, topic: str, data: Any = None, *, id: str | None = None) -> str:
+        """Publishes an event, and returns its id once it is on disk."""
+        key = str(uuid4()) if id is None else id
+        body = encode({} if data is None else data)
+        return str((await self._call("POST", "events", topic, body=body, key=key))["id"])
+
+    async def apply(
+        self,
+        definitions: Mapping[str, Any],
+        *,
+        owner: str = "default",
+        prune: bool = False,
+        take_over: bool = False,
+        dry_run: bool = False,
+    ) -> Json:
+        query = {"owner": owner, "prune": prune, "take_over": take_over, "dry_run": dry_run}
+        return await self._json("PUT", "definitions", body=encode(definitions), query=query)
+
+    async def export(self, *, owner: str | None = None) -> Json:
+        return await self._json("GET", "definitions", query={"owner": owner})
+
+    def triggers(
+        self,
+        *,
+        search: str | None = None,
+        state: str | None = None,
+        source: str | None = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[Json]:
+        return self._items("triggers", limit=limit, search=search, state=state, source=source)
+
+    async def trigger(self, name: str) -> Json:
+        return await self._json("GET", "triggers", name)
+
+    async def put_trigger(self, name: str, definition: Mapping[str, Any]) -> Json:
+        return await self._json("PUT", "triggers", name, body=encode(definition))
+
+    async def _act(self, action: str, names: tuple[str, ...]) -> None:
+        await self._call("POST", "triggers", action, body=encode({"names": names}))
+
+    async def delete_trigger(self, *names: str) -> None:
+        await self._act("delete", names)
+
+    async def enable(self, *names: str) -> None:
+        await self._act("enable", names)
+
+    async def disable(self, *names: str) -> None:
+        await self._act("disable", names)
+
+    async def pause(self, *names: str) -> None:
+        await self._act("pause", names)
+
+    async def resume(self, *names: str) -> None:
+        await self._act("resume", names)
+
+    async def fire(
+        self,
+        name: str,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        key: str | None = None,
+        data: Any = None,
+        mode: Mode = "production",
+        id: str | None = None,
+    ) -> str:
+        """Fires a trigger by hand, and returns the run's id. Calls with the same `id` get the same run."""
+        body = encode({"inputs": inputs or {}, "key": key, "data": {} if data is None else data, "mode": mode})
+        reply = await self._call("POST", "triggers", name, "fire", body=body, key=str(uuid4()) if id is None else id)
+        return str(reply["run_id"])
+
+    def drops(self, trigger: str, *, limit: int | None = None) -> AsyncIterator[Json]:
+        """Events that matched the trigger and made no run, newest first."""
+        return self._items("triggers", trigger, "drops", limit=limit)
+
+    def runs(
+        self, *, trigger: str | None = None, state: State | None = None, limit: int | None = None
+    ) -> AsyncIterator[Json]:
+        """Newest first."""
+        return self._items("runs", limit=limit, trigger=trigger, state=state)
+
+    async def run(self, id: str) -> Json:
+        return await self._json("GET", "runs", id)
+
+    async def wait(self, id: str, *, timeout: float | None = None) -> Json:
+        """The run, once it has finished in any way. Raises TimeoutError."""
+        started = time.monotonic()
+        async with asyncio.timeout(timeout):
+            while (run := await self.run(id))["state"] not in ENDINGS:
+                await asyncio.sleep(min(1.0, 0.01 + (time.monotonic() - started) / 10))
+        return run
+
+    def incidents(self, *, limit: int | None = None) -> AsyncIterator[Json]:
+        return self._items("incidents", limit=limit)

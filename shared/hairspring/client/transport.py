@@ -1,0 +1,89 @@
+"""One call to the API: authentication, retries and errors."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from hairspring.client import local
+from hairspring.definitions.problems import Problem
+from hairspring.messages.api import ProblemDetails
+from hairspring.values import data
+from hairspring.values.errors import UserError
+
+_PAUSES = (0.1, 0.4, 1.0)
+
+
+class HairspringError(UserError):
+    """A request was refused, or could not be made. `status` is None if there was no reply."""
+
+    def __init__(self, message: str, status: int | None = None, problems: list[Problem] | None = None) -> None:
+        super().__init__(message)
+        self.status, self.problems = status, problems or []
+
+
+class Transport:
+    def __init__(self, url: str | None, token: str | None, timeout: float) -> None:
+        self.url = (url or os.environ.get("HAIRSPRING_URL") or local.find_url()).rstrip("/")
+        if not self.url.startswith(("http://", "https://")):
+            raise HairspringError("HAIRSPRING_URL must start with http:// or https://.")
+        token = (token or os.environ.get("HAIRSPRING_TOKEN") or local.find_token(self.url) or "").strip()
+        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        self._timeout = timeout
+        self._session: aiohttp.ClientSession | None = None
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+            self._session = None
+
+    async def call(
+        self,
+        method: str,
+        *path: str,
+        body: bytes | None = None,
+        query: Mapping[str, Any] | None = None,
+        key: str | None = None,
+    ) -> Any:
+        """Every request is safe to repeat, by its nature or by `key`, so one that gets no answer is made again."""
+        url = URL(f"{self.url}/v1/{'/'.join(quote(part, safe='') for part in path)}", encoded=True)
+        url = url.with_query({name: data.as_text(value) for name, value in (query or {}).items() if value is not None})
+        if key is not None and (not key.isprintable() or key != key.strip() or not key):
+            raise HairspringError("An id needs some text, with no control character and no space at either end.")
+        for pause in _PAUSES:
+            try:
+                return await self._send(method, url, body, key)
+            except HairspringError as error:
+                if error.status not in (None, 502, 503, 504):
+                    raise
+            await asyncio.sleep(pause)
+        return await self._send(method, url, body, key)
+
+    async def _send(self, method: str, url: URL, body: bytes | None, key: str | None) -> Any:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(headers=self._headers, timeout=aiohttp.ClientTimeout(self._timeout))
+        headers = {"Idempotency-Key": key} if key else None
+        try:
+            async with self._session.request(
+                method, url, data=body, headers=headers, allow_redirects=False
+            ) as response:
+                content = await response.read()
+        except (aiohttp.ClientError, TimeoutError):
+            raise HairspringError(
+                f"Hairspring does not answer at {url.origin()}. Start it with `hairspring up`, or set HAIRSPRING_URL."
+            ) from None
+        try:
+            if response.status < 300:
+                return data.decode(content)
+            details = msgspec.json.decode(content, type=ProblemDetails)
+        except ValueError:
+            raise HairspringError(
+                f"{url.origin()} answered {response.status}, not as Hairspring does.", response.status
+            ) from None
+        hint = " Clients read it from HAIRSPRING_TOKEN." if response.status == 401 else ""
+        raise HairspringError(details.detail + hint, response.status, details.errors)

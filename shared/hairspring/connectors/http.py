@@ -1,0 +1,110 @@
+"""Outbound HTTP. It follows no redirect, keeps no cookie, and reads a bounded reply."""
+
+import socket
+import time
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from hairspring.connectors.hosts import is_forbidden
+from hairspring.gates.event import safe_headers
+from hairspring.values import data, limits
+
+
+class CallError(Exception):
+    def __init__(self, message: str, transient: bool) -> None:
+        super().__init__(message)
+        self.transient = transient
+
+
+@dataclass(slots=True)
+class Request:
+    method: str
+    url: URL
+    headers: dict[str, str]
+    body: bytes | None
+
+
+@dataclass(slots=True)
+class Reply:
+    status: int
+    headers: dict[str, str]
+    body: Any
+
+    @property
+    def is_transient(self) -> bool:
+        return self.status in (408, 429) or self.status >= 500
+
+    def retry_after(self) -> float:
+        text = self.headers.get("retry-after", "").strip()
+        try:
+            return float(text) if text.isdigit() else parsedate_to_datetime(text).timestamp() - time.time()
+        except (ValueError, OverflowError):
+            return 0.0
+
+
+def _open_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """Sees the address itself, so the rule holds for IP literals and for whatever a name resolves to."""
+    family, kind, protocol, _, target = address
+    if is_forbidden(str(target[0])):
+        raise CallError("the host is a link-local or cloud metadata address, which workflows may not reach", False)
+    return socket.socket(family, kind, protocol)
+
+
+class HttpConnector:
+    def __init__(self) -> None:
+        # No shared cap on connections, which one slow target would use up: the runner's slots bound them.
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=_open_socket),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=None),
+            headers={"User-Agent": "hairspring"},
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def send(self, request: Request) -> Reply:
+        """The caller sets the timeout. Errors name no URL, since a URL can be a secret."""
+        try:
+            async with self._session.request(
+                request.method, request.url, headers=request.headers, data=request.body, allow_redirects=False
+            ) as response:
+                body = bytearray()
+                while chunk := await response.content.readany():
+                    body += chunk
+                    if len(body) > limits.VALUE_BYTES:
+                        raise CallError(
+                            f"the reply is larger than the limit of {limits.in_words(limits.VALUE_BYTES)}", False
+                        )
+        except aiohttp.ClientSSLError as error:
+            raise CallError(
+                f"TLS failed: {getattr(error.os_error, 'verify_message', None) or type(error.os_error).__name__}", False
+            ) from None
+        except aiohttp.ClientConnectorError as error:
+            cause = (
+                "the host name does not resolve"
+                if isinstance(error, aiohttp.ClientConnectorDNSError)
+                else type(error.os_error).__name__
+            )
+            raise CallError(f"no connection: {cause}", True) from None
+        except aiohttp.InvalidURL:
+            raise CallError("the URL is not valid", False) from None
+        except aiohttp.ClientError as error:
+            raise CallError(f"the connection broke before a whole reply came: {type(error).__name__}", True) from None
+        headers = safe_headers(
+            (name.decode("latin-1"), value.decode(errors="replace")) for name, value in response.raw_headers
+        )
+        return Reply(response.status, headers, _read_body(bytes(body), response))
+
+
+def _read_body(body: bytes, response: aiohttp.ClientResponse) -> Any:
+    if "json" in response.headers.get("Content-Type", "") or body[:1] in (b"{", b"["):
+        return data.parse_or_text(body)
+    try:
+        return body.decode(response.charset or "utf-8", "backslashreplace")
+    except LookupError:
+        return body.decode("utf-8", "backslashreplace")

@@ -1,0 +1,1 @@
+"""The definitions language: its types, and reading and checking what users write."""

@@ -1,0 +1,116 @@
+"""A set of definitions: its sections, and the checks within and between its entries."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import msgspec
+
+from hairspring.definitions import shape
+from hairspring.definitions.fields import Spec, check_name
+from hairspring.definitions.problems import InvalidDefinitions, Path, Problem
+from hairspring.definitions.references import reference_faults
+from hairspring.definitions.settings import Settings
+from hairspring.definitions.triggers import Trigger
+from hairspring.definitions.webhooks import Webhook
+from hairspring.definitions.workflows import Workflow
+from hairspring.values import limits
+from hairspring.values.data import excerpt, suggest, type_name
+
+SECTIONS: dict[str, type[Spec]] = {
+    "settings": Settings,
+    "webhooks": Webhook,
+    "workflows": Workflow,
+    "triggers": Trigger,
+}
+
+# A section and a name. The settings are one entry, whose name is empty.
+Key = tuple[str, str]
+SETTINGS: Key = ("settings", "")
+
+
+class Definitions(Spec, frozen=True):
+    """Hairspring definitions: triggers, the workflows that they run, and what those need."""
+
+    unavailable: ClassVar = ("streams", "connections", "calendars", "queues", "contacts", "alerts")
+
+    settings: Settings = Settings()
+    webhooks: dict[str, Webhook] = {}  # noqa: RUF012
+    workflows: dict[str, Workflow] = {}  # noqa: RUF012
+    triggers: dict[str, Trigger] = {}  # noqa: RUF012
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """Entries as plain data, each sound in itself."""
+
+    entries: dict[Key, Any]
+    broken: set[Key]  # named, but too faulty to read: a reference to one is no further fault
+    problems: list[Problem]
+
+
+def path_of(key: Key) -> Path:
+    return key[:1] if key == SETTINGS else key
+
+
+def nest(entries: Mapping[Key, Any]) -> dict[str, Any]:
+    """Entries in the form that users write."""
+    document: dict[str, Any] = {section: {} for section in SECTIONS}
+    for (section, name), entry in entries.items():
+        if section == "settings":
+            document[section] = entry
+        else:
+            document[section][name] = entry
+    return {section: content for section, content in document.items() if content}
+
+
+def _entries(document: Any, problems: list[Problem]) -> Iterator[tuple[Key, Any]]:
+    if type(document) is not dict:
+        problems.append(Problem((), f"definitions are a mapping of sections, not {type_name(document)}"))
+        return
+    for section, content in document.items():
+        if section in Definitions.unavailable:
+            problems.append(Problem((section,), f"{section!r} is not available in this release"))
+        elif section not in SECTIONS:
+            hint = suggest(section, SECTIONS) or f"; the sections are {', '.join(SECTIONS)}"
+            problems.append(Problem((section,), f"unknown section {excerpt(section, 60)!r}{hint}"))
+        elif content is None:
+            continue
+        elif section == "settings":
+            yield SETTINGS, content
+        elif type(content) is not dict:
+            problems.append(Problem((section,), f"takes a mapping by name, not {type_name(content)}"))
+        elif section == "triggers" and len(content) > limits.TRIGGERS:
+            problems.append(Problem((section,), f"holds {len(content):,}; the limit is {limits.TRIGGERS:,}"))
+        else:
+            yield from (((section, name), entry) for name, entry in content.items())
+
+
+def check_entries(document: Any) -> Checked:
+    checked = Checked({}, set(), [])
+    for key, entry in _entries(document, checked.problems):
+        before = len(checked.problems)
+        try:
+            if key != SETTINGS:
+                check_name(key[1])
+        except ValueError as error:
+            checked.problems.append(Problem(key, str(error)))
+        entry = shape.conform(SECTIONS[key[0]], entry, path_of(key), checked.problems)
+        if entry is not shape.BAD:
+            checked.entries[key] = entry
+        if len(checked.problems) > before:
+            checked.broken.add(key)
+    return checked
+
+
+def link(checked: Checked, others: Mapping[Key, Any]) -> Definitions:
+    """Joins entries with others that are already applied. Raises InvalidDefinitions, with every problem."""
+    definitions = msgspec.convert(nest({**others, **checked.entries}), Definitions)
+    faults = reference_faults(definitions, checked.broken)
+    if problems := [*checked.problems, *(Problem(path, message) for path, message in faults)]:
+        raise InvalidDefinitions(problems)
+    return definitions
+
+
+def validate(document: Any) -> Definitions:
+    return link(check_entries(document), {})

@@ -1,0 +1,30 @@
+"""The gates that stop an identity from firing a trigger twice."""
+
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import NamedTuple
+
+
+class Sighting(NamedTuple):
+    run_id: int
+    expires_at: float
+
+
+def fingerprint(trigger: str, kind: str, *parts: str) -> bytes:
+    """A fixed-size identity. Only the last part may hold NUL, so no two identities share their text."""
+    return blake2b("\0".join((trigger, kind, *parts)).encode(), digest_size=16).digest()
+
+
+@dataclass(slots=True)
+class Memory:
+    """What is known of the identities in one batch: `stored` as it was read, and `added` since."""
+
+    stored: dict[bytes, Sighting]
+    added: dict[bytes, Sighting]
+
+    def earlier_run(self, identity: bytes, now: float) -> int | None:
+        seen = self.added.get(identity) or self.stored.get(identity)
+        return seen.run_id if seen and seen.expires_at > now else None
+
+    def remember(self, identity: bytes, run_id: int, until: float) -> None:
+        self.added[identity] = Sighting(run_id, until)

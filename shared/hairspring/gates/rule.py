@@ -1,0 +1,110 @@
+"""A trigger, compiled: the gates that need no stored state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import UNSET
+
+from hairspring.conditions import Condition
+from hairspring.definitions.fields import listed
+from hairspring.definitions.triggers import Dedupe, Trigger
+from hairspring.definitions.workflows import Input
+from hairspring.gates.event import Event
+from hairspring.runs.firing import InputSource
+from hairspring.templates import Renderer, Scope, compile_template, compile_value
+from hairspring.values import data, limits, topics
+from hairspring.values.times import parse_duration, parse_zone
+
+_DEFAULT_DEDUPE = Dedupe()
+
+
+class GateError(ValueError):
+    """The trigger cannot be evaluated over this event. It becomes a failed run that holds the event."""
+
+
+@dataclass(slots=True)
+class Inputs:
+    values: dict[str, Any]
+    sources: dict[str, InputSource]
+    encoded: bytes
+
+
+class Rule:
+    def __init__(self, name: str, trigger: Trigger, declared: Mapping[str, Input], timezone: str) -> None:
+        self.name, self.source = name, trigger.source
+        self.topics = listed(trigger.event.topic) if trigger.event else []
+        self.webhook = trigger.event.webhook if trigger.event else None
+        self.condition = Condition(trigger.condition, parse_zone(timezone)) if trigger.condition else None
+        self.delay = parse_duration(trigger.delay) if trigger.delay else 0.0
+        self.ttl = parse_duration(trigger.ttl) if trigger.ttl else None
+        dedupe = _DEFAULT_DEDUPE if trigger.dedupe is True else trigger.dedupe
+        self.remembers = parse_duration(dedupe.period) if dedupe else 0.0
+        self._by = compile_template(dedupe.by).value if dedupe and dedupe.by else None
+        self._key = compile_template(trigger.key).value if trigger.key else None
+        self._declared = declared
+        self._mapped = {name: compile_value(value) for name, value in (trigger.inputs or {}).items()}
+
+    def listens_to(self, topic: str) -> bool:
+        return any(topics.matches(pattern, topic) for pattern in self.topics)
+
+    def accepts(self, event: Event, scope: Scope) -> bool:
+        try:
+            return self.condition is None or self.condition.holds(event.data, scope)
+        except ValueError as error:
+            raise GateError(f"when: {error}") from None
+
+    def key(self, scope: Scope) -> str | None:
+        return _identify("key", self._key, scope) if self._key else None
+
+    def business_id(self, scope: Scope) -> str | None:
+        return _identify("dedupe.by", self._by, scope) if self._by else None
+
+    def inputs(self, scope: Scope, given: Mapping[str, Any] | None = None) -> Inputs:
+        values: dict[str, Any] = {}
+        sources: dict[str, InputSource] = {}
+        fields = scope["event"]["data"]
+        try:
+            for name, declared in self._declared.items():
+                if given and name in given:
+                    values[name], sources[name] = given[name], "manual"
+                elif name in self._mapped:
+                    values[name], sources[name] = self._mapped[name](scope), "trigger"
+                elif declared.default is not UNSET:
+                    values[name], sources[name] = declared.default, "default"
+                elif type(fields) is dict and name in fields:
+                    values[name], sources[name] = fields[name], "event"
+                else:
+                    raise ValueError("has no value: the trigger, a default or a field of the event must give one")
+                if mismatch := declared.mismatch(values[name]):
+                    raise ValueError(mismatch)
+        except ValueError as error:
+            raise GateError(f"input {name!r} {error}") from None
+        try:
+            return Inputs(values, sources, data.encode_bounded(values, "the run's inputs"))
+        except ValueError as error:
+            raise GateError(f"inputs: {error}") from None
+
+    def undeclared(self, given: Mapping[str, Any]) -> str | None:
+        """What is wrong with the names of inputs given by hand."""
+        for name in given:
+            if name not in self._declared:
+                return f"the workflow has no input {data.excerpt(name, 60)!r}{data.suggest(name, self._declared)}"
+        return None
+
+
+def as_key(value: Any) -> str:
+    """Keys are compared as text, so 7, 7.0 and "7" are one key."""
+    if value is None or value == "" or type(value) in (dict, list):
+        raise ValueError(f"must be text or a number, and is {'empty' if value == '' else data.type_name(value)}")
+    key = data.as_text(int(value) if type(value) is float and value.is_integer() else value)
+    if len(key.encode()) > limits.KEY_BYTES or "\0" in key:
+        raise ValueError(f"must be at most {limits.KEY_BYTES:,} bytes, with no NUL")
+    return key
+
+
+def _identify(option: str, render: Renderer, scope: Scope) -> str:
+    try:
+        return as_key(render(scope))
+    except ValueError as error:
+        raise GateError(f"{option} {error}") from None

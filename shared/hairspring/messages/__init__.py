@@ -1,0 +1,1 @@
+"""What travels between services, and between the gateway and its clients. proto/ is generated from these."""

@@ -1,0 +1,146 @@
+"""The bodies of the HTTP API."""
+
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+from hairspring.definitions.problems import Problem
+from hairspring.runs.firing import InputSource
+from hairspring.runs.states import Mode, State
+
+T = TypeVar("T")
+TriggerState = Literal["enabled", "paused", "disabled"]
+
+
+class Page(Struct, Generic[T]):
+    """Part of a list. Pass `next` as `cursor` for the rest."""
+
+    items: list[T]
+    next: str | None
+
+
+class ProblemDetails(Struct, omit_defaults=True):
+    """An error, as RFC 9457 describes. `errors` lists the faults in refused definitions."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[Problem] | None = None
+
+
+class Accepted(Struct):
+    """The event is on disk."""
+
+    id: str
+
+
+class Change(Struct):
+    section: str
+    name: str
+    change: Literal["created", "updated", "deleted"]
+
+
+class Applied(Struct):
+    """What an apply changed, or would change in a dry run."""
+
+    changes: list[Change]
+    unchanged: int
+    revision: int
+    dry_run: bool
+
+
+class Fire(Struct, forbid_unknown_fields=True):
+    """A firing by hand. `data` stands for the event's."""
+
+    inputs: dict[str, Any] = {}
+    key: str | int | None = None
+    data: Any = {}
+    mode: Mode = "production"
+
+
+class Fired(Struct):
+    run_id: str
+
+
+class FireMany(Fire, kw_only=True):
+    """The same firing, of each of these triggers."""
+
+    names: list[str]
+
+
+class FiredMany(Struct):
+    run_ids: dict[str, str]
+
+
+class Names(Struct, forbid_unknown_fields=True):
+    """The triggers that a bulk action applies to."""
+
+    names: list[str]
+
+
+class TriggerView(Struct):
+    name: str
+    state: TriggerState
+    source: str
+    workflow: str
+    owner: str
+    next_fire_at: str | None
+    runs: dict[State, int]
+    definition: dict[str, Any]
+
+
+class Drop(Struct):
+    """An event that matched the trigger, and why it made no run."""
+
+    event_id: str
+    topic: str
+    reason: str
+    detail: str
+    dropped_at: str
+
+
+class Attempt(Struct):
+    number: int
+    state: str
+    started_at: str
+    finished_at: str | None
+    error: str | None
+    log: str | None
+
+
+class StepView(Struct):
+    id: str
+    kind: str
+    state: Literal["pending", "running", "waiting", "succeeded", "failed", "skipped"]
+    output: Any
+    error: str | None
+    attempts: list[Attempt]
+
+
+class RunView(Struct):
+    """A run. In a list `event` is null, and so are `inputs` and `steps` if the run is large."""
+
+    id: str
+    trigger: str
+    workflow: str
+    state: State
+    reason: str | None
+    mode: Mode | None
+    key: str | None
+    event_id: str | None
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+    inputs: dict[str, Any] | None = None
+    input_sources: dict[str, InputSource] | None = None
+    steps: list[StepView] | None = None
+    event: dict[str, Any] | None = None
+
+
+class Incident(Struct):
+    """Something that an operator must know of, such as events_lost."""
+
+    kind: str
+    detail: str
+    raised_at: str

@@ -1,0 +1,38 @@
+"""Every NATS subject that Hairspring uses."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Hint = Literal["definitions", "inbox", "runs", "settings", "timers"]
+
+# How a relayed message's Nats-Msg-Id starts. The inbox row's id, token and generation follow.
+INBOX_MARK = "hairspring-inbox."
+
+
+@dataclass(frozen=True, slots=True)
+class Subjects:
+    events: str = "events"
+    internal: str = "hairspring"
+
+    @property
+    def stream(self) -> str:
+        return re.sub(r"\W", "_", self.internal).upper() + "_EVENTS"
+
+    @property
+    def inbox(self) -> str:
+        """Replies come here rather than to _INBOX, which outside clients can read."""
+        return f"{self.internal}.reply"
+
+    @property
+    def fire(self) -> str:
+        return f"{self.internal}.fire"
+
+    def event(self, topic: str) -> str:
+        return f"{self.events}.{topic}"
+
+    def hint(self, hint: str) -> str:
+        return f"{self.internal}.wake.{hint}"
+
+    def is_reserved(self, subject: str) -> bool:
+        return f"{subject}.".startswith((f"{self.events}.", f"{self.internal}.", "signals.", "$", "_INBOX."))

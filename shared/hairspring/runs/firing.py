@@ -1,0 +1,26 @@
+"""What a run was fired with. It is stored once, as JSON, and never changes."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from hairspring.runs.states import Mode
+
+InputSource = Literal["manual", "trigger", "default", "event"]
+
+
+class Firing(msgspec.Struct, omit_defaults=True, gc=False):
+    inputs: Any  # a mapping; raw JSON on the way in
+    sources: dict[str, InputSource]
+    event: Any = None  # None when the event is large, and so stored once for all of its runs
+    mode: Mode = "production"
+    depth: int = 0  # how many publish steps led to the event
+    scheduled_for: str | None = None
+
+
+def run_view(run_id: int, trigger: str, key: str | None, mode: Mode, scheduled_for: str | None) -> dict[str, Any]:
+    """`run` in templates."""
+    return {"id": str(run_id), "trigger": trigger, "key": key, "mode": mode, "scheduled_for": scheduled_for}
+
+
+decode_firing = msgspec.json.Decoder(Firing).decode

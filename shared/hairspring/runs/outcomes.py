@@ -1,0 +1,63 @@
+"""How an attempt at a step can end, and whether a failed one is tried again."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hairspring.definitions.limits import Retry
+from hairspring.values.times import parse_duration
+
+LONGEST_DELAY = 3600.0
+_DEFAULT = Retry()
+
+
+@dataclass(slots=True)
+class Emission:
+    """An event that is stored together with the step's result, and so is emitted once."""
+
+    topic: str
+    id: str
+    body: bytes
+
+
+@dataclass(slots=True)
+class Done:
+    output: Any
+    log: str | None = None
+    emission: Emission | None = None
+
+
+@dataclass(slots=True)
+class Failed:
+    error: str
+    transient: bool = False
+    retry_after: float = 0.0
+    output: Any = None
+    log: str | None = None
+    incident: Literal["event_loop"] | None = None
+
+
+@dataclass(slots=True)
+class Sleep:
+    """The step goes on at this instant. Until then the run holds no memory."""
+
+    until: float
+    reason: str
+
+
+Outcome = Done | Failed | Sleep
+
+
+def retry_delay(policy: Retry | None, failure: Failed, failures: int, jitter: float) -> float | None:
+    """Seconds until the next attempt, or None to give up. `failures` counts this one; `jitter` is in [0, 1).
+
+    With no policy only transient failures are retried. A policy that a user wrote covers every failure,
+    or those that its `errors` name.
+    """
+    if policy is None:
+        policy, wanted = _DEFAULT, failure.transient
+    else:
+        wanted = policy.errors is None or any(text in failure.error for text in policy.errors)
+    if not wanted or failures > policy.max:
+        return None
+    backoff = parse_duration(policy.delay) * 2.0 ** (failures - 1) * (1 + jitter / 4)
+    return min(LONGEST_DELAY, max(backoff, failure.retry_after))

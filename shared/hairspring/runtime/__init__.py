@@ -1,0 +1,1 @@
+"""A service's life: its configuration, loops, health and clean stop."""

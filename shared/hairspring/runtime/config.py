@@ -1,0 +1,76 @@
+"""A service's configuration, from its environment."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from hairspring.values.errors import UserError
+from hairspring.values.topics import check_topic
+
+_SIZE_UNITS = {"": 1, "kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40}
+
+
+class ConfigError(UserError):
+    """The environment or the machine is not as Hairspring needs it. The message gives the remedy."""
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    database_url: str = field(repr=False)
+    nats_urls: list[str] = field(repr=False)
+    token: str | None = field(default=None, repr=False)
+    host: str = "127.0.0.1"
+    port: int = 8470
+    events_prefix: str = "events"
+    internal_prefix: str = "hairspring"
+    stream_bytes: int = 2**30
+    inbox_bytes: int = 2**30
+    runner_slots: int = 1000
+    drain_seconds: int = 25
+    ready_with: list[str] = field(default_factory=list)
+
+
+def from_environment(environment: Mapping[str, str] = os.environ) -> Config:
+    def get(name: str) -> str:
+        return environment.get(f"HAIRSPRING_{name}", "").strip()
+
+    def required(name: str, example: str) -> str:
+        if not get(name):
+            raise ConfigError(f"Set HAIRSPRING_{name}, as in {example}, or use `hairspring up`.")
+        return get(name)
+
+    def number(name: str, default: int, most: int = 2**62) -> int:
+        found = re.fullmatch(r"([0-9]+) ?([kmgt]ib)?", get(name).lower() or str(default))
+        if not found or not 1 <= (value := int(found[1]) * _SIZE_UNITS[found[2] or ""]) <= most:
+            wanted = "a size, like 512MiB" if name.endswith("BYTES") else f"a whole number from 1 to {most}"
+            raise ConfigError(f"HAIRSPRING_{name} takes {wanted}.")
+        return value
+
+    def prefix(name: str, default: str) -> str:
+        try:
+            check_topic(get(name) or default, "prefix")
+        except ValueError as error:
+            raise ConfigError(f"HAIRSPRING_{name}: {error}.") from None
+        return get(name) or default
+
+    config = Config(
+        database_url=required("DATABASE_URL", "postgresql://user@host/database"),
+        nats_urls=required("NATS_URL", "nats://host:4222").replace(",", " ").split(),
+        token=get("TOKEN") or None,
+        host=get("HOST") or "127.0.0.1",
+        port=number("PORT", 8470, 65535),
+        events_prefix=prefix("EVENTS_PREFIX", "events"),
+        internal_prefix=prefix("INTERNAL_PREFIX", "hairspring"),
+        stream_bytes=number("STREAM_BYTES", 2**30),
+        inbox_bytes=number("INBOX_BYTES", 2**30),
+        runner_slots=number("RUNNER_SLOTS", 1000, 100_000),
+        drain_seconds=number("DRAIN_SECONDS", 25, 86400),
+        ready_with=get("READY_WITH").split(),
+    )
+    shorter, longer = sorted((config.events_prefix + ".", config.internal_prefix + "."), key=len)
+    if longer.startswith(shorter):
+        raise ConfigError(
+            "Neither of HAIRSPRING_EVENTS_PREFIX and HAIRSPRING_INTERNAL_PREFIX may lie inside the other."
+        )
+    return config

@@ -1,0 +1,101 @@
+"""Runs one service as a process: connect, serve until SIGTERM, drain, disconnect."""
+
+import asyncio
+import gc
+import resource
+import signal
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from dataclasses import dataclass
+
+import structlog
+from aiohttp import web
+
+from hairspring.bus.bus import Bus
+from hairspring.runtime.config import Config, ConfigError
+from hairspring.runtime.health import Health
+from hairspring.store import migrate
+from hairspring.store.database import UNAVAILABLE, Pool, open_pool
+
+_log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    config: Config
+    database: Pool
+    bus: Bus
+    health: Health
+    app: web.Application
+
+
+# Entering starts the service's work, and leaving drains it.
+Duties = Callable[[Service], AbstractAsyncContextManager[None]]
+Routes = Callable[[Service], None]
+
+
+async def serve(name: str, config: Config, duties: Duties | None = None, routes: Routes | None = None) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    _raise_file_limit()
+    service = Service(
+        config, await open_pool(config.database_url, name), Bus(config, name), Health(), web.Application()
+    )
+    service.health.checks.update(postgres=lambda: _schema_fault(service.database), nats=service.bus.check)
+    service.app.add_routes(service.health.routes())
+    if routes:
+        routes(service)
+    runner = web.AppRunner(service.app, access_log=None, shutdown_timeout=config.drain_seconds)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, config.host, config.port, backlog=1024).start()
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot listen on port {config.port} ({error.strerror}); set HAIRSPRING_PORT to a free one."
+        ) from None
+    service.bus.start()
+    # Batches allocate many objects and make almost no cycles, so collecting often would be wasted.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
+
+    if await _await_schema(service.database, stop):
+        try:
+            async with asyncio.timeout(None) as deadline, duties(service) if duties else nullcontext():
+                service.health.state = "serving"
+                _log.info("started", port=config.port)
+                await stop.wait()
+                service.health.state = "draining"
+                deadline.reschedule(asyncio.get_running_loop().time() + config.drain_seconds + 4)
+        except UNAVAILABLE as error:  # leases run out by themselves, and another replica takes the work over
+            _log.warning("drain_cut_short", cause=str(error) or type(error).__name__)
+    await runner.cleanup()
+    await service.bus.stop()
+    service.database.terminate()
+    _log.info("stopped")
+
+
+def _raise_file_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65536)), hard))
+
+
+async def _schema_fault(database: Pool) -> str | None:
+    return "the schema is out of date; run `hairspring migrate`" if await migrate.missing(database) else None
+
+
+async def _await_schema(database: Pool, stop: asyncio.Event) -> bool:
+    reported = None
+    while not stop.is_set():
+        try:
+            fault = await _schema_fault(database)
+        except Exception as error:
+            fault = str(error) or type(error).__name__
+        if fault is None:
+            return True
+        if fault != reported:
+            _log.warning("waiting_for_postgres", cause=(reported := fault))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), 0.5)
+    return False

@@ -1,0 +1,105 @@
+-- Events on their way in, and what the evaluator remembers of them.
+--
+-- Here and in the other migrations, functions on a hot path pin their plans to indexes. Their tables swing between
+-- empty and huge faster than statistics follow, and a plan cached for the one is ruinous for the other.
+
+-- The one active evaluator's lease and position.
+create table hairspring.evaluator (
+    only_row boolean primary key default true check (only_row),
+    holder uuid,
+    epoch bigint not null default 0,
+    expires_at timestamptz not null default '-infinity',
+    sequence bigint not null default 0,
+    sequence_time bigint not null default 0,  -- nanoseconds, by the clock of NATS
+    last_run_id bigint not null default 0,
+    settled_bytes bigint not null default 0
+) with (fillfactor = 10);
+insert into hairspring.evaluator default values;
+
+create table hairspring.inbox (
+    id bigint generated always as identity primary key,
+    token uuid not null default gen_random_uuid(),  -- so that nobody can guess the id of the row's message
+    generation integer not null default 0,
+    sent_sequence bigint not null default 0,  -- 0 until the stream has it
+    revision bigint not null,
+    accepted_at timestamptz not null,
+    weight integer not null,
+    depth integer not null,
+    topic text not null,
+    event_id text not null,
+    webhook text,
+    headers bytea not null,
+    body bytea not null
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
+create index inbox_by_sending on hairspring.inbox (sent_sequence, id);
+
+-- The inbox holds accepted_bytes - evaluator.settled_bytes. Two counters, so that neither side waits for the other.
+create table hairspring.intake (
+    only_row boolean primary key default true check (only_row),
+    accepted_bytes bigint not null default 0
+) with (fillfactor = 10);
+insert into hairspring.intake default values;
+
+create view hairspring.inbox_usage as
+select accepted_bytes - settled_bytes as bytes from hairspring.intake, hairspring.evaluator;
+
+create type hairspring.new_event as (topic text, event_id text, webhook text, depth integer, headers bytea, body bytea);
+
+create function hairspring.weigh(event hairspring.new_event) returns integer language sql immutable
+return 256 + octet_length(event.headers) + octet_length(event.body);
+
+-- Stores all of the events, or none if the inbox is already at its capacity.
+create function hairspring.accept_events(events hairspring.new_event[], capacity bigint) returns boolean
+language plpgsql set plan_cache_mode = force_generic_plan as $$
+begin
+    -- The row lock also makes ids, times and revisions rise together.
+    update hairspring.intake set accepted_bytes = accepted_bytes + (select sum(hairspring.weigh(e)) from unnest(events) e)
+    where accepted_bytes - (select settled_bytes from hairspring.evaluator) < capacity;
+    if not found then
+        return false;
+    end if;
+    insert into hairspring.inbox (revision, accepted_at, weight, depth, topic, event_id, webhook, headers, body)
+    select (select revision from hairspring.installation), clock_timestamp(), hairspring.weigh(e),
+           e.depth, e.topic, e.event_id, e.webhook, e.headers, e.body
+    from unnest(events) e;
+    return true;
+end $$;
+
+-- Identities that have fired a trigger.
+create table hairspring.sightings (
+    fingerprint uuid primary key,
+    run_id bigint not null,
+    expires_at timestamptz not null
+);
+create index sightings_by_expiry on hairspring.sightings (expires_at);
+
+create function hairspring.find_sightings(fingerprints bytea[]) returns table (fingerprint bytea, run_id bigint, expires_at float8)
+language plpgsql stable
+set enable_seqscan = off set enable_hashjoin = off set enable_mergejoin = off set plan_cache_mode = force_generic_plan as $$
+begin
+    return query
+    select uuid_send(s.fingerprint), s.run_id, date_part('epoch', s.expires_at)
+    from hairspring.sightings s
+    where s.fingerprint = any(array(select encode(f, 'hex')::uuid from unnest(fingerprints) f));
+end $$;
+
+-- Events that matched a trigger and were dropped because of what had come before.
+create table hairspring.drops (
+    id bigint generated always as identity primary key,
+    dropped_at timestamptz not null default now(),
+    trigger_id integer not null,
+    event_id text not null,
+    topic text not null,
+    reason text not null,
+    detail text not null
+);
+create index drops_by_trigger on hairspring.drops (trigger_id, id);
+create index drops_by_time on hairspring.drops (dropped_at);
+
+-- What an operator must hear of, such as events_lost.
+create table hairspring.incidents (
+    id bigint generated always as identity primary key,
+    raised_at timestamptz not null default now(),
+    kind text not null,
+    detail text not null
+);

@@ -1,0 +1,15 @@
+"""Templates: sandboxed Jinja expressions inside JSON values."""
+
+from hairspring.templates.lookup import Scope, TemplateError
+from hairspring.templates.template import Expression, Renderer, Template, compile_template, compile_value, strings_in
+
+__all__ = [
+    "Expression",
+    "Renderer",
+    "Scope",
+    "Template",
+    "TemplateError",
+    "compile_template",
+    "compile_value",
+    "strings_in",
+]

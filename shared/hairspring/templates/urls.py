@@ -1,0 +1,44 @@
+"""URL templates, in which a value stays text: it can add no path segment, query parameter or host."""
+
+import re
+from urllib.parse import quote
+
+from hairspring.templates.lookup import Scope, TemplateError
+from hairspring.templates.template import Expression, compile_template
+from hairspring.values.data import as_text
+
+_DOT_SEGMENT = re.compile(r"/\.\.?(?=/|$)")
+
+
+class UrlTemplate:
+    def __init__(self, source: str) -> None:
+        self._parts = compile_template(source).parts
+        self.data_chooses_host = False
+        before = ""
+        for part in self._parts:
+            if isinstance(part, Expression) and not _past_host(before):
+                self.data_chooses_host |= any(path[0] != "secrets" for path in part.paths)
+            before += part if isinstance(part, str) else "x"
+
+    def render(self, scope: Scope) -> str:
+        url = outline = ""
+        for index, part in enumerate(self._parts):
+            if isinstance(part, str):
+                url, outline = url + part, outline + part
+                continue
+            value = as_text(part(scope))
+            if index == 0:  # a whole URL, or its base
+                url = outline = value
+            else:
+                url, outline = url + quote(value, safe="" if _past_host(url) else ":"), outline + "x"
+        if _dot_segments(url) > _dot_segments(outline):
+            raise TemplateError("a value of '.' or '..' would change the URL's path")
+        return url
+
+
+def _past_host(start: str) -> bool:
+    return re.search("[^/?#][/?#]", start.split("://", 1)[-1]) is not None
+
+
+def _dot_segments(url: str) -> int:
+    return len(_DOT_SEGMENT.findall(re.split("[?#]", url, maxsplit=1)[0]))

@@ -1,0 +1,1 @@
+"""The small vocabulary that everything else is written in: JSON data, times, topics and limits."""
