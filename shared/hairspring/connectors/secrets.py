@@ -1,14 +1,17 @@
 """Reading secrets, and keeping them out of what is recorded."""
 
+import html
+import json
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from hairspring.templates import Scope, TemplateError, compile_template, strings_in
-from hairspring.values.data import as_text, encode
+from hairspring.values.data import as_text
 
 REDACTED = "[secret]"
 
@@ -33,31 +36,37 @@ def read_secret(name: str) -> str:
     return value
 
 
+def _any_spelling(character: str) -> str:
+    """A pattern for the character as it is, or as a URL, JSON or HTML would escape it."""
+    if character.isascii() and character.isalnum():
+        return character
+    escapes = {
+        "".join(f"%{byte:02X}" for byte in character.encode()),
+        f"\\u{ord(character):04x}",
+        f"&#{ord(character)};",
+    }
+    escapes |= {json.dumps(character)[1:-1], html.escape(character), {" ": "+", "/": "\\/"}.get(character, character)}
+    return f"(?i:{'|'.join(map(re.escape, sorted({*escapes, character}, key=len, reverse=True)))})"
+
+
+@lru_cache(maxsize=256)
+def _pattern(secrets: frozenset[str]) -> re.Pattern[str]:
+    return re.compile(
+        "|".join("".join(map(_any_spelling, secret)) for secret in sorted(secrets, key=len, reverse=True))
+    )
+
+
 class Scrubber:
     """Removes secrets from a value, in the spellings in which a target might echo them."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
-        spellings = {
-            spelling
-            for secret in secrets
-            for spelling in (
-                secret,
-                quote(secret),
-                quote(secret, safe=""),
-                quote_plus(secret),
-                encode(secret).decode()[1:-1],
-            )
-            if spelling
-        }
-        self._spellings = sorted(spellings, key=len, reverse=True)
+        self._secrets = frozenset(filter(None, secrets))
 
     def text(self, text: str) -> str:
-        for spelling in self._spellings:
-            text = text.replace(spelling, REDACTED)
-        return text
+        return _pattern(self._secrets).sub(REDACTED, text) if self._secrets else text
 
     def value(self, value: Any) -> Any:
-        if not self._spellings:
+        if not self._secrets:
             return value
         if type(value) is dict:
             return {self.text(name): self.value(member) for name, member in value.items()}
@@ -65,7 +74,7 @@ class Scrubber:
             return [self.value(item) for item in value]
         if type(value) is str:
             return self.text(value)
-        return REDACTED if as_text(value) in self._spellings else value
+        return REDACTED if as_text(value) in self._secrets else value
 
 
 _NO_SECRETS = Scrubber(())
