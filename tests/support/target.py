@@ -32,6 +32,8 @@ class Target:
         )
         if path.startswith("/hang"):
             await self.release.wait()
+        if path == "/slow":  # so that some calls are always in flight
+            await asyncio.sleep(0.1)
         if path == "/reset":
             request.transport.abort()
         if path == "/echo":

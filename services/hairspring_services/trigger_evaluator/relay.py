@@ -28,12 +28,13 @@ class Relay:
         rows = await queries.unsent(database, _BATCH, 16 * limits.MIB)
         if not rows:
             return 1.0
-        link = bus.link
-        replies = await link.request_all(
+        # The evaluator reads the row, so a body that is too large is missing only from the history. An eighth of the
+        # stream always fits, once the clock has trimmed what has been evaluated.
+        largest = min(bus.link.largest_body, self._service.config.stream_bytes // 8)
+        replies = await bus.link.request_all(
             Outgoing(
                 bus.subjects.event(row["topic"]),
-                # The evaluator reads the row, so a body too large for this server is missing only from the history.
-                row["body"] if len(row["body"]) <= link.largest_body else b"",
+                row["body"] if len(row["body"]) <= largest else b"",
                 {
                     "Nats-Msg-Id": f"{INBOX_MARK}{row['id']}.{row['token']}.{row['generation']}",
                     "ce-id": quote(row["event_id"], safe="/:@"),

@@ -41,7 +41,7 @@ class Evaluator:
 
     async def start(self) -> None:
         bus = self._service.bus
-        await bus.listen(bus.subjects.fire, self._take_request)
+        await bus.listen(bus.subjects.request("fire"), self._take_request)
         await bus.on_hint("inbox", self._relay.wake)
         await bus.on_hint("definitions", self._definitions_changed)
         self._main.start()

@@ -24,3 +24,7 @@ class FireReply(msgspec.Struct, frozen=True):
     run_id: int | None = None
     status: int = 200
     refusal: str | None = None
+
+
+# By the last part of the subject.
+REQUESTS = {"fire": (FireRequest, FireReply)}

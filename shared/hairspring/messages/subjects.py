@@ -5,6 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 Hint = Literal["definitions", "inbox", "runs", "settings", "timers"]
+HINTS: dict[Hint, str] = {
+    "definitions": "there is a new revision",
+    "inbox": "the inbox has unsent events",
+    "runs": "a run may be able to start",
+    "settings": "the settings have changed",
+    "timers": "there is a new timer",
+}
 
 # How a relayed message's Nats-Msg-Id starts. The inbox row's id, token and generation follow.
 INBOX_MARK = "hairspring-inbox."
@@ -24,9 +31,8 @@ class Subjects:
         """Replies come here rather than to _INBOX, which outside clients can read."""
         return f"{self.internal}.reply"
 
-    @property
-    def fire(self) -> str:
-        return f"{self.internal}.fire"
+    def request(self, name: str) -> str:
+        return f"{self.internal}.{name}"
 
     def event(self, topic: str) -> str:
         return f"{self.events}.{topic}"

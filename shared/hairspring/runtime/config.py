@@ -68,6 +68,8 @@ def from_environment(environment: Mapping[str, str] = os.environ) -> Config:
         drain_seconds=number("DRAIN_SECONDS", 25, 86400),
         ready_with=get("READY_WITH").split(),
     )
+    if not config.database_url.startswith(("postgres://", "postgresql://")):
+        raise ConfigError("HAIRSPRING_DATABASE_URL takes the form postgresql://user@host/database.")
     shorter, longer = sorted((config.events_prefix + ".", config.internal_prefix + "."), key=len)
     if longer.startswith(shorter):
         raise ConfigError(

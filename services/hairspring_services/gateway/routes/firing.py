@@ -51,7 +51,7 @@ async def _fire(gateway: Gateway, name: str, wanted: Fire, request_id: str) -> s
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         try:
-            answer = await gateway.bus.link.request(Outgoing(gateway.bus.subjects.fire, body), timeout=1.5)
+            answer = await gateway.bus.link.request(Outgoing(gateway.bus.subjects.request("fire"), body), timeout=1.5)
         except BusError:
             await asyncio.sleep(0.1)
             continue

@@ -1,0 +1,105 @@
+"""Writes the files beside it from the types. With --check it only says whether they are current."""
+
+import json
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from hairspring.definitions.document import Definitions
+from hairspring.messages.api import ProblemDetails
+from hairspring.messages.internal import REQUESTS
+from hairspring.messages.subjects import HINTS, Subjects
+from hairspring_services.gateway.routes import ROUTES
+
+INFO = {"title": "Hairspring", "version": version("hairspring")}
+
+
+def schemas_of(types):
+    schemas, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+    return dict(zip(types, schemas, strict=True)), components
+
+
+def openapi():
+    types = dict.fromkeys(
+        [ProblemDetails, *(kind for route in ROUTES for kind in (route.returns, route.takes) if kind)]
+    )
+    schemas, components = schemas_of(list(types))
+    paths = {}
+    for route in ROUTES:
+        text = {"schema": {"type": "string"}}
+        operation = {
+            "summary": route.handler.__doc__,
+            "parameters": [
+                *(
+                    {"name": name, "in": "path", "required": True, **text}
+                    for name in re.findall(r"\{(\w+)\}", route.path)
+                ),
+                *({"name": name, "in": "query", "description": about, **text} for name, about in route.query.items()),
+            ],
+            "responses": {
+                str(route.status): {
+                    "description": "Done.",
+                    "content": {"application/json": {"schema": schemas[route.returns]}},
+                },
+                "default": {
+                    "description": "Refused.",
+                    "content": {"application/problem+json": {"schema": schemas[ProblemDetails]}},
+                },
+            },
+        }
+        if "Idempotency-Key" in route.handler.__doc__:
+            operation["parameters"].append({"name": "Idempotency-Key", "in": "header", **text})
+        if route.takes:
+            operation["requestBody"] = {"content": {"application/json": {"schema": schemas[route.takes]}}}
+        if not route.needs_token:
+            operation["security"] = []
+        paths.setdefault(route.path, {})[route.method.lower()] = operation
+    return {
+        "openapi": "3.1.0",
+        "info": INFO,
+        "security": [{"token": []}],
+        "paths": paths,
+        "components": {"schemas": components, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    }
+
+
+def asyncapi():
+    subjects = Subjects()
+    schemas, components = schemas_of([Any, *(kind for pair in REQUESTS.values() for kind in pair)])
+    headers = {"type": "object", "properties": {"ce-id": {"type": "string"}, "Nats-Msg-Id": {"type": "string"}}}
+    channels = {
+        "events": {
+            "address": subjects.event("{topic}"),
+            "description": "Events. The only subject that is public.",
+            "parameters": {"topic": {"description": "A dotted name."}},
+            "messages": {"event": {"headers": headers, "payload": schemas[Any]}},
+        }
+    }
+    for name, (request, reply) in REQUESTS.items():
+        messages = {"request": {"payload": schemas[request]}, "reply": {"payload": schemas[reply]}}
+        channels[name] = {"address": subjects.request(name), "description": request.__doc__, "messages": messages}
+    for name, meaning in HINTS.items():
+        channels[f"wake_{name}"] = {"address": subjects.hint(name), "description": f"An empty hint: {meaning}."}
+    return {
+        "asyncapi": "3.0.0",
+        "info": INFO,
+        "defaultContentType": "application/json",
+        "channels": channels,
+        "components": {"schemas": components},
+    }
+
+
+def definitions():
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Definitions)}
+
+
+for name, build in {"openapi.json": openapi, "asyncapi.json": asyncapi, "definitions.schema.json": definitions}.items():
+    file, text = Path(__file__).with_name(name), json.dumps(build(), indent=1) + "\n"
+    if "--check" not in sys.argv:
+        file.write_text(text)
+    elif not file.exists() or file.read_text() != text:
+        sys.exit(f"proto/{name} is out of date; run ./dev proto")

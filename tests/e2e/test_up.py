@@ -1,0 +1,169 @@
+"""`hairspring up`, and the command line beside it, with nothing configured."""
+
+import asyncio
+import json
+import re
+import shlex
+import signal
+import socket
+import subprocess
+
+import psutil
+import pytest
+
+from hairspring.runtime.config import ConfigError
+from hairspring_services.cli.up import nats, postgres
+from support.cases import ROOT
+from support.cluster import CLEAN_ENVIRONMENT, PROGRAM, free_port, is_ready
+from support.user import run_program
+from support.waiting import until
+
+
+class Laptop:
+    def __init__(self, folder):
+        self.folder, self.port, self.nats_port = folder, free_port(), free_port()
+        self.environment = CLEAN_ENVIRONMENT | {"XDG_STATE_HOME": str(folder / "state")}
+        self.options = [
+            "--data",
+            str(folder / "my data é"),
+            "--port",
+            str(self.port),
+            "--nats-port",
+            str(self.nats_port),
+        ]
+        self.process = None
+
+    async def up(self, path, program=PROGRAM):
+        self.process = await asyncio.create_subprocess_exec(
+            program, "up", path, *self.options, env=self.environment, cwd=self.folder, stdout=subprocess.PIPE
+        )
+        return (await asyncio.wait_for(self.process.stdout.readuntil(b"Ctrl-C"), 120)).decode()
+
+    async def run(self, *arguments, status=0, **options):
+        got, out, error = await run_program(*arguments, environment=self.environment, cwd=self.folder, **options)
+        assert got == status, error
+        return out + error
+
+    async def json(self, *arguments, **options):
+        return json.loads(await self.run(*arguments, "--json", **options))
+
+    def children(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+
+@pytest.fixture
+async def laptop(tmp_path):
+    laptop = Laptop(tmp_path)
+    yield laptop
+    if laptop.process and laptop.process.returncode is None:
+        laptop.process.terminate()
+        await laptop.process.wait()
+
+
+def alive(processes):
+    return [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
+
+
+async def test_the_readme_gets_a_newcomer_to_a_finished_run(laptop):
+    greeting = await laptop.up(ROOT / "examples/quickstart")
+    assert "Hello, world!" in await laptop.run(*shlex.split(re.search(r"terminal: .*?hairspring (.*)", greeting)[1]))
+    commands = re.findall(r"^\./dev hairspring (.*)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert commands
+    for command in commands:
+        await laptop.run(*shlex.split(command, comments=True))
+
+    async def shipped():
+        return (await laptop.json("runs", "list", "--trigger", "big-orders", "--state", "succeeded"))["items"]
+
+    await until(shipped)
+    children = laptop.children()
+    laptop.process.send_signal(signal.SIGINT)
+    assert await laptop.process.wait() == 0
+    assert alive(children) == []
+
+
+async def test_the_commands(laptop):
+    await laptop.run("init")
+    assert "File exists" in await laptop.run("init", status=1)
+    await laptop.up("definitions")
+    lines = b'\xef\xbb\xbf{"id": "a", "status": "paid", "total": 6000}\r\n\r\n{"id": "\\u001b[2Jb", "status": "paid", "total": 7000}\r\n'
+    assert await laptop.json("emit", "orders.created", "-", "--id", "x", stdin=lines) == {"ids": ["x-1", "x-3"]}
+    assert "Line 2 is not JSON" in await laptop.run("emit", "other", "-", stdin=b"1\n{oops\n", status=1)
+    assert "single quotes" in await laptop.run("emit", "other", "{id:1}", status=1)
+
+    async def both():
+        return (await laptop.json("triggers", "show", "big-orders"))["runs"]["succeeded"] == 2
+
+    await until(both)
+    newest = (await laptop.json("runs", "list"))["items"][0]
+    shown = await laptop.run("runs", "show", newest["id"])
+    assert "announce" in shown and "\x1b" not in shown
+
+    await laptop.run("triggers", "pause", "hello", "big-orders")
+    assert [item["name"] for item in (await laptop.json("triggers", "list", "--state", "paused"))["items"]] == [
+        "big-orders",
+        "hello",
+    ]
+    assert "no trigger 'absent'" in await laptop.run("triggers", "resume", "absent", status=1)
+    await laptop.run("triggers", "frobnicate", status=2)
+
+    (laptop.folder / "exported.yaml").write_text(await laptop.run("export"))
+    assert (await laptop.json("apply", "exported.yaml", "--prune"))["changes"] == []
+    (laptop.folder / "more.yaml").write_text("triggers:\n  extra:\n    manual: {}\n    workflow: gret\n")
+    refusal = await laptop.run("apply", "more.yaml", status=1)
+    assert refusal == "more.yaml:4: triggers.extra.workflow: there is no workflow 'gret'; did you mean 'greet'?\n"
+
+
+async def test_up_restarts_what_dies_and_recovers_from_its_own_kill(laptop):
+    await laptop.up(ROOT / "examples/quickstart")
+    first = await laptop.json("triggers", "fire", "hello", "--wait")
+    assert "Another `hairspring up`" in await laptop.run("up", *laptop.options, status=1)
+    for child in psutil.Process(laptop.process.pid).children():
+        if child.cmdline()[-1] in ("gateway", "workflow-runner") or child.name() == "nats-server":
+            child.kill()
+    await until(lambda: is_ready(f"http://127.0.0.1:{laptop.port}"))
+    await laptop.run("triggers", "fire", "hello", "--wait")
+    children = laptop.children()
+    laptop.process.kill()
+    await laptop.process.wait()
+    await laptop.up(ROOT / "examples/quickstart")
+    assert alive(children) == []
+    assert (await laptop.json("runs", "show", first["id"]))["state"] == "succeeded"
+    await laptop.run("triggers", "fire", "hello", "--wait")
+
+
+@pytest.mark.parametrize("option", ["--port", "--nats-port"])
+async def test_a_taken_port_gets_one_sentence_with_the_remedy(laptop, option):
+    with socket.create_server(("127.0.0.1", laptop.port if option == "--port" else laptop.nats_port)):
+        message = await laptop.run("up", *laptop.options, status=1)
+    assert message.endswith(f"choose another with {option}.\n") and message.count("\n") == 1
+
+
+def test_a_missing_server_gets_the_remedy(monkeypatch, tmp_path):
+    monkeypatch.setattr("shutil.which", lambda *_, **__: None)
+    monkeypatch.setattr(postgres, "_PLACES", ())
+    with pytest.raises(ConfigError, match="apt install postgresql"):
+        postgres.find_binaries(tmp_path)
+    with pytest.raises(ConfigError, match="apt install nats-server"):
+        nats.find_binary()
+
+
+async def test_a_wheel_installed_elsewhere_runs(laptop):
+    def uv(*arguments):
+        subprocess.run(["uv", *arguments, "--quiet"], cwd=laptop.folder, check=True)
+
+    uv("build", "--wheel", "--out-dir", "dist", ROOT)
+    uv("venv", "elsewhere", "--python", psutil.Process().exe())
+    uv(
+        "pip",
+        "install",
+        "--python",
+        "elsewhere",
+        "--constraint",
+        ROOT / "constraints.txt",
+        *laptop.folder.glob("dist/*.whl"),
+    )
+    program = laptop.folder / "elsewhere/bin/hairspring"
+    subprocess.run([program, "init"], cwd=laptop.folder, check=True, env=laptop.environment)
+    await laptop.up("definitions", program)
+    assert "Hello, world!" in await laptop.run("triggers", "fire", "hello", "--wait")
