@@ -21,12 +21,16 @@ class Finding(msgspec.Struct):
     path: str
     test: Any
     found: Any  # null if the path selects nothing, and a list if it selects several values
-    passed: bool
+    passed: bool  # under `not`, the test is shown as {"not": …} and passes when it does not hold
 
 
 class _Node(Protocol):
     def holds(self, data: Any, scope: Scope) -> bool: ...
-    def explain(self, data: Any, scope: Scope) -> Iterator[Finding]: ...
+    def explain(self, data: Any, scope: Scope, negated: bool = False) -> Iterator[Finding]: ...
+
+
+def _shown(test: Any, negated: bool) -> Any:
+    return {"not": test} if negated else test
 
 
 class _PathTest:
@@ -51,8 +55,8 @@ class _PathTest:
                 except ValueError as error:
                     report((*at, name), f"{name} {error}")
             else:
-                hint = suggest(name, [*WANTED, *UNWANTED, "ignore_case"]) or f"; for a nested field write {path}.{name}"
-                report((*at, name), f"there is no test {name!r}{hint}")
+                hint = suggest(name, [*WANTED, *UNWANTED, "ignore_case"])
+                report((*at, name), f"there is no test {name!r} (for a nested field write {path}.{name}){hint}")
         self._passes_empty = all(name in ("exists", "present") and not value for name, value in tests.items())
         equals = [tests["eq"]] if "eq" in tests else tests.get("in")
         self.equals = set(map(identity, equals)) if type(equals) is list and not ignore_case else None
@@ -71,10 +75,10 @@ class _PathTest:
                 return True
         return False
 
-    def explain(self, data: Any, scope: Scope) -> Iterator[Finding]:
+    def explain(self, data: Any, scope: Scope, negated: bool = False) -> Iterator[Finding]:
         values = self._select(data)
         found = values[0] if len(values) == 1 else values or None
-        yield Finding(self.path, self.test, found, self.holds(data, scope))
+        yield Finding(self.path, _shown(self.test, negated), found, self.holds(data, scope) is not negated)
 
 
 class _If:
@@ -84,12 +88,12 @@ class _If:
     def holds(self, data: Any, scope: Scope) -> bool:
         return bool(self._value(scope))
 
-    def explain(self, data: Any, scope: Scope) -> Iterator[Finding]:
+    def explain(self, data: Any, scope: Scope, negated: bool = False) -> Iterator[Finding]:
         try:
             found = self._value(scope)
-            yield Finding("if", self._source, found, bool(found))
+            yield Finding("if", _shown(self._source, negated), found, bool(found) is not negated)
         except TemplateError as error:
-            yield Finding("if", self._source, str(error), False)
+            yield Finding("if", _shown(self._source, negated), str(error), False)
 
 
 def compile_if(source: str) -> Callable[[Scope], Any]:
@@ -111,9 +115,10 @@ class _Group:
                 return self._verdict
         return not self._verdict
 
-    def explain(self, data: Any, scope: Scope) -> Iterator[Finding]:
+    def explain(self, data: Any, scope: Scope, negated: bool = False) -> Iterator[Finding]:
+        inverts = self._decisive is not self._verdict
         for member in self.members:
-            yield from member.explain(data, scope)
+            yield from member.explain(data, scope, negated is not inverts)
 
 
 def _refuse(at: Path, message: str) -> None:

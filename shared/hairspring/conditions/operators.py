@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any
+from unicodedata import normalize
 
 from hairspring.conditions.paths import compile_pattern
 from hairspring.values.data import identity, type_name
@@ -24,7 +25,13 @@ class Options:
     zone: tzinfo
 
     def fold(self, value: Any) -> Any:
-        return value.casefold() if self.ignore_case and type(value) is str else value
+        if not self.ignore_case:
+            return value
+        if type(value) is list:
+            return [self.fold(item) for item in value]
+        if type(value) is dict:
+            return {name: self.fold(item) for name, item in value.items()}
+        return normalize("NFC", value.casefold()) if type(value) is str else value
 
     def identity(self, value: Any) -> Hashable:
         return identity(self.fold(value))

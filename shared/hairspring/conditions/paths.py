@@ -12,7 +12,7 @@ from jsonpath_rfc9535.function_extensions import ExpressionType, FilterFunction
 from hairspring.values import limits
 from hairspring.values.data import excerpt
 
-_NAME = r"[^\W\d][\w-]*"
+_NAME = r"[A-Za-z_\x80-\U0010ffff][A-Za-z0-9_\x80-\U0010ffff-]*"
 _DOTTED = re.compile(rf"\$(?:\.{_NAME})+")
 _STRING_OR_NAME = re.compile(rf"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(\.\.?)({_NAME})""")
 
@@ -53,7 +53,7 @@ _environment.function_extensions.update(match=_Re2("fullmatch"), search=_Re2("se
 
 def _bracket(found: re.Match[str]) -> str:
     dots, name = found.groups()
-    return f"{'..' if dots == '..' else ''}['{name}']" if name and "-" in name else found.group()
+    return f"{'..' if dots == '..' else ''}['{name}']" if name else found.group()
 
 
 @lru_cache(maxsize=20_000)
@@ -73,7 +73,7 @@ def compile_path(path: str) -> Callable[[Any], list[Any]]:
         return walk
     try:
         query = _environment.compile(_STRING_OR_NAME.sub(_bracket, whole))
-    except (JSONPathError, RecursionError) as error:
+    except (JSONPathError, RecursionError, OverflowError, ValueError) as error:
         raise ValueError(
             f"{excerpt(path)!r} is not a path ({excerpt(str(error.args[0]), 80)}); "
             "write one like customer.name, items[0].sku, items[*].sku or $['odd name']"

@@ -1,4 +1,8 @@
-"""Checks plain data against a spec's types, reporting every fault rather than the first."""
+"""Checks plain data against a spec's types, reporting every fault rather than the first.
+
+A spec may have `stand_in(at)`, which gives values for its required fields. They take the place of faulty ones, so
+that its neighbours are still checked, and are not blamed for referring to it.
+"""
 
 from functools import cache
 from typing import Any
@@ -44,6 +48,15 @@ def _expected(kind: inspect.Type) -> str:
     return _TAKES[type(kind)][1]
 
 
+def _stand_in(kind: inspect.Type, at: Path) -> dict[str, Any]:
+    make = getattr(kind.cls, "stand_in", None) if isinstance(kind, inspect.StructType) else None
+    return make(at) if make else {}
+
+
+def _is_quoted(text: str, expected: str) -> bool:
+    return ("number" in expected and text.isdecimal()) or ("true or false" in expected and text in ("true", "false"))
+
+
 class _Checker:
     def __init__(self, problems: list[Problem]) -> None:
         self._problems = problems
@@ -57,6 +70,10 @@ class _Checker:
         if isinstance(bare, inspect.AnyType):
             return value
         choices = bare.types if isinstance(bare, inspect.UnionType) else (kind,)
+        if type(value) is float and value.is_integer():  # in JSON 60.0 is 60, and some programs write it so
+            kinds = {type(_bare(choice)) for choice in choices}
+            if inspect.IntType in kinds and inspect.FloatType not in kinds:
+                value = int(value)
         for choice in choices:
             if type(value) in _TAKES[type(_bare(choice))][0]:
                 return self._check_choice(choice, value, at)
@@ -67,7 +84,12 @@ class _Checker:
         hint = "; put it in quotes" if expected == "text" and type(value) in (int, float, bool) else ""
         if value is None and expected == "a mapping":
             hint = "; write {} for an empty one"
-        return self._bad(at, f"takes {expected}, not {found}{hint}")
+        if type(value) is str and _is_quoted(value, expected):
+            hint = "; leave out the quotes"
+        if value is not None and isinstance(bare, inspect.StructType):
+            hint = "".join(f"; it needs {field.encode_name!r}" for field in bare.fields if field.required)
+        self._bad(at, f"takes {expected}, not {found}{hint}")
+        return _stand_in(bare, at) or BAD
 
     def _check_choice(self, kind: inspect.Type, value: Any, at: Path) -> Any:
         if isinstance(kind, inspect.Metadata):
@@ -83,7 +105,7 @@ class _Checker:
         if isinstance(kind, inspect.LiteralType):
             known = {str(keyword).casefold(): keyword for keyword in kind.values}
             return known.get(value.casefold()) or self._bad(at, f"takes {_expected(kind)}, not {excerpt(value, 60)!r}")
-        if isinstance(kind, inspect.IntType):
+        if isinstance(kind, inspect.IntType | inspect.FloatType):
             if kind.ge is not None and value < kind.ge:
                 return self._bad(at, f"must be at least {kind.ge}")
             if kind.le is not None and value > kind.le:
@@ -112,9 +134,10 @@ class _Checker:
             elif name in spec.unavailable:
                 member = self._bad((*at, name), f"{name!r} is not available in this release")
             else:
-                hint = suggest(name, fields) or f"; the keys here are {', '.join(fields) or 'none'}"
+                near = suggest(name, fields)
+                hint = near or f"; the keys here are {', '.join(fields) or 'none'}"
                 member = self._bad((*at, name), f"unknown key {excerpt(name, 60)!r}{hint}")
-                meant += suggest(name, fields)
+                meant += near
             if member is BAD:
                 faulty = True
             else:
@@ -124,7 +147,9 @@ class _Checker:
             if name not in value and repr(name) not in meant:
                 self._bad(at, f"needs {name!r}")
         if absent:
-            return BAD
+            if not (stand_in := _stand_in(kind, at)):
+                return BAD
+            result, faulty = stand_in | result, True
         if spec.faults is not Spec.faults:
             for path, message in msgspec.convert(result, spec).faults():
                 if path or not faulty:  # a fault of the whole may only be the echo of a field that was left out

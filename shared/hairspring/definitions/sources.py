@@ -1,56 +1,109 @@
 """Definitions as files hold them: merged into one document, remembering where each entry came from."""
 
 import json
-from collections.abc import Iterable
-from contextlib import suppress
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import msgspec
-from ruamel.yaml import Node
 
 from hairspring.definitions import yaml
 from hairspring.definitions.problems import InvalidDefinitions, Path, Problem
 from hairspring.values import data, limits
 
-
-class _File:
-    def __init__(self, name: str, content: bytes, builder: yaml.Builder) -> None:
-        self.name, self._content = name, content
-        self._nodes: list[Node] | None = None
-        if name.lower().endswith(".json"):
-            self.documents = [_read_json(content)]
-        else:
-            self._nodes = yaml.compose(content)
-            self.documents = [builder.build(node) for node in self._nodes]
-
-    def line(self, path: Path) -> int | None:
-        if self._nodes is None:  # JSON is read by a quicker parser that keeps no lines, and YAML's can read it too
-            self._nodes = []
-            with suppress(InvalidDefinitions):
-                self._nodes = yaml.compose(self._content.replace(b"\t", b" "))
-        return max((yaml.line_of(node, path) for node in self._nodes), default=(0, None))[1]
+_JSON_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"|\r\n?|[\n{}\[\],]|[^\s"{}\[\],:]+""")
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in mapping:
-            raise ValueError(f"the key {name!r} appears twice; keep one")
-        mapping[name] = value
-    return mapping
+@dataclass(frozen=True, slots=True)
+class _Document:
+    file: str
+    content: Any
+    line: Callable[[Path], int]
 
 
-def _read_json(content: bytes) -> Any:
+def _fail(message: str, line: int | None) -> InvalidDefinitions:
+    return InvalidDefinitions([Problem((), message, line=line)])
+
+
+def _read(name: str, content: bytes, builder: yaml.Builder) -> list[_Document]:
     try:
-        # Encoding it again refuses what Python's parser lets by: NaN, half characters and deep nesting.
-        document = json.loads(content, object_pairs_hook=_unique)
-        return data.parse(json.dumps(document, allow_nan=False).encode())
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise _fail("not readable as text; save the file as UTF-8", line) from None
+    if name.lower().endswith(".json") and text.strip():
+        return [_Document(name, _read_json(text), _json_lines(text))]
+    return [_Document(name, builder.build(node), yaml.Lines(node).find) for node in yaml.compose(text)]
+
+
+def _read_json(text: str) -> Any:
+    """Python's parser places a slip and shows repeated keys; ours refuses NaN, half characters and deep nesting."""
+    repeats = False
+    constants: list[str] = []
+
+    def note_repeats(pairs: list[tuple[str, Any]]) -> None:
+        nonlocal repeats
+        repeats |= len(dict(pairs)) < len(pairs)
+
+    encoded = text.encode()
+    try:
+        json.loads(text, object_pairs_hook=note_repeats, parse_constant=constants.append)
+        document = data.parse(encoded)
     except json.JSONDecodeError as error:
-        raise InvalidDefinitions([Problem((), f"not valid JSON: {error.msg}", line=error.lineno)]) from None
-    except UnicodeError:
-        raise InvalidDefinitions([Problem((), "not readable as text; save the file as UTF-8")]) from None
-    except (ValueError, RecursionError) as error:
-        raise InvalidDefinitions([Problem((), f"not valid JSON: {error}")]) from None
+        remedy = "JSON takes double quotes, a comma between members and none after the last, and no comments"
+        raise _fail(
+            f"not valid JSON: {error.msg.removesuffix(' at')}; {remedy}", yaml.line_at(text, error.pos)
+        ) from None
+    except RecursionError:
+        raise _fail(str(data.TooDeep()), None) from None
+    except ValueError as error:
+        place = re.search(r" \(byte (\d+)\)", str(error))
+        line = encoded.count(b"\n", 0, int(place[1])) + 1 if place else None
+        cause = f"{constants[0]} is not a JSON number; put it in quotes if it is text" if constants else error
+        raise _fail(f"not valid JSON: {cause}", line) from None
+    if repeats:
+        seen: set[Path] = set()
+        problems: list[Problem] = []
+        repeated: Path | None = None
+        for path, line in _json_places(text):
+            if path in seen and not (repeated and path[:-1][: len(repeated)] == repeated):
+                problems.append(Problem((), f"the key {path[-1]!r} appears twice; keep one", line=line))
+                repeated = path  # what it holds repeats too, and is no further fault
+            seen.add(path)
+        raise InvalidDefinitions(problems)
+    return document
+
+
+def _json_places(text: str) -> Iterator[tuple[Path, int]]:
+    """The path and line of every member of valid JSON. Neither parser keeps lines."""
+    path: list[Any] = []  # ends with an index in a list, and with a key, or None before the first, in a mapping
+    line, at_member = 1, False
+    for found in _JSON_TOKEN.finditer(text):
+        token = found.group()
+        if token[0] in "\r\n":
+            line += 1
+        elif token in ("}", "]"):
+            path.pop()
+            at_member = False
+        elif token == ",":
+            at_member = True
+        else:
+            if at_member:
+                path[-1] = path[-1] + 1 if type(path[-1]) is int else data.decode(token)
+                yield tuple(path), line
+            if at_member := token in ("{", "["):
+                path.append(-1 if token == "[" else None)
+
+
+def _json_lines(text: str) -> Callable[[Path], int]:
+    lines = cache(lambda: dict(_json_places(text)))
+
+    def find(path: Path) -> int:
+        return lines().get(path) or (find(path[:-1]) if path else 1)
+
+    return find
 
 
 class Sources:
@@ -58,7 +111,7 @@ class Sources:
 
     def __init__(self, files: Iterable[tuple[str, bytes]]) -> None:
         self.document: dict[str, Any] = {}
-        self._origins: dict[Path, _File] = {}
+        self._origins: dict[Path, _Document] = {}
         self._problems: list[Problem] = []
         builder, size = yaml.Builder(), 0
         for name, content in files:
@@ -66,19 +119,25 @@ class Sources:
             if size > limits.DEFINITIONS_BYTES:
                 message = f"the definitions are past the limit of {limits.in_words(limits.DEFINITIONS_BYTES)}"
                 raise InvalidDefinitions([Problem((), message, name)])
+            documents, problems = [], []
             try:
-                file = _File(name, content, builder)
+                documents = _read(name, content, builder)
             except InvalidDefinitions as error:
-                self._problems += [msgspec.structs.replace(problem, file=name) for problem in error.problems]
-                continue
-            for document in file.documents:
-                self._merge(file, document)
+                problems = error.problems
+            problems, builder.problems = [*builder.problems, *problems], []
+            self._problems += [msgspec.structs.replace(problem, file=name) for problem in problems]
+            for document in () if problems else documents:
+                self._merge(document)
+            if builder.is_full:  # every later file would be blamed for it too
+                break
         if self._problems:
             raise InvalidDefinitions(self._problems)
 
-    def _merge(self, file: _File, document: Any) -> None:
+    def _merge(self, origin: _Document) -> None:
+        document = origin.content
+
         def refuse(path: Path, message: str) -> None:
-            self._problems.append(Problem(path, message, file.name, file.line(path)))
+            self._problems.append(Problem(path, message, origin.file, origin.line(path)))
 
         if document is not None and type(document) is not dict:
             refuse((), f"definitions are a mapping of sections, such as triggers, not {data.type_name(document)}")
@@ -86,26 +145,26 @@ class Sources:
         for section, content in (document or {}).items():
             if content is None:
                 content = {}
-            self._origins.setdefault((section,), file)
+            self._origins.setdefault((section,), origin)
             merged = self.document.setdefault(section, {} if type(content) is dict else content)
             if type(merged) is not dict or type(content) is not dict:
                 if merged is not content:
                     refuse((section,), "takes a mapping by name, in every file that has it")
                 continue
             for name, entry in content.items():
-                if name in merged:
-                    refuse((section, name), f"is already defined in {self._origins[section, name].name}; keep one")
+                first = self._origins.setdefault((section, name), origin)
+                if first is not origin:
+                    refuse(
+                        (section, name), f"is already defined at {first.file}:{first.line((section, name))}; keep one"
+                    )
                 merged[name] = entry
-                self._origins[section, name] = file
 
     def locate(self, problems: Iterable[Problem]) -> InvalidDefinitions:
         """The problems with their files and lines, in the order of those."""
         located = []
         for problem in problems:
-            file = self._origins.get(problem.path[:2])
-            if file is None and len(problem.path) == 1:
-                file = self._origins.get(problem.path)
+            origin = self._origins.get(problem.path[:2])
             located.append(
-                Problem(problem.path, problem.message, file.name, file.line(problem.path)) if file else problem
+                Problem(problem.path, problem.message, origin.file, origin.line(problem.path)) if origin else problem
             )
         return InvalidDefinitions(sorted(located, key=lambda problem: (problem.file or "", problem.line or 0)))

@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from hairspring.definitions.fields import Faults, SecretName, Some, Spec, Text
 from hairspring.definitions.scopes import EVENT, template_faults
+from hairspring.templates import unrendered
 
 
 class Webhook(Spec, frozen=True):
@@ -17,4 +18,6 @@ class Webhook(Spec, frozen=True):
     id: Text | None = None
 
     def faults(self) -> Faults:
-        yield from template_faults({"topic": self.topic, "id": self.id}, (), EVENT)
+        templates = {"topic": self.topic, "id": self.id}
+        yield from unrendered(templates)
+        yield from template_faults(templates, (), EVENT)

@@ -9,11 +9,12 @@ from msgspec import UNSET, Meta, UnsetType
 from hairspring.conditions.condition import compile_if
 from hairspring.definitions.fields import Faults, Name, Span, Spec, Text
 from hairspring.definitions.limits import Retry
+from hairspring.definitions.problems import Path
 from hairspring.definitions.scopes import FIRING, Names, template_faults
 from hairspring.definitions.steps.http import Http
 from hairspring.definitions.steps.publish import Publish
 from hairspring.definitions.steps.wait import Wait
-from hairspring.templates import TemplateError
+from hairspring.templates import TemplateError, unrendered
 from hairspring.values import limits
 from hairspring.values.data import type_name
 
@@ -38,6 +39,10 @@ class Input(Spec, frozen=True):
     type: Literal["string", "number", "integer", "boolean", "object", "array", "any"]
     default: Any = UNSET
     description: str = ""
+
+    @staticmethod
+    def stand_in(at: Path) -> dict[str, Any]:
+        return {"type": "any"}
 
     def mismatch(self, value: Any) -> str | None:
         if _TYPES[self.type](value) or (value is None and self.default is None):
@@ -68,6 +73,10 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     fail: Text | UnsetType = UNSET
     wait: Wait | UnsetType = UNSET
 
+    @staticmethod
+    def stand_in(at: Path) -> dict[str, Any]:
+        return {"id": f"steps[{at[-1]}]"}
+
     @property
     def kinds(self) -> list[str]:
         return [kind for kind in KINDS if getattr(self, kind) is not UNSET]
@@ -88,6 +97,7 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
                 yield ("if",), str(error)
         for kind in self.kinds:
             action = msgspec.to_builtins(getattr(self, kind))
+            yield from unrendered(action, (kind,))
             yield from template_faults(action, (kind,), with_secrets if kind in _KINDS_WITH_SECRETS else names)
 
 

@@ -1,7 +1,15 @@
 """Templates: sandboxed Jinja expressions inside JSON values."""
 
 from hairspring.templates.lookup import Scope, TemplateError
-from hairspring.templates.template import Expression, Renderer, Template, compile_template, compile_value, strings_in
+from hairspring.templates.template import (
+    Expression,
+    Renderer,
+    Template,
+    compile_template,
+    compile_value,
+    strings_in,
+    unrendered,
+)
 
 __all__ = [
     "Expression",
@@ -12,4 +20,5 @@ __all__ = [
     "compile_template",
     "compile_value",
     "strings_in",
+    "unrendered",
 ]

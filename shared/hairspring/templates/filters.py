@@ -1,34 +1,47 @@
-"""The filters that templates may use. Those that can grow a value check its size before they build it."""
+"""The filters that templates may use. Those that can grow a value many times over check its size before they build it."""
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime
-from functools import wraps
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, pass_environment
-from jinja2.filters import FILTERS as JINJA_FILTERS
-from jinja2.filters import make_attrgetter
-
+from hairspring.templates.budget import check_size, metered
+from hairspring.templates.lists import LIST_FILTERS
 from hairspring.templates.lookup import Missing, TemplateError, plain, text
-from hairspring.values import data, limits
+from hairspring.templates.operators import number
+from hairspring.values import data
 from hairspring.values.times import format_instant, parse_duration, parse_instant, parse_zone
 
+_ROUNDINGS = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
+_EXACT = Context(prec=5000)
+_SHORT = 200
 
-def check_size(size: int) -> None:
-    if size > limits.VALUE_BYTES:
-        raise TemplateError(f"the result would be larger than the limit of {limits.in_words(limits.VALUE_BYTES)}")
+
+def _short(value: Any, what: str) -> str:
+    """For an argument whose length multiplies the filter's cost."""
+    if len(string := text(value)) > _SHORT:
+        raise TemplateError(f"{what} may be at most {_SHORT} characters")
+    return string
 
 
-def concatenate(parts: Iterable[str], separator: str = "") -> str:
-    kept, size = [], -len(separator)
-    for part in parts:
-        size += len(part) + len(separator)
-        check_size(size)
-        kept.append(part)
-    return separator.join(kept)
+def _of(value: Any, wanted: str, *kinds: type) -> Any:
+    if type(plain(value)) not in kinds:
+        raise TemplateError(f"{wanted} is needed, not {data.type_name(value)}")
+    return value
+
+
+def _sized(value: Any) -> Any:
+    return _of(value, "a list, a mapping or text", list, dict, str)
+
+
+def _end(index: int, name: str) -> Callable[[Any], Any]:
+    def pick(value: Any) -> Any:
+        return value[index] if _of(value, "a list or text", list, str) else Missing(f"an empty list has no {name}")
+
+    return pick
 
 
 def _replace(value: Any, old: Any, new: Any) -> str:
@@ -37,32 +50,36 @@ def _replace(value: Any, old: Any, new: Any) -> str:
     return whole.replace(old, new)
 
 
-@pass_environment
-def _join(environment: Environment, items: Any, separator: Any = "", attribute: Any = None) -> str:
-    if attribute is not None:
-        items = map(make_attrgetter(environment, attribute), items)
-    return concatenate(map(text, items), text(separator))
+def _b64decode(value: Any) -> str:
+    try:
+        return base64.b64decode(text(value), validate=True).decode()
+    except ValueError:
+        raise TemplateError("b64decode needs the Base64 of UTF-8 text") from None
 
 
 def _number(kind: Callable[[Any], Any]) -> Callable[..., Any]:
     """Unlike Jinja's, these never turn what is not a number into 0."""
 
-    def convert(value: Any, default: Any = None) -> Any:
-        value = plain(value)
+    def convert(value: Any, default: Any = ...) -> Any:
         try:
-            return kind(float(value) if type(value) is str and "." in value else value)
-        except (TypeError, ValueError):
-            if default is None:
-                raise TemplateError(f"{data.excerpt(text(value), 40)!r} is not a number") from None
-            return default
+            result = kind(float(value) if type(value) is str and "." in value else value)
+            if not result - result:  # neither infinite nor NaN
+                return result
+        except (TypeError, ValueError, OverflowError):
+            pass
+        if default is ...:
+            raise TemplateError(f"{data.excerpt(text(value), 40)!r} is not a number")
+        return default
 
     return convert
 
 
 def _round(value: Any, precision: int = 0, method: str = "common") -> Any:
-    if abs(precision) > 20:
-        raise TemplateError("round takes a precision from -20 to 20")
-    return JINJA_FILTERS["round"](plain(value), precision, method)
+    """Rounds the decimal that the user sees: Python would make 2 of 2.5, and 2.67 of 2.675."""
+    if type(precision) is not int or abs(precision) > 20 or method not in _ROUNDINGS:
+        raise TemplateError("round takes a precision from -20 to 20, and then common, ceil or floor")
+    rounded = Decimal(repr(number(value))).quantize(Decimal(1).scaleb(-precision), _ROUNDINGS[method], _EXACT)
+    return float(rounded) if precision > 0 else int(rounded)
 
 
 def _seconds(value: Any) -> float:
@@ -70,59 +87,56 @@ def _seconds(value: Any) -> float:
 
 
 def _date(value: Any, format: str = "%Y-%m-%d", timezone: str = "UTC") -> str:
-    return datetime.fromtimestamp(_seconds(value), parse_zone(timezone)).strftime(format)
+    zone = parse_zone(_short(timezone, "a time zone"))
+    return datetime.fromtimestamp(_seconds(value), zone).strftime(_short(format, "a date's format"))
 
 
 def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
-    return default_value if type(value) is Missing or (boolean and not value) else value
+    return default_value if isinstance(value, Missing) or (boolean and not value) else value
 
 
-def _listing(generate: Any) -> Any:
-    @wraps(generate)  # keeps the mark by which Jinja knows what to pass first
-    def listed(*arguments: Any, **options: Any) -> list[Any]:
-        return list(generate(*arguments, **options))
-
-    return listed
-
-
-FILTERS: dict[str, Any] = {
+_LINEAR: dict[str, Callable[..., Any]] = {
     # Text
     "string": text,
     "lower": lambda value: text(value).lower(),
     "upper": lambda value: text(value).upper(),
     "capitalize": lambda value: text(value).capitalize(),
     "title": lambda value: text(value).title(),
-    "trim": lambda value, chars=None: text(value).strip(chars),
+    "trim": lambda value, chars=None: text(value).strip(chars and _short(chars, "what trim removes")),
     "truncate": lambda value, length=255: text(value)[:length],
     "split": lambda value, separator=None: text(value).split(separator),
     "replace": _replace,
     "urlencode": lambda value: quote(text(value), safe=""),
     "b64encode": lambda value: base64.b64encode(text(value).encode()).decode(),
-    "b64decode": lambda value: base64.b64decode(text(value), validate=True).decode(),
+    "b64decode": _b64decode,
     "sha256": lambda value: hashlib.sha256(text(value).encode()).hexdigest(),
     # Numbers
     "int": _number(int),
     "float": _number(float),
     "round": _round,
-    "abs": lambda value: abs(plain(value)),
+    "abs": lambda value: abs(number(value)),
     # Lists and mappings
-    "join": _join,
-    "keys": lambda value: list(dict.keys(plain(value))),
-    "values": lambda value: list(dict.values(plain(value))),
-    "reverse": lambda value: plain(value)[::-1],
-    **{name: JINJA_FILTERS[name] for name in ("length", "first", "last", "list", "sort", "min", "max", "sum")},
-    **{
-        name: _listing(JINJA_FILTERS[name])
-        for name in ("map", "select", "reject", "selectattr", "rejectattr", "unique")
-    },
+    "list": lambda value: list(_sized(value)),
+    "keys": lambda value: list(_of(value, "a mapping", dict)),
+    "values": lambda value: list(_of(value, "a mapping", dict).values()),
+    "reverse": lambda value: _of(value, "a list or text", list, str)[::-1],
     # JSON
-    "default": _default,
-    "tojson": lambda value: data.encode(plain(value)).decode(),
+    "tojson": lambda value: data.encode(value).decode(),
     "fromjson": lambda value: data.parse(text(value).encode()),
     # Dates
     "date": _date,
     "instant": lambda value: format_instant(_seconds(value)),
     "timestamp": _seconds,
-    "plus": lambda value, duration: format_instant(_seconds(value) + parse_duration(duration)),
-    "minus": lambda value, duration: format_instant(_seconds(value) - parse_duration(duration)),
+    "plus": lambda value, duration: format_instant(_seconds(value) + parse_duration(text(duration))),
+    "minus": lambda value, duration: format_instant(_seconds(value) - parse_duration(text(duration))),
+}
+
+FILTERS: dict[str, Any] = {
+    **{name: metered(function) for name, function in _LINEAR.items()},
+    **LIST_FILTERS,
+    # These take constant time and make nothing.
+    "default": _default,
+    "length": lambda value: len(_sized(value)),
+    "first": _end(0, "first"),
+    "last": _end(-1, "last"),
 }

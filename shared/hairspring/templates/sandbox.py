@@ -1,23 +1,25 @@
-"""The Jinja environment, narrowed to expressions over data, with bounded arithmetic."""
+"""The Jinja environment that evaluates expressions: data-only lookups, and every operation metered."""
 
 from collections.abc import Callable
 from typing import Any
 
-from jinja2 import TemplateSyntaxError, nodes
+from jinja2 import nodes, pass_context
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from hairspring.templates.filters import FILTERS, check_size
-from hairspring.templates.lookup import Missing, Scope, TemplateError, member, plain
-from hairspring.values.data import encode, suggest
+from hairspring.templates.budget import Budget, collect, concatenate, metered
+from hairspring.templates.filters import FILTERS
+from hairspring.templates.lookup import Missing, Scope, TemplateError, member, plain, text
+from hairspring.templates.operators import ARITHMETIC, TESTS, calculate, compare, number
 
-_LARGEST_BITS = 4096
-_NEVER = "\0\1\0"  # so that {# and {% are ordinary text
+_calculate = metered(calculate)
 
 
 class _Sandbox(SandboxedEnvironment):
-    intercepted_binops = frozenset({"*", "**", "%"})
+    intercepted_binops = frozenset(ARITHMETIC)
+    intercepted_unops = frozenset("+-")
+    context_class = Budget
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         return member(obj, attribute)
@@ -26,84 +28,81 @@ class _Sandbox(SandboxedEnvironment):
         return member(obj, argument)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        left, right = plain(left), plain(right)
-        if operator == "%" and type(left) is str:
-            raise TemplateError("% does not format text; join the parts with ~")
-        if operator == "*":
-            for repeated, times in ((left, right), (right, left)):
-                if type(repeated) in (str, list) and type(times) is int:
-                    check_size(len(repeated if type(repeated) is str else encode(repeated)) * times)
-        if type(left) is int and type(right) is int and operator != "%":
-            bits = left.bit_length() * right if operator == "**" else left.bit_length() + right.bit_length()
-            if bits > _LARGEST_BITS:
-                raise TemplateError("the number would be too large")
-        return super().call_binop(context, operator, left, right)
+        return _calculate(context, operator, left, right)
+
+    def call_unop(self, context: Context, operator: str, arg: Any) -> Any:
+        return super().call_unop(context, operator, number(plain(arg)))
 
 
-_sandbox = _Sandbox(
-    undefined=Missing,
-    optimized=False,
-    keep_trailing_newline=True,
-    comment_start_string=_NEVER + "#",
-    block_start_string=_NEVER + "%",
-)
-_sandbox.filters = FILTERS
+def _slice(value: Any, *bounds: Any) -> Any:
+    if type(value) not in (list, str) or any(bound is not None and type(bound) is not int for bound in bounds):
+        raise TemplateError("a slice takes a list or text, and whole numbers")
+    return value[slice(*bounds)]
+
+
+@pass_context
+def _list(budget: Budget, items: list[Any]) -> Any:
+    return budget.made(collect(items))
+
+
+@pass_context
+def _mapping(budget: Budget, flat: list[Any]) -> Any:
+    flat = collect(flat)
+    return budget.made(dict(zip(map(text, flat[::2]), flat[1::2], strict=True)))
+
+
+_sandbox = _Sandbox(undefined=Missing, optimized=False)
 _sandbox.globals = {}
-_sandbox.tests["null"] = _sandbox.tests["none"]
+_sandbox.tests = TESTS
+# The names in brackets stand for syntax that Jinja would hand straight to Python. Templates cannot spell them.
+_sandbox.filters = {
+    **FILTERS,
+    "(compare)": metered(compare),
+    "(concat)": metered(lambda *parts: concatenate(map(text, parts))),
+    "(slice)": metered(_slice),
+    "(list)": _list,
+    "(mapping)": _mapping,
+}
+
+
+def _through(name: str, value: nodes.Node, *arguments: nodes.Node) -> nodes.Node:
+    return nodes.Filter(value, name, list(arguments), [], None, None, lineno=1)
 
 
 class _ToData(NodeTransformer):
-    """Refuses what is not an expression over data, and gives the rest JSON's spelling."""
+    """Sends Python's own operations through filters, which meter them and name a missing value."""
 
-    def visit_Call(self, node: nodes.Call) -> nodes.Node:
-        raise TemplateError("templates cannot call functions or methods; use a filter, as in {{ name | upper }}")
-
-    def visit_Name(self, node: nodes.Name) -> nodes.Node:
-        return nodes.Const(None, lineno=node.lineno) if node.name == "null" else node
-
-    def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
-        if node.name not in FILTERS:
-            raise TemplateError(f"there is no filter {node.name!r}{suggest(node.name, FILTERS)}")
-        return self.generic_visit(node)
-
-    def visit_Test(self, node: nodes.Test) -> nodes.Node:
-        if node.name not in _sandbox.tests:
-            raise TemplateError(f"there is no test {node.name!r}{suggest(node.name, _sandbox.tests)}")
-        return self.generic_visit(node)
-
-    def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
-        parts = nodes.List([self.visit(part) for part in node.nodes], lineno=node.lineno)
-        return nodes.Filter(parts, "join", [], [], None, None, lineno=node.lineno)
-
-    def visit_CondExpr(self, node: nodes.CondExpr) -> nodes.Node:
-        node.expr2 = node.expr2 or nodes.Const("", lineno=node.lineno)
-        return self.generic_visit(node)
-
-
-def split(source: str) -> list[str | nodes.Expr]:
-    """The literal text and the expressions of a template, in order."""
-    try:
-        return [
-            part.data if isinstance(part, nodes.TemplateData) else _ToData().visit(part)
-            for output in _sandbox.parse(source).find_all(nodes.Output)
-            for part in output.nodes
-        ]
-    except TemplateSyntaxError as error:
-        raise TemplateError(f"the template is malformed: {error.message}") from None
-    except RecursionError:
-        raise TemplateError("the template is nested too deeply") from None
+    def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
+        match node := super().generic_visit(node):
+            case nodes.Name(name="null"):
+                return nodes.Const(None)
+            case nodes.Compare():
+                rest = [part for operand in node.ops for part in (nodes.Const(operand.op), operand.expr)]
+                return _through("(compare)", node.expr, *rest)
+            case nodes.Concat():
+                return _through("(concat)", *node.nodes)
+            case nodes.Getitem(arg=nodes.Slice() as cut):
+                bounds = (bound or nodes.Const(None) for bound in (cut.start, cut.stop, cut.step))
+                return _through("(slice)", node.node, *bounds)
+            case nodes.List() | nodes.Tuple():
+                return _through("(list)", nodes.List(node.items))
+            case nodes.Dict():
+                flat = [part for pair in node.items for part in (pair.key, pair.value)]
+                return _through("(mapping)", nodes.List(flat))
+            case nodes.CondExpr(expr2=None):
+                node.expr2 = nodes.Const("")
+        return node
 
 
 def evaluator(expression: nodes.Expr) -> Callable[[Scope], Any]:
-    assignment = nodes.Assign(nodes.Name("result", "store"), expression, lineno=1)
-    try:
-        template = _sandbox.from_string(nodes.Template([assignment], lineno=1).set_environment(_sandbox))  # type: ignore[arg-type]
-    except (RecursionError, SyntaxError, MemoryError):
-        raise TemplateError("the template is nested too deeply") from None
+    """Rewrites the expression in place."""
+    assignment = nodes.Assign(nodes.Name("result", "store"), _ToData().visit(expression))
+    template = _sandbox.from_string(nodes.Template([assignment]).set_lineno(1).set_environment(_sandbox))  # type: ignore[arg-type]
+    run = template.root_render_func
 
     def evaluate(scope: Scope) -> Any:
-        context = template.new_context(scope, shared=True)  # type: ignore[arg-type]
-        for _ in template.root_render_func(context):
+        context = Budget(_sandbox, scope, None, {})  # type: ignore[arg-type]
+        for _ in run(context):
             pass
         return plain(context.vars["result"])
 

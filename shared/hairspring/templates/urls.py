@@ -7,6 +7,7 @@ from hairspring.templates.lookup import Scope, TemplateError
 from hairspring.templates.template import Expression, compile_template
 from hairspring.values.data import as_text
 
+_SCHEME = re.compile(r"^[A-Za-z][A-Za-z0-9+.-]*://")
 _DOT_SEGMENT = re.compile(r"/\.\.?(?=/|$)")
 
 
@@ -17,7 +18,7 @@ class UrlTemplate:
         before = ""
         for part in self._parts:
             if isinstance(part, Expression) and not _past_host(before):
-                self.data_chooses_host |= any(path[0] != "secrets" for path in part.paths)
+                self.data_chooses_host |= _uses_data(part)
             before += part if isinstance(part, str) else "x"
 
     def render(self, scope: Scope) -> str:
@@ -29,15 +30,23 @@ class UrlTemplate:
             value = as_text(part(scope))
             if index == 0:  # a whole URL, or its base
                 url = outline = value
-            else:
-                url, outline = url + quote(value, safe="" if _past_host(url) else ":"), outline + "x"
+                continue
+            past_host = _past_host(url)
+            if not past_host and not self.data_chooses_host and _uses_data(part):
+                raise TemplateError("the start of the URL names no host, so data would choose it")
+            url += value if part.is_url_encoded else quote(value, safe="" if past_host else ":")
+            outline += "x"
         if _dot_segments(url) > _dot_segments(outline):
             raise TemplateError("a value of '.' or '..' would change the URL's path")
         return url
 
 
+def _uses_data(expression: Expression) -> bool:
+    return any(path[0] != "secrets" for path in expression.paths)
+
+
 def _past_host(start: str) -> bool:
-    return re.search("[^/?#][/?#]", start.split("://", 1)[-1]) is not None
+    return re.search("[^/?#][/?#]", _SCHEME.sub("", start)) is not None
 
 
 def _dot_segments(url: str) -> int:

@@ -14,6 +14,8 @@ TRIGGERS = 100_000
 STEPS = 500
 EVENT_CHAIN = 32
 PAGE = 1000
+EXPRESSION_DEPTH = 64
+EXPRESSION_WORK = 128 * MIB  # what one expression's filters and operators may read and make
 
 
 def in_words(size: int) -> str:

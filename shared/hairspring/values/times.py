@@ -9,9 +9,9 @@ from hairspring.values.data import excerpt, suggest
 
 _UNITS = {"d": 86400.0, "h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
 # A capital M could mean months, so it alone is not read in either case.
-_PART = re.compile(r"\s*([0-9]{1,12}(?:\.[0-9]{1,9})?)\s*((?i:ms|[dhs])|m)\s*")
-_DURATION = re.compile(f"(?:{_PART.pattern})+")
-_INSTANT = re.compile(r"\d{4}-\d\d-\d\d")
+_PART = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?)\s*((?i:ms|[dhs])|m)\s*")
+_DURATION = re.compile(rf"\s*(?:{_PART.pattern})+")
+_INSTANT = re.compile(r"\d{4}-\d\d-\d\d(?:[Tt ]|$)")  # Python would take the minus of an offset for a separator
 _LONGEST = 36500 * 86400
 
 

@@ -2,6 +2,7 @@
 
 import re
 from typing import Annotated, Any, ClassVar, Literal
+from urllib.parse import urlsplit
 
 from msgspec import UNSET, Meta
 
@@ -15,8 +16,16 @@ def _check_header(name: str) -> None:
         raise ValueError("a header's name holds only letters, digits and hyphens")
 
 
+def _names_host(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return bool(parts.hostname) and " " not in parts.netloc and parts.port != 0
+    except ValueError:
+        return False
+
+
 def _check_host(host: str) -> None:
-    if not re.fullmatch(r"(\*\.)?[\w.-]+(:\d+)?|\[[0-9a-fA-F:]+\](:\d+)?", host):
+    if not re.fullmatch(r"((\*\.)?[\w.-]+|\[[0-9a-fA-F:]+\])(:\d+)?", host) or not _names_host(f"//{host}"):
         raise ValueError("takes a host, like api.example.com, *.example.com or localhost:8080, with no scheme or path")
 
 
@@ -45,6 +54,8 @@ class Http(Spec, frozen=True):
             yield (extra,), "a request has one body: json, form or body"
         if not self.url.lower().startswith(("http://", "https://", "{{")):
             yield ("url",), "must start with http:// or https://"
+        elif "{{" not in self.url and not _names_host(self.url):
+            yield ("url",), "needs a host, and any port from 1 to 65535, like https://api.example.com/orders"
         try:
             if UrlTemplate(self.url).data_chooses_host and not self.allowed_hosts:
                 yield ("url",), "data would choose the host here; list the hosts that it may choose in allowed_hosts"
