@@ -1,6 +1,7 @@
 """Reads the dates in a table that a person or a spreadsheet wrote.
 
-Titles and a header may stand above the first date. From there on a row is a date or an error, never skipped.
+Titles and a header may stand above the first date. From there on a row is a date or an error, unless it is empty,
+a comment or a total.
 """
 
 import csv
@@ -17,6 +18,8 @@ _TO = re.compile(r"\b(to|end|ends|until|till|through|last|dtend|enddate|bis|ende
 _DATE = re.compile(r"\b(dates?|datum|fecha)\b")
 # A date beside one of these words is about the file, and is no day off.
 _BOOKKEEPING = re.compile(r"\b(created|updated|modified|exported|generated|printed|reminder|as of)\b")
+_COMMENT = re.compile(r"#+ |#[A-Za-z]+( |$)")  # not a column headed #, nor a spreadsheet's #N/A
+_FILLER = re.compile(r"[-=_ ]*|(total|sum)\b[\d\W]*", re.IGNORECASE)
 _MIDNIGHT = re.compile(r"0?0:00(:00)?|12:00(:00)? ?am")
 _REMEDY = "write dates like 2027-12-24"
 
@@ -89,7 +92,10 @@ def _rows(text: str, delimiter: str) -> list[_Row]:
             for later in (later for cell in cells for later in cell.splitlines()[1:]):
                 if delimiter in later and any(map(spellings, later.split(delimiter))):
                     raise row.refuse(later, "is inside a quotation that begins on this line; close the quote")
-            if any(cells) and not re.match(r"#+ |#[A-Za-z]+( |$)", cells[0]):
+            if _COMMENT.match(row.cell(0)):
+                if row.dates and not _is_stamp(row):
+                    raise row.refuse(cells[0], "begins a comment that has a date; remove the # or the row")
+            elif row.dates or not _FILLER.fullmatch(" ".join(cells).strip()):
                 rows.append(row)
             line = reader.line_num + 1
     except csv.Error as error:
@@ -99,7 +105,7 @@ def _rows(text: str, delimiter: str) -> list[_Row]:
 
 def _header_rank(row: _Row) -> int:
     """0 for a row that is no header. A title may mention dates too, so a bare column name counts for more."""
-    names = [name for name in row.names() if name]
+    names = [name.partition("(")[0].strip() for name in row.names() if name]
     if row.dates or any(map(resembles_date, row.cells)):
         return 0
     if any(_DATE.fullmatch(name) or _FROM.fullmatch(name) for name in names):
@@ -108,7 +114,7 @@ def _header_rank(row: _Row) -> int:
 
 
 def _is_stamp(row: _Row) -> bool:
-    return bool(_BOOKKEEPING.match(row.names()[0].removeprefix("last ")))
+    return bool(_BOOKKEEPING.match(row.names()[0].lstrip("# ").removeprefix("last ")))
 
 
 def _header_and_body(rows: list[_Row]) -> tuple[_Row | None, list[_Row]]:

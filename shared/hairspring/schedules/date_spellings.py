@@ -31,7 +31,7 @@ _PLAIN = [
 # 27-12-24 is left out, because with dashes the year is as likely to be first as last.
 _EITHER_ORDER = re.compile(r"(\d\d?) ?[-/.] ?(\d\d?) ?[-/.] ?(\d{4})\.?|(\d\d?)[/.](\d\d?)[/.](\d\d)|(\d\d)-(\d\d)")
 _RANGE = re.compile(r" (?:-|to|until|through) | ?\.\. ?|(?<=\d{4}-\d\d-\d\d)/")
-_RESEMBLANCE = re.compile(rf"(?!\d{{4}}(?:$|[-/]\d\d+ | ))\d|(?:{'|'.join(_MONTHS)})\b\W*\d\d?\b|tb[acd]$|[?#]+$")
+_RESEMBLANCE = re.compile(rf"(?!\d{{4}}(?:$|[-/]\d\d+ | ))\d|(?:{'|'.join(_MONTHS)})\b\W*\d\d?\b|tb[acd]$|\?+$|##+$")
 
 
 class Spelling(NamedTuple):

@@ -32,8 +32,10 @@ def describe(
     clauses = [f"{_form(schedule, zone)} ({zone})"]
     if schedule.start_at:
         clauses.append(f"from {phrases.moment(schedule.start_at, zone)}")
-    if schedule.end_by:
-        clauses.append(f"through {phrases.moment(schedule.end_by, zone)}")
+    rule = parse_rrule(schedule.rrule) if schedule.rrule else None
+    clauses += [f"through {phrases.moment(end, zone)}" for end in (rule and rule.until, schedule.end_by) if end]
+    if rule and rule.times:
+        clauses.append(f"{counted(rule.times, 'time')} in all")
     if schedule.end_after:
         clauses.append(f"ending after {counted(schedule.end_after, 'firing')}")
     if calendar_name:
@@ -51,7 +53,7 @@ def _form(schedule: Schedule, zone: tzinfo) -> str:
         return _cron(parse_cron(schedule.cron))
     if schedule.rrule:
         start = phrases.local(schedule.start_at, zone) if schedule.start_at else None
-        return _rule(parse_rrule(schedule.rrule), start, zone)
+        return _rule(parse_rrule(schedule.rrule), start)
     if schedule.every:
         text = "every " + phrases.duration(parse_duration(schedule.every), bare_one=True)
         if schedule.between:
@@ -69,6 +71,8 @@ def _named(names: str | Sequence[str]) -> str:
 
 
 def _days(form: Daily | Weekly | Monthly) -> str:
+    if isinstance(form, Daily) and form.weekdays and form.interval == 1:
+        return f"on {_named(form.weekdays)}"
     if isinstance(form, Daily):
         return each(form.interval, "day") + (f", on {_named(form.weekdays)} only," if form.weekdays else "")
     if isinstance(form, Weekly):
@@ -114,7 +118,7 @@ def _cron(cron: Cron) -> str:
     return text + (f", in {phrases.spans(days.years)}" if days.years else "")
 
 
-def _rule(rule: Rule, start: datetime | None, zone: tzinfo) -> str:
+def _rule(rule: Rule, start: datetime | None) -> str:
     unit = _UNITS[rule.frequency]
     text = each(rule.interval, unit)
     if rule.week_start and (rule.weeks or (unit == "week" and rule.interval > 1)):
@@ -128,9 +132,7 @@ def _rule(rule: Rule, start: datetime | None, zone: tzinfo) -> str:
     text += _rule_times(rule, start)
     if rule.positions:
         text += f", taking only the {phrases.places(rule.positions)} of these in each {unit}"
-    if rule.times:
-        text += f", {counted(rule.times, 'time')} in all"
-    return text + (f", through {phrases.moment(rule.until, zone)}" if rule.until else "")
+    return text
 
 
 def _rule_days(rule: Rule, start: datetime | None) -> list[str]:
