@@ -72,7 +72,7 @@ class Rig:
         """Read by SQL, as it is for the peers."""
         return int(
             await self.database.fetchval(
-                "select coalesce(sum(runs), 0) from hairspring.tallies where stage = 'succeeded'"
+                "select coalesce(sum(runs), 0) from hairspring.run_counts where stage = 'succeeded'"
             )
         )
 

@@ -108,6 +108,7 @@ class Cluster:
             for child in self.replicas["trigger-evaluator"]:
                 if child.is_running and await self.metric(child, "hairspring_evaluator_active"):
                     return child
+            return None
 
         return await until(find, "an active evaluator")
 

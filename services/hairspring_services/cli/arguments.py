@@ -80,6 +80,11 @@ def _add_definitions(commands: Any) -> None:
         "path", type=Path, help=_PATH
     )
 
+    upcoming = _command(commands, "next", "offline:next_firings", "list when each schedule would fire, offline")
+    upcoming.add_argument("path", type=Path, help=_PATH)
+    upcoming.add_argument("--after", metavar="INSTANT", help="as if first applied then (default: now)")
+    upcoming.add_argument("--count", type=_number(100_000), default=5, metavar="N", help="firings of each (default: 5)")
+
     test = _command(commands, "test", "offline:test", "try an event against every event trigger, offline")
     test.add_argument("path", type=Path, help=_PATH)
     test.add_argument("--topic", required=True)
@@ -132,6 +137,14 @@ def _add_triggers(commands: Any) -> None:
         acting = _command(group, action, "triggers:act", summary)
         acting.add_argument("names", nargs="+", metavar="name")
         acting.set_defaults(action=action)
+
+    backfill = _command(group, "backfill", "triggers:backfill", "run a past range of a schedule, less what has run")
+    backfill.add_argument("name")
+    backfill.add_argument("--from", dest="start", required=True, metavar="INSTANT")
+    backfill.add_argument(
+        "--to", dest="end", required=True, metavar="INSTANT", help="included; a bare date covers its day"
+    )
+    backfill.add_argument("--dry-run", action="store_true", help="list the firings and run none")
 
     drops = _command(group, "drops", "triggers:drops", "list events that matched a trigger and made no run")
     drops.add_argument("name")

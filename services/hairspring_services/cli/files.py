@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hairspring.definitions import document
-from hairspring.definitions.problems import InvalidDefinitions
+from hairspring.definitions.problems import InvalidDefinitions, Problem
 from hairspring.definitions.sources import Sources
+from hairspring.schedules.calendar_files import read_calendar_file
 from hairspring.values import limits
 from hairspring.values.errors import UserError
 
@@ -39,13 +40,38 @@ def read_sources(path: Path) -> Sources:
     sources = Sources((str(file), read_bytes(file, limits.DEFINITIONS_BYTES)) for file in files)
     if not sources.document:
         raise UserError(f"{path} holds no definitions. `hairspring init` writes some to start from.")
+    _read_calendar_files(sources)
     return sources
 
 
-def read_definitions(path: Path) -> document.Definitions:
+def _read_calendar_files(sources: Sources) -> None:
+    """Puts each file's days in place of its name, so that no service needs the file."""
+    problems = []
+    calendars = sources.document.get("calendars", {})
+    for name, calendar in calendars.items() if type(calendars) is dict else ():
+        if type(calendar) is dict and type(file := calendar.get("file")) is str:
+            at = ("calendars", name, "file")
+            beside = Path(sources.locate([Problem(at, "")]).problems[0].file or "").parent
+            try:
+                if len(content := read_bytes(beside / file, limits.VALUE_BYTES)) > limits.VALUE_BYTES:
+                    raise ValueError(f"{file} is larger than the limit of {limits.in_words(limits.VALUE_BYTES)}")
+                found = read_calendar_file(file, content)
+            except (UserError, ValueError) as error:
+                problems.append(Problem(at, str(error)))
+                continue
+            calendars[name] = calendar = {key: value for key, value in calendar.items() if key != "file"}
+            for key, days in found.items():
+                if days and type(calendar.get(key, [])) is list:
+                    calendar[key] = [*calendar.get(key, []), *days]
+    if problems:
+        raise sources.locate(problems)
+
+
+def read_definitions(path: Path, now: float | None = None) -> document.Definitions:
+    """With `now`, schedules are checked as if they were first applied then."""
     sources = read_sources(path)
     try:
-        return document.validate(sources.document)
+        return document.validate(sources.document, now)
     except InvalidDefinitions as error:
         raise sources.locate(error.problems) from None
 

@@ -9,6 +9,7 @@ from hairspring_services.cli.arguments import build_parser
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     arguments = build_parser().parse_args()
     module, function = arguments.handler.split(":")
     try:

@@ -3,13 +3,17 @@
 import sys
 import time
 from argparse import Namespace
+from datetime import datetime
 from importlib.resources import files
+from itertools import islice
 
 from hairspring.gates.event import Event
 from hairspring.gates.rule import Rule
 from hairspring.gates.trial import Trial, try_event
+from hairspring.timing.checks import timings
 from hairspring.values import data, topics
 from hairspring.values.errors import UserError
+from hairspring.values.times import format_instant, parse_instant, parse_zone
 from hairspring_services.cli.files import read_definitions, read_event
 from hairspring_services.cli.output import count, print_json, print_table, printable
 
@@ -29,12 +33,40 @@ def init(arguments: Namespace) -> None:
 
 
 def validate(arguments: Namespace) -> None:
-    definitions = read_definitions(arguments.path)
-    counts = {section: len(getattr(definitions, section)) for section in ("triggers", "workflows", "webhooks")}
+    definitions = read_definitions(arguments.path, time.time())
+    counts = {
+        section: len(getattr(definitions, section)) for section in ("triggers", "workflows", "webhooks", "calendars")
+    }
     if arguments.json:
         print_json({"ok": True, "errors": [], **counts})
     else:
-        print(f"Valid: {', '.join(count(number, section[:-1]) for section, number in counts.items())}.")
+        print(
+            f"Valid: {', '.join(count(number, section[:-1]) for section, number in counts.items() if number) or 'settings'}."
+        )
+
+
+def next_firings(arguments: Namespace) -> None:
+    try:
+        after = parse_instant(arguments.after) if arguments.after else time.time()
+    except ValueError as error:
+        raise UserError(f"--after: {error}.") from None
+    definitions = read_definitions(arguments.path, after)
+    if arguments.after:  # now that its zone is known, should it have no offset
+        after = parse_instant(arguments.after, parse_zone(definitions.settings.timezone))
+    found = timings(definitions, dict.fromkeys(definitions.triggers, after))
+    firings = {name: list(islice(timing.firings(), arguments.count)) for name, timing in found.items()}
+    if arguments.json:
+        print_json({name: list(map(format_instant, instants)) for name, instants in firings.items()})
+        return
+    for name, timing in found.items():
+        print(printable(f"{name}: {timing.in_words}"))
+        local = "%a %Y-%m-%d %H:%M:%S %Z"
+        rows = (
+            (format_instant(at), datetime.fromtimestamp(at, timing.table.zone).strftime(local)) for at in firings[name]
+        )
+        print_table((), rows, indent="  ")
+    if not found:
+        print("There is no trigger with a schedule.")
 
 
 def test(arguments: Namespace) -> None:

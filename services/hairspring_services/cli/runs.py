@@ -30,7 +30,7 @@ def print_run(run: dict[str, Any], as_json: bool) -> None:
         print_json(run)
         return
     shown = run | {"steps": None, "input_sources": None, "event": None, "topic": run["event"]["topic"]}
-    print_table((), ((name, _short(value)) for name, value in shown.items() if value is not None))
+    print_table((), ((name, _short(value)) for name, value in shown.items() if value))
     print()
     rows = ((step["id"], step["state"], len(step["attempts"]), _short(_result(step))) for step in run["steps"])
     print_table(("STEP", "STATE", "ATTEMPTS", "RESULT"), rows)
@@ -65,4 +65,9 @@ async def watch(arguments: Namespace) -> None:
 async def incidents(arguments: Namespace) -> None:
     async with Client() as client:
         items = [item async for item in client.incidents(limit=arguments.limit)]
-    print_list(items, arguments.json, {"WHEN": "raised_at", "KIND": "kind", "DETAIL": "detail"}, "No incidents.")
+    print_list(
+        items,
+        arguments.json,
+        {"WHEN": "raised_at", "KIND": "kind", "TRIGGER": "trigger", "DETAIL": "detail"},
+        "No incidents.",
+    )

@@ -1,6 +1,7 @@
 """The `triggers` commands."""
 
 from argparse import Namespace
+from itertools import zip_longest
 from typing import Any
 
 from hairspring.client import Client
@@ -17,7 +18,14 @@ async def list_triggers(arguments: Namespace) -> None:
     wanted = {name: getattr(arguments, name) for name in ("search", "state", "source", "limit")}
     async with Client() as client:
         items = [item if arguments.json else item | {"runs": _counts(item)} async for item in client.triggers(**wanted)]
-    columns = {"NAME": "name", "STATE": "state", "SOURCE": "source", "WORKFLOW": "workflow", "RUNS": "runs"}
+    columns = {
+        "NAME": "name",
+        "STATE": "state",
+        "SOURCE": "source",
+        "WORKFLOW": "workflow",
+        "NEXT": "next_fire_at",
+        "RUNS": "runs",
+    }
     print_list(items, arguments.json, columns, "No triggers.")
 
 
@@ -28,7 +36,7 @@ async def show(arguments: Namespace) -> None:
         print_json(trigger)
         return
     shown = trigger | {"runs": _counts(trigger), "definition": None}
-    print_table((), ((name, value) for name, value in shown.items() if value is not None))
+    print_table((), ((name, value) for name, value in shown.items() if value))
     print()
     print_yaml(trigger["definition"])
 
@@ -55,6 +63,17 @@ async def act(arguments: Namespace) -> None:
         print_json({"names": arguments.names})
     else:
         print(f"{arguments.action.capitalize()}d {count(len(arguments.names), 'trigger')}.")
+
+
+async def backfill(arguments: Namespace) -> None:
+    async with Client() as client:
+        result = await client.backfill(arguments.name, arguments.start, arguments.end, dry_run=arguments.dry_run)
+    if arguments.json:
+        print_json(result)
+        return
+    print_table((), zip_longest(result["firings"], result["run_ids"]))
+    verb = "Would make" if arguments.dry_run else "Made"
+    print(f"{verb} {count(len(result['firings']), 'run')}; {result['already_run']:,} had run already.")
 
 
 async def drops(arguments: Namespace) -> None:

@@ -1,1 +1,1 @@
-"""Says when something is due: timers, lost leases and retention."""
+"""Says when something is due: schedules, timers, lost leases and retention."""

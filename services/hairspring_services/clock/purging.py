@@ -17,7 +17,8 @@ class Purger:
 
     async def work(self) -> float:
         row = await self._service.database.fetchrow(
-            """select sequence, sequence_time, date_part('epoch', event_retention) as retention
+            """select sequence, sequence_time, date_part('epoch', event_retention) as retention,
+                      (select min(coalesce(sequence, 0)) from hairspring.replays) as replayed
                from hairspring.evaluator, hairspring.installation"""
         )
         assert row
@@ -32,7 +33,7 @@ class Purger:
             cutoff = int((time.time() - row["retention"]) * 1e9)
             keep_from = await stream.first_after(cutoff, state.first, row["sequence"])
         # The message at the position stays: its time is how the evaluator recognises the stream.
-        keep_from = min(keep_from, row["sequence"])
+        keep_from = min(keep_from, row["sequence"], row["sequence"] if row["replayed"] is None else row["replayed"])
         if keep_from > state.first and await stream.time_at(row["sequence"]) == row["sequence_time"]:
             await stream.purge_below(keep_from)
             return 0.0

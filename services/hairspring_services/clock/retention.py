@@ -12,8 +12,7 @@ _EXPIRIES = (
     # An identity is kept until no event that is still to be evaluated could have arrived within its time.
     """delete from hairspring.sightings where ctid = any(array(
            select ctid from hairspring.sightings
-           where expires_at < least(now(), (select to_timestamp(sequence_time / 1e9) from hairspring.evaluator),
-                                    (select accepted_at from hairspring.inbox order by id limit 1))
+           where expires_at < least((select watermark from hairspring.evaluator), (select to_timestamp(min(since)) from hairspring.replays))
            order by expires_at limit $1 for update skip locked))""",
     """delete from hairspring.starts where ctid = any(array(
            select ctid from hairspring.starts where expires_at < now() order by expires_at limit $1 for update skip locked))""",

@@ -10,22 +10,23 @@ from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service, serve
 from hairspring_services.clock import retention, timers
 from hairspring_services.clock.purging import Purger
+from hairspring_services.clock.schedules import Ticker
 
 
 @asynccontextmanager
 async def _duties(service: Service) -> AsyncIterator[None]:
+    schedules = Loop("schedules", Ticker(service).work)
     due = Loop("timers", partial(timers.run_timers, service))
-    orphans = Loop("orphans", partial(timers.stop_orphans, service))
+    sweep = Loop("sweep", partial(timers.sweep_deleted, service))
     expiry = Loop("retention", partial(retention.expire_rows, service))
     loops = [
-        due,
-        orphans,
-        expiry,
+        *(schedules, due, sweep, expiry),
         Loop("rescue", partial(timers.rescue_runs, service)),
+        Loop("tallies", partial(timers.fold_tallies, service)),
         Loop("purge", Purger(service).work),
     ]
     await service.bus.on_hint("timers", due.wake)
-    await service.bus.on_hint("definitions", orphans.wake)
+    await service.bus.on_hint("definitions", schedules.wake, sweep.wake)
     await service.bus.on_hint("settings", expiry.wake)
     for loop in loops:
         loop.start()

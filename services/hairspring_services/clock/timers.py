@@ -16,11 +16,11 @@ _RESCUED = Counter("hairspring_runs_rescued", "Runs taken back from a runner tha
 async def run_timers(service: Service) -> float:
     row = await service.database.fetchrow("select * from hairspring.run_timers($1)", _BATCH)
     assert row
-    if row["woken"]:
+    if row["woken"] or row["expired"]:
         await service.bus.hint("runs")
     _WOKEN.inc(row["woken"])
     _EXPIRED.inc(row["expired"])
-    if _BATCH in (row["woken"], row["expired"]):
+    if max(row["woken"], row["expired"]) >= _BATCH:
         return 0.0
     # What is overdue and still here is in another clock's hands.
     return 1.0 if row["next_in"] is None else min(1.0, max(0.002, float(row["next_in"])))
@@ -40,5 +40,17 @@ async def rescue_runs(service: Service) -> float:
     return 1.0
 
 
-async def stop_orphans(service: Service) -> float:
-    return 0.0 if await service.database.fetchval("select hairspring.stop_orphans($1)", _BATCH) else 5.0
+async def sweep_deleted(service: Service) -> float:
+    return 0.0 if await service.database.fetchval("select hairspring.sweep_deleted($1)", _BATCH) else 5.0
+
+
+async def fold_tallies(service: Service) -> float:
+    await service.database.execute(
+        """with drained as (
+               delete from hairspring.new_tallies
+               where ctid = any(array(select ctid from hairspring.new_tallies limit 200000 for update skip locked))
+               returning *)
+           insert into hairspring.tallies as t select trigger_id, stage, sum(runs) from drained group by 1, 2 order by 1, 2
+           on conflict (trigger_id, stage) do update set runs = t.runs + excluded.runs"""
+    )
+    return 5.0

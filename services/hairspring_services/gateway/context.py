@@ -1,6 +1,7 @@
 """What the routes work with."""
 
 from hairspring.runtime.service import Service
+from hairspring.store.timings import Eras
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.intake import Intake
 from hairspring_services.gateway.webhooks import Webhooks
@@ -10,5 +11,6 @@ class Gateway:
     def __init__(self, service: Service) -> None:
         self.database, self.bus = service.database, service.bus
         self.applier = Applier(service)
+        self.eras = Eras(service.database)
         self.intake = Intake(service)
         self.webhooks = Webhooks(service.database)

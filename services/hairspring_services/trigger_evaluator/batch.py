@@ -1,11 +1,12 @@
 """All that one commit will write, gathered in memory. Nothing outside changes until it is committed."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Raw
 
-from hairspring.gates.dedupe import Memory, Sighting
+from hairspring.gates.dedupe import Memory, Sighting, key_hash
 from hairspring.gates.event import Event
 from hairspring.gates.rule import GateError, Inputs
 from hairspring.runs.firing import Firing, run_view
@@ -18,43 +19,87 @@ _INLINE_BYTES = 1500  # a larger event would widen the run's row past what Postg
 _FULL_BYTES = 32 * limits.MIB
 _NO_INPUTS = Inputs({}, {}, b"{}")
 
+Row = tuple[Any, ...]
 
+
+@dataclass(slots=True)
 class Cause:
-    """An event, with the forms of it that all of its runs share."""
+    """What makes a firing, with the forms of it that all of its runs share."""
 
-    __slots__ = ("body_id", "encoded", "event", "scope")
+    scope: dict[str, Any]
+    at: float  # `delay` counts from here
+    time: float  # and `ttl` from here
+    depth: int = 0
+    gathered: bool = False
+    scheduled_for: str | None = None
+    backfill: bool = False
+    body_id: int | None = None
+    _encoded: bytes | None = None
 
-    def __init__(self, event: Event) -> None:
-        self.event = event
-        self.scope = {"event": event.view()}
-        self.encoded: bytes | None = None
-        self.body_id: int | None = None
+    @classmethod
+    def of(cls, event: Event) -> "Cause":
+        view = event.view()
+        return cls({"event": view, "events": [view]}, event.arrived_at, event.time, event.depth)
+
+    @property
+    def encoded(self) -> bytes:
+        if self._encoded is None:
+            self._encoded = data.encode(self.scope["event"])
+        return self._encoded
 
 
 class Batch:
-    def __init__(self, last_run_id: int, now: float, seen: dict[bytes, Sighting]) -> None:
+    """The lists hold the composite types of commit_evaluation, as tuples."""
+
+    def __init__(self, last_id: int, now: float, seen: dict[bytes, Sighting]) -> None:
         # Ids follow the clock, so that they do not repeat after a database is restored from a backup.
-        self.last_run_id = max(last_run_id, int(now * 1e6))
+        self.last_id = max(last_id, int(now * 1e6))
         self.memory = Memory(seen, {})
-        self.runs: list[tuple[Any, ...]] = []  # hairspring.new_run
+        self.announced: list[int] = []
+        self.runs: list[Row] = []
+        self.bodies: list[Row] = []
         self.endings: list[Move] = []
-        self.bodies: list[tuple[int, bytes]] = []
-        self.drops: list[tuple[int, str, str, str, str]] = []
-        self.settled: list[int] = []
+        self.cancellations: list[Row] = []
+        self.drops: list[Row] = []
+        self.marks: list[Row] = []
+        self.windows: list[Row] = []
+        self.held: list[Row] = []
+        self.released: list[int] = []
+        self.advances: list[Row] = []
+        self.streaks: list[Row] = []
+        self.replayed: list[int] = []
+        self.replayed_to = 0
+        self.joined = False
         self.has_timers = False
-        self._size = 0
+        self.size = 0
 
     @property
     def is_full(self) -> bool:
-        return self._size > _FULL_BYTES
+        return self.size > _FULL_BYTES
 
-    def sightings(self) -> list[tuple[bytes, int, float, bool]]:
+    def next_id(self) -> int:
+        self.last_id += 1
+        return self.last_id
+
+    def arguments(self) -> Row:
         stored = self.memory.stored
-        return [(identity, *seen, identity in stored) for identity, seen in self.memory.added.items()]
+        seen = [(identity, *sighting, identity in stored) for identity, sighting in self.memory.added.items()]
+        return (
+            *(self.announced, self.runs, self.bodies, self.endings, self.cancellations),
+            *(seen, self.drops, self.marks, self.windows, self.held, self.released),
+            *(self.advances, self.streaks, self.replayed, self.replayed_to, self.joined),
+        )
 
-    def drop(self, version: Version, event: Event, reason: str, detail: str) -> None:
-        topic = data.excerpt(event.topic or "", limits.TOPIC_BYTES)
-        self.drops.append((version.trigger_id, data.excerpt(event.id, limits.EVENT_ID_BYTES), topic, reason, detail))
+    def drop(self, version: Version, cause: Cause, reason: str, detail: str) -> None:
+        event = cause.scope["event"]
+        topic, event_id = (
+            data.excerpt(event["topic"], limits.TOPIC_BYTES),
+            data.excerpt(event["id"], limits.EVENT_ID_BYTES),
+        )
+        self.drops.append((version.trigger_id, event_id, topic, reason, data.excerpt(detail, 1000)))
+
+    def cancel(self, version: Version, key: str, reason: str) -> None:
+        self.cancellations.append((version.trigger_id, key_hash(key), key, self.last_id, reason))
 
     def fire(
         self,
@@ -64,59 +109,65 @@ class Batch:
         given: Mapping[str, Any] | None = None,
         mode: Mode = "production",
         error: GateError | None = None,
+        stopped: str | None = None,
     ) -> int:
         """Adds a run. One whose trigger could not be evaluated has failed already, and holds the event."""
-        rule, event = version.rule, cause.event
-        run_id = self.last_run_id = self.last_run_id + 1
-        inputs = _NO_INPUTS
+        rule, run_id, inputs = version.rule, self.next_id(), _NO_INPUTS
         if error is None:
             try:
                 if key is None:
                     key = rule.key(cause.scope)
-                run = run_view(run_id, rule.name, key, mode, None)
-                inputs = rule.inputs({**cause.scope, "run": run}, given)
+                inputs = rule.inputs(
+                    {**cause.scope, "run": run_view(run_id, rule.name, key, mode, cause.scheduled_for)}, given
+                )
             except GateError as failure:
                 error = failure
+        firing, weight = self._encode(cause, inputs, mode)
 
-        if cause.encoded is None:
-            cause.encoded = data.encode(cause.scope["event"])
-            if len(cause.encoded) > _INLINE_BYTES:
-                cause.body_id = run_id
-                self.bodies.append((run_id, cause.encoded))
-                self._size += len(cause.encoded)
-        inline = None if cause.body_id else Raw(cause.encoded)
-        firing = data.encode(Firing(Raw(inputs.encoded), inputs.sources, inline, mode, event.depth))
-        weight = len(firing) + (len(cause.encoded) if cause.body_id else 0)
-        self._size += len(firing)
-
-        phase: Phase = "ready"
+        phase: Phase = "queued" if rule.limits_keys else "ready"
         due_at = expires_at = None
-        if mode == "test":
-            phase = "resumable"  # it has no effect, so it waits for nothing and counts towards no limit
+        hashed = key_hash(key) if key is not None or rule.limits_keys else None
+        is_test = mode == "test"
+        if is_test:
+            phase, hashed = "resumable", None  # it has no effect, so it waits for nothing and counts towards no limit
         elif rule.delay or rule.ttl:
             self.has_timers = True
             if rule.delay:
-                phase, due_at = "delayed", event.arrived_at + rule.delay
+                phase, due_at = "delayed", cause.at + rule.delay
             if rule.ttl:
-                expires_at = event.time + rule.delay + rule.ttl
-        event_id = data.excerpt(event.id, limits.EVENT_ID_BYTES)
+                expires_at = cause.time + rule.delay + rule.ttl
+        event_id = data.excerpt(cause.scope["event"]["id"], limits.EVENT_ID_BYTES)
         self.runs.append(
             (
-                run_id,
-                version.trigger_id,
-                version.id,
-                phase,
-                due_at,
-                expires_at,
-                cause.body_id,
-                weight,
-                key,
-                event_id,
-                firing,
+                *(run_id, version.trigger_id, version.id, phase, due_at, expires_at, cause.body_id, weight, hashed),
+                *(rule.canceller is not None and not is_test, is_test, key, event_id, firing),
             )
         )
-        if version.deleted:
-            self.endings.append(Move(run_id, 0, "stopped", "its trigger was deleted"))
+        if version.deleted or stopped:
+            self.endings.append(Move(run_id, 0, "stopped", stopped or "its trigger was deleted"))
         elif error:
             self.endings.append(Move(run_id, 0, "failed", data.excerpt(str(error), 1000)))
         return run_id
+
+    def _encode(self, cause: Cause, inputs: Inputs, mode: Mode) -> tuple[bytes, int]:
+        encoded = cause.encoded
+        if len(encoded) > _INLINE_BYTES and cause.body_id is None:
+            cause.body_id = self.last_id
+            self.bodies.append((cause.body_id, encoded))
+            self.size += len(encoded)
+        inline = None if cause.body_id else Raw(encoded)
+        events = cause.scope["events"] if cause.gathered else None
+        firing = data.encode(
+            Firing(
+                Raw(inputs.encoded),
+                inputs.sources,
+                inline,
+                mode,
+                cause.depth,
+                cause.scheduled_for,
+                cause.backfill,
+                events,
+            )
+        )
+        self.size += len(firing)
+        return firing, len(firing) + (len(encoded) if cause.body_id else 0)

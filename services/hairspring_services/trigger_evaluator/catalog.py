@@ -4,23 +4,27 @@ An event is judged by the definitions in force when it was published. Rather tha
 the index holds them all, and each event picks by its own revision.
 """
 
+import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
 from asyncpg import Record
 
+from hairspring.definitions.settings import Defaults
 from hairspring.definitions.triggers import Trigger
 from hairspring.definitions.workflows import Input
 from hairspring.gates.index import TriggerIndex
-from hairspring.gates.rule import Rule
+from hairspring.gates.rule import Listener, Rule
 from hairspring.store.database import Database
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.version import OPEN, Version
 
 _PAGE = 2000
 _decode_trigger = msgspec.json.Decoder(Trigger).decode
+_decode_defaults = lru_cache(maxsize=16)(msgspec.json.Decoder(Defaults).decode)
 _decode_inputs = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, Input]).decode)
 
 
@@ -30,10 +34,22 @@ class _Mark(NamedTuple):
     time: int
 
 
+class Replay(NamedTuple):
+    since: float
+    sequence: int | None
+
+
 class Catalog:
     def __init__(self) -> None:
         self.revision = -1
-        self.index = TriggerIndex[Version]()
+        self.replays: dict[int, Replay] = {}
+        self.guarded = 0  # how many versions have a cancel_on
+        self._index = TriggerIndex[tuple[Version, bool]]()
+        self._by_trigger: dict[int, list[Version]] = {}
+        self.hears, self.candidates = (
+            self._index.hears,
+            self._index.candidates,
+        )  # each says whether the event would cancel
         self.current: dict[str, Version] = {}
         self._oldest = 0
         self._versions: dict[int, Version] = {}
@@ -57,6 +73,15 @@ class Catalog:
     def webhooks_at(self, revision: int) -> frozenset[str]:
         return self._webhooks[self._webhook_revisions[bisect_right(self._webhook_revisions, revision) - 1]]
 
+    def version_at(self, trigger_id: int, time: float) -> Version | None:
+        versions = self._by_trigger.get(trigger_id)
+        if not versions:
+            return None
+        return next((version for version in reversed(versions) if version.created_at <= time), versions[0])
+
+    async def refresh_replays(self, database: Database) -> None:
+        self.replays = {row[0]: Replay(row[1], row[2]) for row in await queries.replays(database)}
+
     async def refresh(self, database: Database) -> None:
         """Safe to call again after a failure part-way."""
         newest, oldest = await queries.revision_bounds(database)
@@ -72,23 +97,40 @@ class Catalog:
                     self._marks.append(_Mark(row["id"], row["mark_sequence"], row["mark_time"]))
                 if row["webhooks"] is not None:
                     self._webhooks[row["id"]] = frozenset(row["webhooks"])
+            await self.refresh_replays(database)
             self.revision = newest
         self._forget_before(oldest)
 
     def _add(self, row: Record) -> None:
         self._last_version_id = row["id"]
-        rule = Rule(row["name"], _decode_trigger(row["spec"]), _decode_inputs(row["inputs"]), row["timezone"])
+        rule = Rule(
+            row["name"],
+            _decode_trigger(row["spec"]),
+            _decode_inputs(row["inputs"]),
+            _decode_defaults(row["context"]).timezone,
+        )
         until = row["until_revision"] or OPEN
         version = Version(
-            row["id"], row["trigger_id"], rule, row["enabled"], row["from_revision"], until, row["deleted"]
+            id=row["id"],
+            trigger_id=row["trigger_id"],
+            rule=rule,
+            enabled=row["enabled"],
+            enabled_at=row["enabled_at"],
+            disable_at=row["disable_at"] or math.inf,
+            created_at=row["created_at"],
+            from_revision=row["from_revision"],
+            until_revision=until,
+            deleted=row["deleted"],
         )
         self._versions[version.id] = version
         if until == OPEN:
             self.current[rule.name] = version
         else:
             self._ended[version.id] = version
-        if version.enabled:
-            self.index.add(version, rule)
+        self._by_trigger.setdefault(version.trigger_id, []).append(version)
+        self.guarded += rule.canceller is not None
+        for item, listener in _listeners(version):
+            self._index.add(item, listener)
 
     def _end(self, rows: list[Record]) -> None:
         for row in rows:
@@ -107,8 +149,19 @@ class Catalog:
             self._marks = [mark for mark in self._marks if mark.revision > oldest]
             for version in [version for version in self._ended.values() if version.until_revision <= oldest]:
                 del self._ended[version.id], self._versions[version.id]
-                if version.enabled:
-                    self.index.remove(version, version.rule)
+                self._by_trigger[version.trigger_id].remove(version)
+                if not self._by_trigger[version.trigger_id]:
+                    del self._by_trigger[version.trigger_id]
+                self.guarded -= version.rule.canceller is not None
+                for item, listener in _listeners(version):
+                    self._index.remove(item, listener)
         in_force = max(revision for revision in self._webhooks if revision <= oldest)
         self._webhooks = {revision: names for revision, names in self._webhooks.items() if revision >= in_force}
         self._webhook_revisions = sorted(self._webhooks)
+
+
+def _listeners(version: Version) -> Iterator[tuple[tuple[Version, bool], Listener]]:
+    if version.rule.canceller:  # a disabled trigger's runs can still be cancelled
+        yield (version, True), version.rule.canceller
+    if version.enabled:
+        yield (version, False), version.rule

@@ -10,37 +10,38 @@ from hairspring.values import data
 _MARK = f"\r\nNats-Msg-Id: {INBOX_MARK}".encode()
 
 
-def inbox_reference(message: Message) -> tuple[int, str] | None:
-    """The id and token of the inbox row that this message claims to be."""
+def announced_row(message: Message) -> int | None:
+    """The id of the inbox row that this message says it stands for."""
     if message.headers is None or _MARK not in message.headers:
         return None
-    parts = message.headers.partition(_MARK)[2].split(b".", 2)
-    if len(parts) < 3 or not parts[0].isdigit() or len(parts[0]) > 18:
-        return None
-    return int(parts[0]), parts[1].decode(errors="replace")
+    number = message.headers.partition(_MARK)[2].partition(b".")[0]
+    return int(number) if number.isdigit() and len(number) < 19 else None
+
+
+def topic_of(message: Message, prefix: str) -> str:
+    return message.subject.decode("utf-8", "backslashreplace")[len(prefix) + 1 :]
 
 
 def from_inbox(row: Record) -> Event:
-    """Everything comes from the row: the message that announced it proves nothing."""
+    """Everything comes from the row: the message that announces it proves nothing."""
+    content, at = data.parse_or_text(row["body"]), row["accepted_at"]
     return Event(
-        row["event_id"],
-        row["topic"],
-        data.parse_or_text(row["body"]),
-        row["accepted_at"],
-        row["accepted_at"],
-        data.decode(row["headers"]),
-        row["webhook"],
-        row["depth"],
+        row["event_id"], row["topic"], content, at, at, data.decode(row["headers"]), row["webhook"], row["depth"]
     )
 
 
-def from_nats(message: Message, topic: str) -> Event:
+def headers_of(message: Message) -> dict[str, str]:
     headers = {}
     if message.headers:
         for line in message.headers.decode("utf-8", "backslashreplace").split("\r\n")[1:-2]:
             name, colon, value = line.partition(":")
             if colon and not is_credential(name):
                 headers[name.strip().lower()] = value.strip()
+    return headers
+
+
+def from_nats(message: Message, topic: str) -> Event:
+    headers = headers_of(message)
     given = headers.get("ce-id") or headers.get("nats-msg-id")
     arrived_at = message.time / 1e9
     event_id = given or f"{message.sequence}-{message.time}"

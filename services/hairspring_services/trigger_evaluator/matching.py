@@ -1,22 +1,19 @@
-"""Passes a run of messages through the gates.
+"""The first of a batch's two steps: the gates that need no state. It also says what state the rest will need.
 
-It goes in two steps, with one read between them: first the gates that need no state, which also says what state the
-rest will need; then the rest. Only one evaluator commits, so what it read cannot change before it does.
+One read lies between the steps. Only one evaluator commits, so what it read cannot change before it does.
 """
 
 import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from asyncpg import Record
 from prometheus_client import Counter
 
-from hairspring.bus.reader import Message
 from hairspring.gates.dedupe import fingerprint
 from hairspring.gates.event import Event
 from hairspring.gates.rule import GateError
 from hairspring.values import topics
-from hairspring_services.trigger_evaluator import decoding
-from hairspring_services.trigger_evaluator.batch import Batch, Cause
+from hairspring_services.trigger_evaluator.batch import Cause
 from hairspring_services.trigger_evaluator.catalog import Catalog
 from hairspring_services.trigger_evaluator.version import Version
 
@@ -27,108 +24,105 @@ _UNVERIFIED = Counter("hairspring_events_unverified", "Events ignored because on
 
 @dataclass(slots=True)
 class Match:
+    """An event that concerns a trigger. The bytes are fingerprints of stored state."""
+
     version: Version
     cause: Cause
-    event_identity: bytes | None
-    business_identity: bytes | None
-    error: GateError | None
+    cancels: bool = False
+    key: str | None = None
+    number: float | None = None  # its `version`
+    holds: bool = False
+    error: GateError | None = None
+    event_identity: bytes | None = None
+    business_identity: bytes | None = None
+    cancelled: bytes | None = None
+    mark: bytes | None = None
+    window: bytes | None = None
 
 
 @dataclass(slots=True)
 class Reading:
-    message: Message
-    inbox_id: int | None
+    """A message or an inbox row. Time moves to `at` whether or not it concerns any trigger."""
+
+    at: float
     matches: list[Match]
+    sequence: int = 0
+    inbox_id: int = 0
 
 
-def read(messages: list[Message], inbox: dict[int, Record], catalog: Catalog, prefix: str) -> list[Reading]:
-    """The first step, for as many of the messages as make one batch."""
-    readings: list[Reading] = []
-    unsettled = dict(inbox)
-    count, deadline = 0, time.monotonic() + _LONGEST_SECONDS
-    for message in messages:
-        reading = Reading(message, None, [])
-        if reference := decoding.inbox_reference(message):
-            # With no row it is a copy of an event that has been evaluated, or a forgery.
-            row = unsettled.get(reference[0])
-            if row is not None and row["token"] == reference[1]:
-                reading.inbox_id = unsettled.pop(reference[0])["id"]
-                reading.matches = _match(decoding.from_inbox(row), catalog.known(row["revision"]), catalog)
-        else:
-            topic = message.subject.decode("utf-8", "backslashreplace")[len(prefix) + 1 :]
-            if catalog.index.hears(topic):
-                revision = catalog.revision_at(message.sequence, message.time)
-                reading.matches = _match(decoding.from_nats(message, topic), revision, catalog)
-        readings.append(reading)
+def take_batch(readings: Iterable[Reading]) -> list[Reading]:
+    taken, count, deadline = [], 0, time.monotonic() + _LONGEST_SECONDS
+    for reading in readings:
+        taken.append(reading)
         count += len(reading.matches)
         if count >= _MOST_MATCHES or time.monotonic() > deadline:
             break
-    return readings
+    return taken
 
 
-def _match(event: Event, revision: int, catalog: Catalog) -> list[Match]:
+def match_event(event: Event, revision: int, catalog: Catalog, wanted: Callable[[Version], bool] | None) -> list[Match]:
+    """Against the versions in force at `revision`: those that are `wanted`, or else those that are not replaying."""
     topic = event.topic or ""
     if (root := topics.root(topic)) != event.webhook and root in catalog.webhooks_at(revision):
         _UNVERIFIED.inc()
         return []
-    matches = []
-    cause = None
-    for version in catalog.index.candidates(topic, event.data):
-        rule = version.rule
-        if not version.from_revision <= revision < version.until_revision or rule.webhook not in (None, event.webhook):
-            continue
-        cause = cause or Cause(event)
-        business_id = error = None
-        try:
-            if not rule.accepts(event, cause.scope):
-                continue
-            business_id = rule.business_id(cause.scope)
-        except GateError as failure:
-            error = failure
-        repeatable = rule.remembers and not event.unique
-        matches.append(
-            Match(
-                version,
-                cause,
-                fingerprint(rule.name, "event", topic, event.id) if repeatable else None,
-                fingerprint(rule.name, "business", business_id) if business_id else None,
-                error,
-            )
-        )
+    matches: list[Match] = []
+    cause, replaying = None, catalog.replays
+    for version, cancels in catalog.candidates(topic, event.data):
+        if version.from_revision <= revision < version.until_revision and (
+            wanted(version) if wanted else version.trigger_id not in replaying
+        ):
+            cause = cause or Cause.of(event)
+            if match := (_cancellation if cancels else _firing)(Match(version, cause, cancels), event):
+                if version.rule.remembers and not event.unique:
+                    match.event_identity = fingerprint(
+                        version.rule.name, "cancel" if cancels else "event", topic, event.id
+                    )
+                # An event that both cancels and fires a key ends the old runs, and not its own.
+                matches.insert(0 if cancels else len(matches), match)
     return matches
 
 
-def identities(readings: list[Reading]) -> list[bytes]:
-    return [
-        identity
-        for reading in readings
-        for match in reading.matches
-        for identity in (match.event_identity, match.business_identity)
-        if identity
-    ]
+def _firing(match: Match, event: Event) -> Match | None:
+    version, scope = match.version, match.cause.scope
+    rule = version.rule
+    if event.arrived_at >= version.disable_at or rule.webhook not in (None, event.webhook):
+        return None
+    try:
+        if rule.hears_all:
+            match.key, match.number = rule.key(scope), rule.version(scope)
+            match.mark = _of_key(match, "mark")
+        match.holds = rule.accepts(event, scope)
+        if not match.holds:
+            return match if rule.hears_all else None
+        match.key = match.key or rule.key(scope)
+        if business_id := rule.business_id(scope):
+            match.business_identity = fingerprint(rule.name, "business", business_id)
+        _name_key_state(match)
+    except GateError as error:
+        match.error = error
+    return match
 
 
-def decide(readings: list[Reading], batch: Batch) -> int:
-    """The second step. Returns how many of the readings fitted into the batch."""
-    for done, reading in enumerate(readings, 1):
-        if reading.inbox_id is not None:
-            batch.settled.append(reading.inbox_id)
-        for match in reading.matches:
-            _decide(match, batch)
-        if batch.is_full:
-            return done
-    return len(readings)
+def _cancellation(match: Match, event: Event) -> Match | None:
+    canceller = match.version.rule.canceller
+    assert canceller
+    try:
+        if not canceller.accepts(event, match.cause.scope):
+            return None
+        match.key = canceller.key(match.cause.scope)
+        _name_key_state(match)
+    except GateError as error:
+        match.error = error
+    return match
 
 
-def _decide(match: Match, batch: Batch) -> None:
-    event, memory = match.cause.event, batch.memory
-    if match.event_identity and (earlier := memory.earlier_run(match.event_identity, event.arrived_at)):
-        batch.drop(match.version, event, "duplicate", f"an event with this topic and id made run {earlier}")
-        return
-    if match.business_identity and (earlier := memory.earlier_run(match.business_identity, event.arrived_at)):
-        batch.drop(match.version, event, "duplicate", f"an event with the same dedupe.by made run {earlier}")
-        return
-    run_id = batch.fire(match.version, match.cause, error=match.error)
-    for identity in (match.event_identity, match.business_identity):
-        if identity:
-            memory.remember(identity, run_id, event.arrived_at + match.version.rule.remembers)
+def _name_key_state(match: Match) -> None:
+    if match.version.rule.gate:
+        match.window = _of_key(match, "window")
+    if match.version.rule.lookback:
+        match.cancelled = _of_key(match, "cancelled")
+
+
+def _of_key(match: Match, kind: str) -> bytes:
+    return fingerprint(str(match.version.trigger_id), kind, match.key or "")

@@ -1,6 +1,6 @@
 """The evaluator's SQL."""
 
-from collections.abc import Collection
+import math
 from typing import Literal, NamedTuple
 from uuid import UUID
 
@@ -12,11 +12,23 @@ from hairspring.store.database import Database
 from hairspring.store.rows import LEASE_SECONDS
 from hairspring_services.trigger_evaluator.batch import Batch
 
+_COMMIT = f"select hairspring.commit_evaluation({', '.join(f'${number}' for number in range(1, 21))})"
+
+
+class Place(NamedTuple):
+    """hairspring.position in SQL."""
+
+    sequence: int
+    sequence_time: int
+    inbox_id: int
+    watermark: float
+    last_id: int
+
 
 class Lease(NamedTuple):
     epoch: int
-    position: Position
-    last_run_id: int
+    place: Place
+    seal_key: bytes
 
 
 async def acquire(database: Database, holder: UUID) -> Lease | None:
@@ -25,11 +37,12 @@ async def acquire(database: Database, holder: UUID) -> Lease | None:
         """update hairspring.evaluator
            set holder = $1, epoch = epoch + 1, expires_at = clock_timestamp() + $2 * interval '1 second'
            where holder = $1 or expires_at < clock_timestamp()
-           returning epoch, sequence, sequence_time, last_run_id""",
+           returning epoch, sequence, sequence_time, inbox_id, date_part('epoch', watermark), last_run_id,
+                     (select uuid_send(id) from hairspring.installation)""",
         holder,
         LEASE_SECONDS,
     )
-    return Lease(row[0], Position(row[1], row[2]), row[3]) if row else None
+    return Lease(row[0], Place(*row[1:6]), row[6]) if row else None
 
 
 async def renew(database: Database, holder: UUID) -> bool:
@@ -56,6 +69,8 @@ async def reposition(database: Database, epoch: int, position: Position) -> bool
                ), owed as (
                    update hairspring.inbox set sent_sequence = 0, generation = generation + 1
                    where sent_sequence > 0 and exists (select from moved)
+               ), cut_short as (
+                   update hairspring.replays set sequence = $2 where sequence > $2 and exists (select from moved)
                )
                select count(*) from moved""",
             epoch,
@@ -65,12 +80,10 @@ async def reposition(database: Database, epoch: int, position: Position) -> bool
 
 
 async def commit(
-    database: Database, lease: Lease, revision: int, position: Position, batch: Batch
+    database: Database, epoch: int, revision: int, from_sequence: int, place: Place, batch: Batch
 ) -> Literal["committed", "stale", "fenced"]:
     verdict: Literal["committed", "stale", "fenced"] = await database.fetchval(
-        "select hairspring.commit_evaluation($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
-        *(lease.epoch, revision, lease.position.sequence, *position, batch.last_run_id),
-        *(batch.runs, batch.endings, batch.bodies, batch.sightings(), batch.drops, batch.settled),
+        _COMMIT, epoch, revision, from_sequence, place, *batch.arguments()
     )
     return verdict
 
@@ -80,21 +93,53 @@ async def sightings(database: Database, fingerprints: list[bytes]) -> dict[bytes
     return {row[0]: Sighting(row[1], row[2]) for row in rows}
 
 
-async def inbox_rows(database: Database, ids: Collection[int]) -> dict[int, Record]:
-    if not ids:
-        return {}
-    rows = await database.fetch(
-        """select id, token::text, revision, date_part('epoch', accepted_at) as accepted_at,
-                  depth, topic, event_id, webhook, headers, body
-           from hairspring.inbox where id = any($1)""",
-        list(ids),
+async def states(database: Database, marks: list[bytes], windows: list[bytes]) -> list[Record]:
+    return await database.fetch("select * from hairspring.find_states($1, $2)", marks, windows)
+
+
+async def due_windows(
+    database: Database, until: float, trigger_ids: list[int], of_those: bool, most: int
+) -> list[Record]:
+    """Of these triggers, or of all the others."""
+    return await database.fetch(
+        """select uuid_send(fingerprint), state, due_at from hairspring.windows
+           where due_at <= $1 and (trigger_id = any($2)) = $3 order by due_at limit $4""",
+        *(until, trigger_ids, of_those, most),
     )
-    return {row["id"]: row for row in rows}
+
+
+async def next_due(database: Database, except_triggers: list[int]) -> float:
+    query = "select due_at from hairspring.windows where due_at is not null and trigger_id <> all($1) order by due_at limit 1"
+    return await database.fetchval(query, except_triggers) or math.inf
+
+
+async def held_events(database: Database, ids: list[int]) -> dict[int, bytes]:
+    return {
+        row[0]: row[1]
+        for row in await database.fetch("select id, event from hairspring.held_events where id = any($1)", ids)
+    }
+
+
+async def schedules(database: Database, trigger_ids: list[int]) -> dict[int, Record]:
+    query = "select trigger_id, step, streak_first, streak_last, streak_gap from hairspring.schedules where trigger_id = any($1)"
+    return {row[0]: row for row in await database.fetch(query, trigger_ids)}
+
+
+async def replays(database: Database) -> list[Record]:
+    return await database.fetch("select trigger_id, since, sequence from hairspring.replays")
+
+
+async def inbox_after(
+    database: Database, after: int, accepted_by: float, or_through: int, most: int, heaviest: int
+) -> list[Record]:
+    query = "select * from hairspring.inbox_after($1, $2, $3, $4, $5)"
+    return await database.fetch(query, after, accepted_by, or_through, most, heaviest)
 
 
 async def unsent(database: Database, most: int, heaviest: int) -> list[Record]:
     return await database.fetch(
-        """select id, token::text, generation, topic, event_id, body
+        """select id, token::text, generation, topic, event_id, body, headers, webhook, depth,
+                  date_part('epoch', accepted_at) as accepted_at
            from (select *, sum(weight) over (order by id) - weight as before
                  from (select * from hairspring.inbox where sent_sequence = 0 order by id limit $1) oldest) weighed
            where before < $2 order by id""",
@@ -132,7 +177,7 @@ async def revision_bounds(database: Database) -> Record:
         """select i.revision as newest, least(
                       (select r.id from hairspring.revisions r
                        where r.mark_sequence <= e.sequence or r.mark_time <= e.sequence_time order by r.id desc limit 1),
-                      (select revision from hairspring.inbox order by id limit 1)) as oldest
+                      (select revision from hairspring.inbox where id > e.inbox_id order by id limit 1)) as oldest
            from hairspring.installation i, hairspring.evaluator e"""
     )
     assert row
@@ -154,7 +199,8 @@ async def revisions(database: Database, after: int, through: int) -> list[Record
 async def new_versions(database: Database, after_id: int, oldest: int, newest: int, most: int) -> list[Record]:
     """Applies commit one at a time, so versions' ids rise with their revisions."""
     return await database.fetch(
-        """select v.id, v.trigger_id, t.name, v.spec, w.inputs, v.timezone, v.enabled, v.from_revision,
+        """select v.id, v.trigger_id, t.name, v.spec, w.inputs, v.context, v.enabled, v.enabled_at, v.disable_at,
+                  v.created_at, v.from_revision,
                   v.until_revision, t.deleted_at is not null as deleted
            from hairspring.trigger_versions v
            join hairspring.triggers t on t.id = v.trigger_id

@@ -1,16 +1,14 @@
-"""Publishes inbox rows to the stream, in order, so that they take their place among the other events."""
+"""Publishes inbox rows to the stream, in order. The message tells the evaluator to read the row, and is its history."""
 
 import time
 from typing import Any
-from urllib.parse import quote
 
-from hairspring.bus.link import BusError, Outgoing
+from hairspring.bus.link import BusError
 from hairspring.bus.stream import Stream
-from hairspring.messages.subjects import INBOX_MARK
 from hairspring.runtime.service import Service
 from hairspring.store.incidents import raise_incident
 from hairspring.values import data, limits
-from hairspring_services.trigger_evaluator import queries
+from hairspring_services.trigger_evaluator import history, queries
 
 _BATCH = 500
 _AUDIT_SECONDS = 5.0
@@ -20,6 +18,7 @@ class Relay:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._audit_at = 0.0
+        self.seal_key = b""  # it comes with the lease
 
     async def work(self) -> float:
         database, bus = self._service.database, self._service.bus
@@ -28,19 +27,10 @@ class Relay:
         rows = await queries.unsent(database, _BATCH, 16 * limits.MIB)
         if not rows:
             return 1.0
-        # The evaluator reads the row, so a body that is too large is missing only from the history. An eighth of the
-        # stream always fits, once the clock has trimmed what has been evaluated.
-        largest = min(bus.link.largest_body, self._service.config.stream_bytes // 8)
-        replies = await bus.link.request_all(
-            Outgoing(
-                bus.subjects.event(row["topic"]),
-                row["body"] if len(row["body"]) <= largest else b"",
-                {
-                    "Nats-Msg-Id": f"{INBOX_MARK}{row['id']}.{row['token']}.{row['generation']}",
-                    "ce-id": quote(row["event_id"], safe="/:@"),
-                },
-            )
-            for row in rows
+        # An eighth of the stream always fits, once the clock has trimmed what has been evaluated.
+        link, largest = bus.link, self._service.config.stream_bytes // 8
+        replies = await link.request_all(
+            history.announce(row, bus.subjects.event(row["topic"]), self.seal_key, link, largest) for row in rows
         )
         acks: list[Any] = [
             data.decode(reply) if reply else {"error": {"description": "there is no stream"}} for reply in replies

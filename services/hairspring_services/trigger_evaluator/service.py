@@ -1,8 +1,11 @@
 """The evaluator's process: it stands by until it holds the lease, and then evaluates."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 from uuid import uuid4
 
 import msgspec
@@ -10,21 +13,37 @@ import structlog
 from prometheus_client import Gauge
 
 from hairspring.bus.link import Outgoing
-from hairspring.messages.internal import FireRequest
+from hairspring.messages.internal import REQUESTS
 from hairspring.runtime.config import Config
 from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service, serve
 from hairspring.store.rows import RENEW_SECONDS
-from hairspring.values import data
-from hairspring_services.trigger_evaluator import queries
+from hairspring.values import data, limits
+from hairspring_services.trigger_evaluator import manual, queries, scheduled
 from hairspring_services.trigger_evaluator.catalog import Catalog
+from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
+from hairspring_services.trigger_evaluator.live import Live
 from hairspring_services.trigger_evaluator.relay import Relay
-from hairspring_services.trigger_evaluator.term import Deposed, Term
+from hairspring_services.trigger_evaluator.replaying import Replayer
 
-_MOST_REQUESTS = 500  # beyond these a request goes unanswered, and the gateway asks again
+_HANDLERS: dict[str, Callable[[Ledger, list[Any]], Awaitable[list[Any]]]] = {
+    "fire": manual.fire,
+    "tick": scheduled.tick,
+    "backfill": scheduled.backfill,
+}
+_WAITING_BYTES = 16 * limits.MIB  # beyond this a request goes unanswered, and its sender asks again
 _REFRESH_SECONDS = 5.0
 _log = structlog.get_logger()
 _ACTIVE = Gauge("hairspring_evaluator_active", "1 on the evaluator that holds the lease.")
+
+
+@dataclass(slots=True)
+class _Term:
+    """From taking the lease until anything at all is in doubt."""
+
+    ledger: Ledger
+    live: Live
+    replayer: Replayer
 
 
 class Evaluator:
@@ -32,17 +51,20 @@ class Evaluator:
         self._service, self._holder = service, uuid4()
         self._catalog = Catalog()
         self._refresh_at = 0.0
-        self._term: Term | None = None
+        self._term: _Term | None = None
         self._holds_lease = False
-        self._requests: list[tuple[FireRequest, str]] = []
+        self._requests: dict[str, list[tuple[Any, str]]] = {}
+        self._waiting_bytes = 0
+        self._relay = Relay(service)
         self._main = Loop("evaluate", self._work)
         self._renewal = Loop("evaluator_lease", self._renew)
-        self._relay = Loop("relay", Relay(service).work)
+        self._relaying = Loop("relay", self._relay.work)
 
     async def start(self) -> None:
         bus = self._service.bus
-        await bus.listen(bus.subjects.request("fire"), self._take_request)
-        await bus.on_hint("inbox", self._relay.wake)
+        for name in _HANDLERS:
+            await bus.listen(bus.subjects.request(name), partial(self._take_request, name))
+        await bus.on_hint("inbox", self._relaying.wake)
         await bus.on_hint("definitions", self._definitions_changed)
         self._main.start()
         self._renewal.start()
@@ -58,10 +80,12 @@ class Evaluator:
         self._refresh_at = 0.0
         self._main.wake()
 
-    def _take_request(self, _: bytes, reply: bytes, body: bytes, headers: bytes | None) -> None:
-        if self._term and reply and len(self._requests) < _MOST_REQUESTS:
+    def _take_request(self, name: str, _: bytes, reply: bytes, body: bytes, headers: bytes | None) -> None:
+        if self._term and reply and self._waiting_bytes < _WAITING_BYTES:
             with suppress(ValueError, RecursionError):
-                self._requests.append((msgspec.json.decode(body, type=FireRequest), reply.decode()))
+                request: tuple[Any, str] = msgspec.json.decode(body, type=REQUESTS[name][0]), reply.decode()
+                self._requests.setdefault(name, []).append(request)
+                self._waiting_bytes += len(body) + 1000
                 self._main.wake()
 
     async def _renew(self) -> float:
@@ -79,8 +103,9 @@ class Evaluator:
                 return 0.5
             if not self._holds_lease:
                 raise Deposed
-            await self._answer_requests(term)
-            return 0.0 if await term.evaluate_events() else 0.5
+            await self._answer_requests(term.ledger)
+            pause = await term.live.work()
+            return 0.0 if await term.replayer.work() else min(pause, 0.5)
         except Deposed:
             _log.warning("evaluator_deposed")
             await self._end_term()
@@ -89,35 +114,38 @@ class Evaluator:
             await self._end_term()
             raise
 
-    async def _answer_requests(self, term: Term) -> None:
-        requests, self._requests = self._requests, []
-        if requests:
-            for reply, (_, inbox) in zip(await term.fire([request for request, _ in requests]), requests, strict=True):
+    async def _answer_requests(self, ledger: Ledger) -> None:
+        waiting, self._requests, self._waiting_bytes = self._requests, {}, 0
+        for name, requests in waiting.items():
+            replies = await _HANDLERS[name](ledger, [request for request, _ in requests])
+            for reply, (_, inbox) in zip(replies, requests, strict=True):
                 await self._service.bus.link.publish(Outgoing(inbox, data.encode(reply)))
 
-    async def _begin_term(self) -> Term | None:
-        await (
-            self._service.bus.check()
-        )  # an evaluator that is cut off from NATS must not keep the lease from one that is not
+    async def _begin_term(self) -> _Term | None:
+        await self._service.bus.check()  # one that is cut off from NATS must not keep the lease from one that is not
         lease = await queries.acquire(self._service.database, self._holder)
         if lease is None:
             return None
-        self._holds_lease = True
+        self._holds_lease, self._relay.seal_key = True, lease.seal_key
         await self._catalog.refresh(self._service.database)
-        self._term = Term(self._service, lease, self._catalog, self._main.wake)
-        await self._term.begin()
-        self._relay.start()
+        await self._catalog.refresh_replays(self._service.database)
+        ledger = Ledger(self._service, lease, self._catalog)
+        live = Live(ledger, self._main.wake)
+        self._term = _Term(ledger, live, Replayer(ledger, live.stream, self._main.wake))
+        await live.open()
+        self._relaying.start()
         _ACTIVE.set(1)
-        _log.info("evaluator_active", sequence=lease.position.sequence)
+        _log.info("evaluator_active", sequence=lease.place.sequence)
         return self._term
 
     async def _end_term(self) -> None:
         term, self._term, self._holds_lease = self._term, None, False
-        self._requests.clear()
+        self._requests, self._waiting_bytes = {}, 0
         _ACTIVE.set(0)
         if term:
-            await self._relay.stop()
-            await term.end()
+            await self._relaying.stop()
+            await term.live.close()
+            await term.replayer.close()
 
 
 @asynccontextmanager

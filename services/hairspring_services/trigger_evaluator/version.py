@@ -13,6 +13,12 @@ class Version:
     trigger_id: int
     rule: Rule
     enabled: bool
+    enabled_at: float
+    disable_at: float  # infinity if there is none
+    created_at: float
     from_revision: int
     until_revision: int  # OPEN while it is the current one
     deleted: bool
+
+    def is_enabled(self, at: float) -> bool:
+        return self.enabled and at < self.disable_at

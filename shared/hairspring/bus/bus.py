@@ -78,8 +78,12 @@ class Bus:
         with suppress(BusError):
             await self.link.subscribe(subject, sink)
 
-    async def on_hint(self, hint: Hint, wake: Callable[[], None]) -> None:
-        await self.listen(self.subjects.hint(hint), lambda *_: wake())
+    async def on_hint(self, hint: Hint, *wakers: Callable[[], None]) -> None:
+        def wake(*_: object) -> None:
+            for waker in wakers:
+                waker()
+
+        await self.listen(self.subjects.hint(hint), wake)
 
     async def hint(self, hint: Hint) -> None:
         """Says that there is work in PostgreSQL. A lost hint only makes it wait for the next poll."""

@@ -83,6 +83,10 @@ class Link:
         # The server counts headers too, and closes the connection over a message that is too large.
         return self._client.max_payload - HEADER_ALLOWANCE
 
+    def fits(self, message: Outgoing) -> bool:
+        headers = sum(len(name) + len(value.encode()) + 4 for name, value in (message.headers or {}).items())
+        return len(message.body) + headers + 12 <= self._client.max_payload
+
     def new_inbox(self) -> str:
         return self._client.new_inbox()
 
@@ -104,7 +108,7 @@ class Link:
         return unsubscribe
 
     async def publish(self, message: Outgoing, reply: str = "") -> None:
-        if len(message.body) > self.largest_body:
+        if not self.fits(message):
             raise BusError(f"the message is larger than the {self.largest_body:,} bytes that NATS allows")
         try:
             await self._client.publish(message.subject, message.body, reply, message.headers)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
+from datetime import datetime
 from typing import Any, Self
 from uuid import uuid4
 
@@ -114,6 +115,11 @@ class Client:
         body = encode({"inputs": inputs or {}, "key": key, "data": {} if data is None else data, "mode": mode})
         reply = await self._call("POST", "triggers", name, "fire", body=body, key=str(uuid4()) if id is None else id)
         return str(reply["run_id"])
+
+    async def backfill(self, name: str, start: datetime | str, end: datetime | str, *, dry_run: bool = False) -> Json:
+        """Makes a run for each firing of the schedule from `start` to `end` that has not had one."""
+        body = encode({"from": start, "to": end, "dry_run": dry_run})
+        return await self._json("POST", "triggers", name, "backfill", body=body)
 
     def drops(self, trigger: str, *, limit: int | None = None) -> AsyncIterator[Json]:
         """Events that matched the trigger and made no run, newest first."""

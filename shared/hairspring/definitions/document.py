@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import msgspec
 
 from hairspring.definitions import shape
+from hairspring.definitions.calendars import Calendar
 from hairspring.definitions.fields import Spec, check_name
 from hairspring.definitions.problems import InvalidDefinitions, Path, Problem
 from hairspring.definitions.references import reference_faults
@@ -14,12 +15,14 @@ from hairspring.definitions.settings import Settings
 from hairspring.definitions.triggers import Trigger
 from hairspring.definitions.webhooks import Webhook
 from hairspring.definitions.workflows import Workflow
+from hairspring.timing.checks import timing_faults
 from hairspring.values import limits
 from hairspring.values.data import excerpt, suggest, type_name
 
 SECTIONS: dict[str, type[Spec]] = {
     "settings": Settings,
     "webhooks": Webhook,
+    "calendars": Calendar,
     "workflows": Workflow,
     "triggers": Trigger,
 }
@@ -32,10 +35,11 @@ SETTINGS: Key = ("settings", "")
 class Definitions(Spec, frozen=True):
     """Hairspring definitions: triggers, the workflows that they run, and what those need."""
 
-    unavailable: ClassVar = ("streams", "connections", "calendars", "queues", "contacts", "alerts")
+    unavailable: ClassVar = ("streams", "connections", "queues", "contacts", "alerts")
 
     settings: Settings = Settings()
     webhooks: dict[str, Webhook] = {}  # noqa: RUF012
+    calendars: dict[str, Calendar] = {}  # noqa: RUF012
     workflows: dict[str, Workflow] = {}  # noqa: RUF012
     triggers: dict[str, Trigger] = {}  # noqa: RUF012
 
@@ -103,14 +107,25 @@ def check_entries(document: Any) -> Checked:
     return checked
 
 
-def link(checked: Checked, others: Mapping[Key, Any]) -> Definitions:
-    """Joins entries with others that are already applied. Raises InvalidDefinitions, with every problem."""
+def link(checked: Checked, others: Mapping[Key, Any], anchors: Mapping[str, float] | None = None) -> Definitions:
+    """Joins entries with others that are already applied. Raises InvalidDefinitions, with every problem.
+
+    The schedules in `anchors` are checked as if they were first applied at those times.
+    """
     definitions = msgspec.convert(nest({**others, **checked.entries}), Definitions)
-    faults = reference_faults(definitions, checked.broken)
+    faults = [
+        *reference_faults(definitions, checked.broken),
+        *timing_faults(definitions, anchors or {}, checked.broken),
+    ]
     if problems := [*checked.problems, *(Problem(path, message) for path, message in faults)]:
         raise InvalidDefinitions(problems)
     return definitions
 
 
-def validate(document: Any) -> Definitions:
-    return link(check_entries(document), {})
+def validate(document: Any, now: float | None = None) -> Definitions:
+    checked = check_entries(document)
+    return link(
+        checked,
+        {},
+        {name: now for section, name in checked.entries if section == "triggers"} if now is not None else None,
+    )

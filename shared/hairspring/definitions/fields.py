@@ -12,7 +12,7 @@ from msgspec import Meta
 
 from hairspring.definitions.problems import Path
 from hairspring.values import limits, topics
-from hairspring.values.times import parse_duration, parse_zone
+from hairspring.values.times import parse_duration, parse_instant, parse_zone
 
 T = TypeVar("T")
 Faults = Iterator[tuple[Path, str]]
@@ -58,6 +58,7 @@ Name = Annotated[str, checked(check_name, "a name")]
 SecretName = Annotated[str, checked(check_secret_name, "a secret's name")]
 Duration = Annotated[str, checked(parse_duration, "a duration with its unit, like 30s or 5m")]
 Span = Annotated[str, checked(_check_positive, "a duration with its unit, like 30s or 5m")]
+Instant = Annotated[str, checked(parse_instant, "an instant, like 2027-03-01T09:00")]
 Zone = Annotated[str, checked(parse_zone, "a time zone")]
 TopicPattern = Annotated[str, checked(topics.check_pattern, "a topic")]
 Some = Annotated[list[T], Meta(min_length=1)]

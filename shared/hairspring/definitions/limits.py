@@ -1,10 +1,10 @@
 """Options that say how fast and how persistently runs go."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from hairspring.definitions.fields import Count, Faults, Some, Span, Spec, Text
+from hairspring.definitions.fields import Count, Faults, Name, Some, Span, Spec, Text
 
 
 class Rates(Spec, frozen=True):
@@ -14,18 +14,37 @@ class Rates(Spec, frozen=True):
     per_minute: Count | None = None
     per_hour: Count | None = None
 
-    def as_list(self) -> list[int | None]:
-        return [self.per_second, self.per_minute, self.per_hour]
+    def as_list(self) -> list[int | None] | None:
+        rates = [self.per_second, self.per_minute, self.per_hour]
+        return rates if any(rates) else None
 
     def faults(self) -> Faults:
-        if not any(self.as_list()):
+        if not self.as_list():
             yield (), "needs per_second, per_minute or per_hour"
 
 
 class RateLimit(Rates, frozen=True):
-    """Limits on one trigger's starts. Runs past a limit wait."""
+    """Limits on one trigger's starts, in all and for each key."""
 
-    unavailable: ClassVar = ("per_key", "overflow")
+    per_key: Rates | None = None
+    overflow: Literal["wait", "skip"] = "wait"
+
+    def faults(self) -> Faults:
+        if not self.as_list() and not self.per_key:
+            yield (), "needs per_second, per_minute, per_hour or per_key"
+
+
+class Concurrency(Spec, frozen=True):
+    """Caps on runs that have started and not finished. Triggers that name one group share them."""
+
+    total: Count | None = None
+    per_key: Count | None = None
+    overflow: Literal["wait", "skip", "keep_latest", "replace"] = "wait"
+    group: Name | None = None
+
+    def faults(self) -> Faults:
+        if not (self.total or self.per_key):
+            yield (), "needs total or per_key"
 
 
 class Retry(Spec, frozen=True):

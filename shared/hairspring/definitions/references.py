@@ -1,12 +1,14 @@
 """Checks between entries: what one names must exist, and must fit."""
 
 from collections.abc import Collection
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from msgspec import UNSET
 
 from hairspring.definitions.fields import Faults
+from hairspring.definitions.limits import Concurrency
 from hairspring.definitions.triggers import Trigger
 from hairspring.definitions.workflows import Workflow
 from hairspring.templates import strings_in
@@ -18,20 +20,39 @@ if TYPE_CHECKING:
 
 
 def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> Faults:
-    def absent(section: str, name: str, *at: str) -> Faults:
-        known = getattr(definitions, section)
-        if name not in known and (section, name) not in broken:
-            hint = suggest(name, islice(known, 200)) or f"; define it under {section}"
-            yield at, f"there is no {section.removesuffix('s')} {name!r}{hint}"
+    @cache
+    def hint(section: str, name: str) -> str:
+        return suggest(name, islice(getattr(definitions, section), 200)) or f"; define it under {section}"
 
+    def absent(section: str, name: str, *at: str | int) -> Faults:
+        if name and name not in getattr(definitions, section) and (section, name) not in broken:
+            yield at, f"there is no {section.removesuffix('s')} {name!r}{hint(section, name)}"
+
+    groups: dict[str, tuple[str, Concurrency]] = {}
     for name, trigger in definitions.triggers.items():
         yield from absent("workflows", trigger.workflow, "triggers", name, "workflow")
         if trigger.event and trigger.event.webhook:
             yield from absent("webhooks", trigger.event.webhook, "triggers", name, "event", "webhook")
+        if trigger.calendar:
+            yield from absent("calendars", trigger.calendar, "triggers", name, "calendar")
+        if (caps := trigger.concurrency) and caps.group:
+            first, agreed = groups.setdefault(caps.group, (name, caps))
+            if caps != agreed:
+                message = (
+                    f"differs from that of {first!r}; the triggers of a group have the same total, per_key and overflow"
+                )
+                yield ("triggers", name, "concurrency"), message
         workflow = definitions.workflows.get(trigger.workflow)
         if workflow and ("workflows", trigger.workflow) not in broken:
             for path, message in _input_faults(trigger, workflow):
                 yield ("triggers", name, "inputs", *path), message
+
+    for name, calendar in definitions.calendars.items():
+        if calendar.file:
+            yield (
+                ("calendars", name, "file"),
+                "only the command line can read a file; over the API, send its days as dates",
+            )
 
     for name in definitions.webhooks:
         try:
@@ -47,6 +68,9 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
 
 
 def _input_faults(trigger: Trigger, workflow: Workflow) -> Faults:
+    for name, declared in workflow.inputs.items() if trigger.schedule else ():
+        if declared.default is UNSET and name not in (trigger.inputs or {}):
+            yield (), f"needs a value for {name!r}, since the workflow has no default and a schedule brings no data"
     for name, value in (trigger.inputs or {}).items():
         if name not in workflow.inputs:
             hint = suggest(name, workflow.inputs) or "; declare it under the workflow's inputs"

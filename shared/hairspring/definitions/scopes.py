@@ -5,17 +5,18 @@ from typing import Any
 
 from hairspring.definitions.fields import Faults, check_secret_name
 from hairspring.definitions.problems import Path
-from hairspring.templates import TemplateError, compile_template, strings_in
+from hairspring.templates import TemplateError, compile_template, strings_in, unrendered
 from hairspring.values.data import suggest
 
 # Each name that is in scope, with its members where they are known in advance.
 Names = Mapping[str, Collection[str] | None]
 
 EVENT: Names = {"event": ("id", "topic", "time", "headers", "data")}
-FIRING: Names = {**EVENT, "run": ("id", "trigger", "key", "mode", "scheduled_for")}
+FIRING: Names = {**EVENT, "events": None, "run": ("id", "trigger", "key", "mode", "scheduled_for")}
 
 
 def template_faults(value: Any, at: Path, names: Names) -> Faults:
+    yield from unrendered(value, at)
     for path, source in strings_in(value, at):
         if "{{" not in source:
             continue

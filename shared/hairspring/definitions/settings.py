@@ -2,8 +2,9 @@
 
 from typing import ClassVar
 
-from hairspring.definitions.fields import Span, Spec, Zone
+from hairspring.definitions.fields import Count, Duration, Faults, Some, Span, Spec, Zone
 from hairspring.definitions.limits import Rates
+from hairspring.definitions.schedules import Schedule
 
 
 class Retention(Spec, frozen=True):
@@ -13,14 +14,39 @@ class Retention(Spec, frozen=True):
     events: Span = "7d"
 
 
-class Settings(Spec, frozen=True):
-    """Settings that all triggers share."""
+class Maintenance(Spec, frozen=True):
+    """A recurring time in which no step starts."""
 
-    unavailable: ClassVar = (
-        *("concurrency", "max_schedule_firings_per_hour", "spread", "max_queue_time"),
-        *("maintenance_buffer", "maintenance", "smtp"),
-    )
+    schedule: Schedule
+    duration: Span
+
+    def faults(self) -> Faults:
+        if self.schedule.spread or self.schedule.missed != "once":
+            yield ("schedule",), "spread and missed apply to triggers, not to a maintenance window"
+        if self.schedule.end_after and not self.schedule.start_at:
+            yield ("schedule", "end_after"), "needs a start_at to count from"
+
+
+class Defaults(Spec, frozen=True):
+    """The settings that a trigger's own options fall back on. Each version of a trigger keeps them."""
 
     timezone: Zone = "UTC"
+    spread: Duration | None = None
+    max_queue_time: Span = "1d"
+    maintenance_buffer: Duration = "5m"
+
+
+class Settings(Defaults, frozen=True):
+    """Settings that all triggers share."""
+
+    unavailable: ClassVar = ("smtp",)
+
     rate_limit: Rates | None = None
+    concurrency: Count | None = None
+    max_schedule_firings_per_hour: Count | None = None
+    maintenance: Some[Maintenance] | None = None
     retention: Retention = Retention()
+
+    @property
+    def defaults(self) -> Defaults:
+        return Defaults(self.timezone, self.spread, self.max_queue_time, self.maintenance_buffer)

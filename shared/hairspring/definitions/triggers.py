@@ -1,14 +1,48 @@
 """Triggers: when a workflow runs."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
-from hairspring.conditions import Condition
-from hairspring.definitions.fields import Duration, Faults, Name, Some, Span, Spec, Text, TopicPattern
-from hairspring.definitions.limits import RateLimit, Retry
+from hairspring.definitions.fields import (
+    Count,
+    Duration,
+    Faults,
+    Instant,
+    Name,
+    Some,
+    Span,
+    Spec,
+    Text,
+    TopicPattern,
+    checked,
+    listed,
+)
+from hairspring.definitions.gates import (
+    Batch,
+    CancelOn,
+    Debounce,
+    Dedupe,
+    Join,
+    OnChange,
+    Threshold,
+    condition_faults,
+    identity_faults,
+)
+from hairspring.definitions.limits import Concurrency, RateLimit, Retry
 from hairspring.definitions.problems import Path
+from hairspring.definitions.schedules import OffDays, Schedule
 from hairspring.definitions.scopes import EVENT, FIRING, template_faults
+from hairspring.values.times import parse_duration, parse_instant
 
-SOURCES = ("event", "manual")
+SOURCES = ("event", "schedule", "manual")
+WINDOWS = ("debounce", "batch", "threshold", "join", "silence")
+
+
+def is_instant(since: str) -> bool:
+    return "-" in since[1:]
+
+
+def _check_since(since: str) -> None:
+    (parse_instant if is_instant(since) else parse_duration)(since)
 
 
 class Manual(Spec, frozen=True):
@@ -16,29 +50,18 @@ class Manual(Spec, frozen=True):
 
 
 class EventSource(Spec, frozen=True):
-    """The trigger fires for events on these topics."""
-
-    unavailable: ClassVar = ("since",)
+    """The trigger fires for events on these topics. With `since` it first replays those that are retained."""
 
     topic: TopicPattern | Some[TopicPattern]
+    since: Annotated[str, checked(_check_since, "an instant, or a duration back like 24h")] | None = None
     webhook: Name | None = None
-
-
-class Dedupe(Spec, frozen=True, rename={"period": "for"}):
-    """How long an event's identity is remembered."""
-
-    by: Text | None = None
-    period: Span = "7d"
 
 
 class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     """A workflow, the source that fires it, and the gates between them."""
 
     unavailable: ClassVar = (
-        *("schedule", "poll", "queue", "activity", "version", "on_change", "debounce", "batch", "threshold", "join"),
-        *("silence", "cancel_on", "calendar", "off_days", "concurrency", "priority", "max_queue_time", "urgent_at"),
-        *("maintenance_buffer", "stop_after", "target", "disable_at", "pause_after_failures", "constraints"),
-        *("once_per_record", "input_from"),
+        *("poll", "queue", "activity", "stop_after", "target", "constraints", "once_per_record", "input_from"),
     )
 
     workflow: Name
@@ -46,38 +69,84 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     labels: list[Text] | dict[Text, str] | None = None
     manual: Manual | None = None
     event: EventSource | None = None
-    condition: dict[str, Any] | None = None
+    schedule: Schedule | None = None
     inputs: dict[str, Any] | None = None
     key: Text | None = None
+    # The gates, in the order in which a firing meets them.
+    version: Text | None = None
+    condition: dict[str, Any] | None = None
+    on_change: OnChange | bool = False
     dedupe: Dedupe | bool = True
+    debounce: Debounce | None = None
+    batch: Batch | None = None
+    threshold: Threshold | None = None
+    join: Join | None = None
+    silence: Span | None = None
     delay: Duration | None = None
-    ttl: Span | None = None
+    calendar: Name | None = None
+    off_days: OffDays | None = None
+    maintenance_buffer: Duration | None = None
+    concurrency: Concurrency | None = None
     rate_limit: RateLimit | None = None
+    # What becomes of a run that waits, or fails.
+    cancel_on: CancelOn | None = None
+    ttl: Span | None = None
+    priority: Literal["urgent", "normal", "low"] = "normal"
+    max_queue_time: Span | None = None
+    urgent_at: Instant | None = None
     retry: Retry | None = None
+    pause_after_failures: Count | None = None
+    disable_at: Instant | None = None
+
+    @staticmethod
+    def stand_in(at: Path) -> dict[str, Any]:
+        return {"workflow": ""}
 
     @property
     def source(self) -> str:
-        return next(name for name in SOURCES if getattr(self, name) is not None)
+        return self._given(SOURCES)[0]
+
+    def _given(self, names: tuple[str, ...]) -> list[str]:
+        return [name for name in names if getattr(self, name) is not None]
 
     def faults(self) -> Faults:
-        sources = [name for name in SOURCES if getattr(self, name) is not None]
-        if not sources:
-            yield (), f"needs a source: {', '.join(SOURCES)}"
-        for extra in sources[1:]:
-            yield (extra,), f"a trigger has one source, and this one has {sources[0]}; any trigger can be fired by hand"
-        if sources and self.event is None:
-            for name, is_set in (("when", self.condition is not None), ("dedupe", self.dedupe is not True)):
-                if is_set:
-                    yield (name,), f"{name} applies to events, and this trigger's source is {sources[0]}"
-        if self.condition is not None:
-            found: list[tuple[Path, str]] = []
-            condition = Condition(self.condition, at=("when",), report=lambda *fault: found.append(fault))
-            yield from found
-            for path, source in condition.templates:
-                yield from template_faults(source, path, EVENT)
+        yield from self._source_faults()
+        yield from self._gate_faults()
+        yield from condition_faults(self.condition)
         yield from template_faults(self.inputs, ("inputs",), FIRING)
         yield from template_faults(self.key, ("key",), EVENT)
-        if isinstance(self.dedupe, Dedupe):
-            yield from template_faults(self.dedupe.by, ("dedupe", "by"), EVENT)
-            if self.dedupe.by and "{{" not in self.dedupe.by:
-                yield ("dedupe", "by"), 'takes a template, like "{{ event.data.order_id }}"'
+        yield from identity_faults(self.version, "version")
+
+    def _source_faults(self) -> Faults:
+        sources = self._given(SOURCES)
+        if not sources:
+            yield (), f"needs a source: {', '.join(SOURCES)}"
+            return
+        for extra in sources[1:]:
+            yield (extra,), f"a trigger has one source, and this one has {sources[0]}; any trigger can be fired by hand"
+        if self.event is None:
+            others = {
+                "when": self.condition is not None,
+                "dedupe": self.dedupe is not True,
+                "on_change": self.on_change,
+            }
+            for name in (*self._given(("version", *WINDOWS)), *filter(others.get, others)):
+                yield (name,), f"{name} applies to events, and this trigger's source is {sources[0]}"
+        if self.off_days and not (self.schedule and self.calendar):
+            yield ("off_days",), "needs a schedule and a calendar; other runs wait for the next working day"
+
+    def _gate_faults(self) -> Faults:
+        windows = self._given(WINDOWS)
+        for extra in windows[1:]:
+            yield (extra,), f"a trigger has one of {', '.join(WINDOWS)}, and this one has {windows[0]}"
+        if self.on_change and not self.condition:
+            yield ("on_change",), "needs a when, whose change it watches"
+        if self.join and self.event and len(set(listed(self.event.topic))) < 2:
+            yield ("join",), "needs a list of at least two topics under event"
+        if self.cancel_on and not self.key:
+            yield ("cancel_on",), "needs a key on the trigger too, to say which runs an event cancels"
+        caps = self.concurrency
+        if caps and caps.total and caps.per_key and caps.per_key > caps.total:
+            yield ("concurrency", "per_key"), "is more than total, so it could never be reached"
+        if self.priority == "urgent" and self.urgent_at:
+            yield ("urgent_at",), "has no effect, since the priority is urgent already"

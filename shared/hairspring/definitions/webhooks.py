@@ -4,7 +4,6 @@ from typing import ClassVar, Literal
 
 from hairspring.definitions.fields import Faults, SecretName, Some, Spec, Text
 from hairspring.definitions.scopes import EVENT, template_faults
-from hairspring.templates import unrendered
 
 
 class Webhook(Spec, frozen=True):
@@ -19,5 +18,4 @@ class Webhook(Spec, frozen=True):
 
     def faults(self) -> Faults:
         templates = {"topic": self.topic, "id": self.id}
-        yield from unrendered(templates)
         yield from template_faults(templates, (), EVENT)

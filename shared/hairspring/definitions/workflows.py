@@ -14,7 +14,7 @@ from hairspring.definitions.scopes import FIRING, Names, template_faults
 from hairspring.definitions.steps.http import Http
 from hairspring.definitions.steps.publish import Publish
 from hairspring.definitions.steps.wait import Wait
-from hairspring.templates import TemplateError, unrendered
+from hairspring.templates import TemplateError
 from hairspring.values import limits
 from hairspring.values.data import type_name
 
@@ -97,7 +97,6 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
                 yield ("if",), str(error)
         for kind in self.kinds:
             action = msgspec.to_builtins(getattr(self, kind))
-            yield from unrendered(action, (kind,))
             yield from template_faults(action, (kind,), with_secrets if kind in _KINDS_WITH_SECRETS else names)
 
 

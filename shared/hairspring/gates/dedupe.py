@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Sighting(NamedTuple):
-    run_id: int
+    run_id: int  # 0 if it made none
     expires_at: float
 
 
@@ -22,9 +22,14 @@ class Memory:
     stored: dict[bytes, Sighting]
     added: dict[bytes, Sighting]
 
-    def earlier_run(self, identity: bytes, now: float) -> int | None:
+    def recall(self, identity: bytes, now: float) -> Sighting | None:
         seen = self.added.get(identity) or self.stored.get(identity)
-        return seen.run_id if seen and seen.expires_at > now else None
+        return seen if seen and seen.expires_at > now else None
 
     def remember(self, identity: bytes, run_id: int, until: float) -> None:
         self.added[identity] = Sighting(run_id, until)
+
+
+def key_hash(key: str | None) -> int:
+    """What admission knows a key by. Triggers that share a group share their keys, so it names no trigger."""
+    return int.from_bytes(blake2b((key or "").encode(), digest_size=8).digest(), signed=True)

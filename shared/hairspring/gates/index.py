@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, Generic, TypeVar
 
 from hairspring.conditions.paths import compile_path
-from hairspring.gates.rule import Rule
+from hairspring.gates.rule import Listener
 from hairspring.values.data import identity
 
 T = TypeVar("T", bound=Hashable)
@@ -60,11 +60,11 @@ class TriggerIndex(Generic[T]):
         self._root = _Node[T]()
         self._leaves: dict[str, list[_Node[T]]] = {}
 
-    def add(self, item: T, rule: Rule) -> None:
+    def add(self, item: T, rule: Listener) -> None:
         for pattern in set(rule.topics):
             self._branch(pattern)[-1].add(item, _equalities(rule))
 
-    def remove(self, item: T, rule: Rule) -> None:
+    def remove(self, item: T, rule: Listener) -> None:
         for pattern in set(rule.topics):
             branch = self._branch(pattern)
             branch[-1].remove(item, _equalities(rule))
@@ -103,5 +103,5 @@ class TriggerIndex(Generic[T]):
         return found
 
 
-def _equalities(rule: Rule) -> list[tuple[str, set[Hashable]]]:
-    return rule.condition.equalities() if rule.condition else []
+def _equalities(rule: Listener) -> list[tuple[str, set[Hashable]]]:
+    return rule.condition.equalities() if rule.condition and not rule.hears_all else []

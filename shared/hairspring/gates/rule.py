@@ -8,9 +8,12 @@ from msgspec import UNSET
 
 from hairspring.conditions import Condition
 from hairspring.definitions.fields import listed
-from hairspring.definitions.triggers import Dedupe, Trigger
+from hairspring.definitions.gates import Dedupe, OnChange
+from hairspring.definitions.triggers import Trigger
 from hairspring.definitions.workflows import Input
 from hairspring.gates.event import Event
+from hairspring.gates.marks import as_version
+from hairspring.gates.windows import gate_of
 from hairspring.runs.firing import InputSource
 from hairspring.templates import Renderer, Scope, compile_template, compile_value
 from hairspring.values import data, limits, topics
@@ -30,20 +33,15 @@ class Inputs:
     encoded: bytes
 
 
-class Rule:
-    def __init__(self, name: str, trigger: Trigger, declared: Mapping[str, Input], timezone: str) -> None:
-        self.name, self.source = name, trigger.source
-        self.topics = listed(trigger.event.topic) if trigger.event else []
-        self.webhook = trigger.event.webhook if trigger.event else None
-        self.condition = Condition(trigger.condition, parse_zone(timezone)) if trigger.condition else None
-        self.delay = parse_duration(trigger.delay) if trigger.delay else 0.0
-        self.ttl = parse_duration(trigger.ttl) if trigger.ttl else None
-        dedupe = _DEFAULT_DEDUPE if trigger.dedupe is True else trigger.dedupe
-        self.remembers = parse_duration(dedupe.period) if dedupe else 0.0
-        self._by = compile_template(dedupe.by).value if dedupe and dedupe.by else None
-        self._key = compile_template(trigger.key).value if trigger.key else None
-        self._declared = declared
-        self._mapped = {name: compile_value(value) for name, value in (trigger.inputs or {}).items()}
+class Listener:
+    """Topics, a condition and a key: how a trigger, or its cancel_on, picks out events."""
+
+    def __init__(self, patterns: list[str], when: dict[str, Any] | None, key: str | None, timezone: str) -> None:
+        self.topics = patterns
+        self.zone = parse_zone(timezone)
+        self.condition = Condition(when, self.zone) if when else None
+        self.hears_all = False  # it needs the events that fail its condition too, so no index may hide them
+        self._key = compile_template(key).value if key else None
 
     def listens_to(self, topic: str) -> bool:
         return any(topics.matches(pattern, topic) for pattern in self.topics)
@@ -56,6 +54,35 @@ class Rule:
 
     def key(self, scope: Scope) -> str | None:
         return _identify("key", self._key, scope) if self._key else None
+
+
+class Rule(Listener):
+    def __init__(self, name: str, trigger: Trigger, declared: Mapping[str, Input], timezone: str) -> None:
+        super().__init__(listed(trigger.event.topic) if trigger.event else [], trigger.condition, trigger.key, timezone)
+        self.name, self.source = name, trigger.source
+        self.webhook = trigger.event.webhook if trigger.event else None
+        self.delay = parse_duration(trigger.delay) if trigger.delay else 0.0
+        self.ttl = parse_duration(trigger.ttl) if trigger.ttl else None
+        dedupe = _DEFAULT_DEDUPE if trigger.dedupe is True else trigger.dedupe
+        self.remembers = parse_duration(dedupe.period) if dedupe else 0.0
+        on_change = OnChange() if trigger.on_change is True else trigger.on_change
+        self.first_sight = on_change.first_sight if on_change else None
+        self.hears_all = bool(trigger.version or on_change)
+        self.gate = gate_of(trigger)
+        cancel = trigger.cancel_on
+        self.canceller = cancel and Listener(listed(cancel.topic), cancel.condition, cancel.key, timezone)
+        self.lookback = parse_duration(cancel.lookback) if cancel and cancel.lookback else 0.0
+        self.limits_keys = any(limit and limit.per_key for limit in (trigger.concurrency, trigger.rate_limit))
+        self._version = compile_template(trigger.version).value if trigger.version else None
+        self._by = compile_template(dedupe.by).value if dedupe and dedupe.by else None
+        self._declared = declared
+        self._mapped = {name: compile_value(value) for name, value in (trigger.inputs or {}).items()}
+
+    def version(self, scope: Scope) -> float | None:
+        try:
+            return as_version(self._version(scope), self.zone) if self._version else None
+        except ValueError as error:
+            raise GateError(f"version {error}") from None
 
     def business_id(self, scope: Scope) -> str | None:
         return _identify("dedupe.by", self._by, scope) if self._by else None

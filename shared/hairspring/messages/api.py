@@ -9,7 +9,7 @@ from hairspring.runs.firing import InputSource
 from hairspring.runs.states import Mode, State
 
 T = TypeVar("T")
-TriggerState = Literal["enabled", "paused", "disabled"]
+TriggerState = Literal["enabled", "paused", "disabled", "completed"]
 
 
 class Page(Struct, Generic[T]):
@@ -73,6 +73,22 @@ class FiredMany(Struct):
     run_ids: dict[str, str]
 
 
+class Backfill(Struct, forbid_unknown_fields=True, rename={"start": "from", "end": "to"}):
+    """A past range of a schedule, both ends included. An instant with no offset is in the schedule's time zone."""
+
+    start: str
+    end: str
+    dry_run: bool = False
+
+
+class Backfilled(Struct):
+    """`firings` is the nominal times that had no run yet. `already_run` counts the others."""
+
+    firings: list[str]
+    run_ids: list[str]
+    already_run: int
+
+
 class Names(Struct, forbid_unknown_fields=True):
     """The triggers that a bulk action applies to."""
 
@@ -85,7 +101,12 @@ class TriggerView(Struct):
     source: str
     workflow: str
     owner: str
+    schedule: str | None  # in words
     next_fire_at: str | None
+    last_fired_for: str | None
+    missed: int
+    error: str | None
+    replaying: bool
     runs: dict[State, int]
     definition: dict[str, Any]
 
@@ -119,7 +140,7 @@ class StepView(Struct):
 
 
 class RunView(Struct):
-    """A run. In a list `event` is null, and so are `inputs` and `steps` if the run is large."""
+    """A run. In a list `event` and `events` are null, and so are `inputs` and `steps` if the run is large."""
 
     id: str
     trigger: str
@@ -132,15 +153,19 @@ class RunView(Struct):
     created_at: str
     started_at: str | None
     finished_at: str | None
+    scheduled_for: str | None = None
+    backfill: bool = False
     inputs: dict[str, Any] | None = None
     input_sources: dict[str, InputSource] | None = None
     steps: list[StepView] | None = None
     event: dict[str, Any] | None = None
+    events: list[dict[str, Any]] | None = None
 
 
 class Incident(Struct):
     """Something that an operator must know of, such as events_lost."""
 
     kind: str
+    trigger: str | None
     detail: str
     raised_at: str

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from hairspring.runs.states import Mode
+from hairspring.timing.ticks import Advance
 
 
 class FireRequest(msgspec.Struct, frozen=True):
@@ -26,5 +27,40 @@ class FireReply(msgspec.Struct, frozen=True):
     refusal: str | None = None
 
 
+class Tick(msgspec.Struct, array_like=True, gc=False):
+    """A schedule's next state. It is refused unless the schedule is still at `step`."""
+
+    trigger_id: int
+    step: int
+    advance: Advance
+    error: str | None = None
+
+
+class TickRequest(msgspec.Struct, frozen=True):
+    """The clock's schedules that are due. It is never queued, so an outage makes missed firings and no pile of ticks."""
+
+    ticks: list[Tick]
+
+
+class TickReply(msgspec.Struct, frozen=True):
+    accepted: int
+
+
+class BackfillRequest(msgspec.Struct, frozen=True):
+    """Asks for a run for each of these nominal times that has not had one."""
+
+    trigger_id: int
+    instants: list[float]
+
+
+class BackfillReply(msgspec.Struct, frozen=True):
+    instants: list[float]
+    run_ids: list[int]
+
+
 # By the last part of the subject.
-REQUESTS = {"fire": (FireRequest, FireReply)}
+REQUESTS: dict[str, tuple[type, type]] = {
+    "fire": (FireRequest, FireReply),
+    "tick": (TickRequest, TickReply),
+    "backfill": (BackfillRequest, BackfillReply),
+}

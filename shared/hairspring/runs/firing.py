@@ -16,6 +16,8 @@ class Firing(msgspec.Struct, omit_defaults=True, gc=False):
     mode: Mode = "production"
     depth: int = 0  # how many publish steps led to the event
     scheduled_for: str | None = None
+    backfill: bool = False
+    events: Any = None  # where a window gathered several
 
 
 def run_view(run_id: int, trigger: str, key: str | None, mode: Mode, scheduled_for: str | None) -> dict[str, Any]:

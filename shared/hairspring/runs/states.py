@@ -1,16 +1,17 @@
 """A run's life. store/migrations holds the functions that make these moves, each naming the phase that it expects.
 
-    delayed ──► ready ──► running ──► succeeded, failed
-       │          │        │   ▲
-       ▼          ▼        ▼   │
-     expired, stopped    sleeping ──► resumable
+    delayed ──► queued ──► ready ──► running ──► succeeded, failed, stopped
+       │          │          │        │    ▲
+       ▼          ▼          ▼        ▼    │
+      expired, skipped, stopped   sleeping ──► resumable
 
+A run is `queued` while its key has no room for it.
 A live run has a phase, which users see as a state with a reason. A finished run has only its state.
 """
 
 from typing import Literal, get_args
 
-Phase = Literal["delayed", "ready", "running", "sleeping", "resumable"]
+Phase = Literal["delayed", "queued", "ready", "running", "sleeping", "resumable"]
 Ending = Literal["succeeded", "failed", "stopped", "expired", "skipped"]
 State = Literal["pending", "running", "paused", "succeeded", "failed", "stopped", "expired", "skipped"]
 Mode = Literal["production", "test"]
@@ -19,6 +20,7 @@ STATES: tuple[State, ...] = get_args(State)
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
 STATE_OF: dict[Phase, State] = {
     "delayed": "pending",
+    "queued": "pending",
     "ready": "pending",
     "running": "running",
     "sleeping": "running",

@@ -15,6 +15,7 @@ class NewEvent(NamedTuple):
     depth: int
     headers: bytes
     body: bytes
+    trigger_id: int | None = None  # a poll's item is for that trigger alone; an empty topic marks the poll's end
 
 
 class Move(NamedTuple):
@@ -24,3 +25,21 @@ class Move(NamedTuple):
     reason: str | None = None
     due_at: float | None = None
     entries: bytes = b""
+
+
+class Policy(NamedTuple):
+    limited: bool
+    rates: list[int | None] | None
+    key_rates: list[int | None] | None
+    rate_overflow: str
+    total: int | None
+    per_key: int | None
+    overflow: str
+    shared_as: str | None
+    priority: int
+    patience: float
+    urgent_at: float | None
+    buffer: float
+    calendar: str | None
+    guarded: bool
+    failure_limit: int | None

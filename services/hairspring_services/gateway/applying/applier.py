@@ -2,13 +2,14 @@
 
 import asyncio
 import time
+from typing import Any
 
 from hairspring.bus.link import BusError
 from hairspring.bus.stream import Position, Stream
 from hairspring.messages.api import Applied, Change
 from hairspring.runtime.service import Service
 from hairspring.store.database import Connection
-from hairspring_services.gateway.applying import queries
+from hairspring_services.gateway.applying import policies, queries, trigger_queries
 from hairspring_services.gateway.applying.changes import Changes, Request, work_out
 
 
@@ -20,11 +21,18 @@ class Applier:
     async def apply(self, request: Request, dry_run: bool = False) -> Applied:
         keys = [*request.checked.entries, *request.delete]
         only_triggers = not request.prune and all(section == "triggers" for section, _ in keys)
+        groups = {
+            (entry.get("concurrency") or {}).get("group") or ""
+            for (section, _), entry in request.checked.entries.items()
+            if section == "triggers"
+        }
         async with self._turn:
             while True:
                 revision: int | None = await queries.revision(self._database)
-                stored = await queries.stored(self._database, [name for _, name in keys] if only_triggers else None)
-                changes = await asyncio.to_thread(work_out, request, stored)
+                stored = await queries.stored(
+                    self._database, [name for _, name in keys] if only_triggers else None, groups
+                )
+                changes = await asyncio.to_thread(work_out, request, stored, time.time())
                 if not dry_run and (changes.written or changes.deleted):
                     revision = await self._commit(changes, revision)
                 if revision is not None:
@@ -35,18 +43,22 @@ class Applier:
         async with self._database.acquire() as connection, connection.transaction():
             revision = await queries.begin_revision(connection, None, mark)
             assert revision
-            await queries.renew_versions(
-                connection, await queries.set_state(connection, names, enabled, paused), revision
+            await trigger_queries.renew_versions(
+                connection, await trigger_queries.set_state(connection, names, enabled, paused), revision
             )
         await self._announce()
 
     async def _commit(self, changes: Changes, after: int | None) -> int | None:
+        triggers, defaults = changes.definitions.triggers, changes.definitions.settings.defaults
+        rows = await asyncio.to_thread(
+            lambda: [policies.row_of(name, triggers[name], defaults) for name in changes.renewed]
+        )
         mark = await self._mark()
         async with self._database.acquire() as connection, connection.transaction():
             revision = await queries.begin_revision(connection, after, mark)
             if revision is None:
                 return None
-            await _write(connection, changes, revision)
+            await _write(connection, changes, rows, revision)
         await self._announce()
         if changes.touches_settings:
             await self._bus.hint("settings")
@@ -64,16 +76,25 @@ class Applier:
         await self._bus.hint("runs")
 
 
-async def _write(connection: Connection, changes: Changes, revision: int) -> None:
+async def _write(connection: Connection, changes: Changes, trigger_rows: list[tuple[Any, ...]], revision: int) -> None:
+    definitions = changes.definitions
     await queries.write_entries(connection, changes)
-    zone_changed = changes.touches_settings and await queries.write_settings(connection, changes.definitions.settings)
+    if changes.touches_settings or changes.names("calendars"):
+        await queries.write_settings(connection, definitions.settings)
+        await queries.write_calendars(connection, changes)
     if changes.names("webhooks") or changes.deleted_names("webhooks"):
         await queries.note_webhooks(connection, revision)
     await queries.write_workflows(connection, changes)
-    await queries.write_triggers(connection, changes)
-    deleted = await queries.delete_triggers(connection, changes.deleted_names("triggers"))
-    changed = await queries.trigger_ids(connection, changes.names("triggers"), changes.names("workflows"), zone_changed)
-    await queries.renew_versions(connection, [*deleted, *changed], revision)
+    ids = await trigger_queries.write(connection, trigger_rows)
+    deleted = await trigger_queries.delete(connection, changes.deleted_names("triggers"))
+    await trigger_queries.renew_versions(connection, [*deleted, *ids.values()], revision)
+    starts = {
+        ids[name]: policies.replay_start(definitions.triggers[name], definitions.settings.defaults, time.time())
+        for section, name in changes.created
+        if section == "triggers"
+    }
+    if replays := {trigger_id: start for trigger_id, start in starts.items() if start is not None}:
+        await trigger_queries.begin_replays(connection, replays)
 
 
 def _report(changes: Changes, revision: int, dry_run: bool) -> Applied:

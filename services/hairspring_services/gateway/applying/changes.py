@@ -4,9 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 from hairspring.definitions import document
 from hairspring.definitions.document import SETTINGS, Checked, Definitions, Key
 from hairspring.definitions.problems import Problem
+from hairspring.definitions.settings import Defaults
+from hairspring.definitions.triggers import Trigger
+from hairspring.timing.timing import cadence_of
 from hairspring.values import data
 
 API_OWNER = "api"
@@ -16,6 +21,8 @@ API_OWNER = "api"
 class Stored:
     owner: str
     spec: str
+    cadence: str | None = None  # these two are a trigger's
+    anchored_at: float = 0.0
 
 
 @dataclass(slots=True)
@@ -35,6 +42,7 @@ class Changes:
     created: set[Key] = field(default_factory=set)
     deleted: list[Key] = field(default_factory=list)
     unchanged: int = 0
+    renewed: list[str] = field(default_factory=list)  # the triggers that need a new version
 
     def names(self, section: str) -> list[str]:
         return [name for kind, name in self.written if kind == section]
@@ -47,7 +55,7 @@ class Changes:
         return SETTINGS in self.written or SETTINGS in self.deleted
 
 
-def work_out(request: Request, stored: dict[Key, Stored]) -> Changes:
+def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes:
     """`stored` has every entry that could bear on the request. Raises InvalidDefinitions."""
     entries = request.checked.entries
     leaving = {key for key in request.delete if key in stored}
@@ -71,6 +79,12 @@ def work_out(request: Request, stored: dict[Key, Stored]) -> Changes:
         if old is None:
             written[key] = Stored(request.owner, spec)
             created.add(key)
+        elif not same and _since(entry) not in (None, _since(data.decode(old.spec))):
+            problems.append(
+                Problem(
+                    (*key, "event", "since"), "is locked once the trigger exists; to replay again, make a new trigger"
+                )
+            )
         elif same and (old.owner == request.owner or not request.take_over):
             unchanged += 1
         elif request.keep_owner:
@@ -80,11 +94,33 @@ def work_out(request: Request, stored: dict[Key, Stored]) -> Changes:
         else:
             message = f"belongs to the owner {old.owner!r}; apply as that owner, or take it over with --take-over"
             problems.append(Problem(document.path_of(key), message))
-    definitions = document.link(Checked(entries, request.checked.broken, problems), staying)
-    return Changes(definitions, written, created, sorted(leaving), unchanged)
+    changed = written.keys() | leaving
+    triggers = {key: entry for key, entry in (*staying.items(), *entries.items()) if key[0] == "triggers"}
+    everything = SETTINGS in changed and _defaults(entries.get(SETTINGS, {})) != _defaults(
+        data.decode(stored[SETTINGS].spec) if SETTINGS in stored else {}
+    )
+    renewed = [key[1] for key, entry in triggers.items() if everything or key in changed or _uses(key, entry) & changed]
+    checked = [name for _, name in triggers] if SETTINGS in changed else renewed
+    anchors = {name: _anchor(triggers["triggers", name], stored.get(("triggers", name)), now) for name in checked}
+    definitions = document.link(Checked(entries, request.checked.broken, problems), staying, anchors)
+    return Changes(definitions, written, created, sorted(leaving), unchanged, renewed)
 
 
 def _uses(key: Key, spec: Any) -> set[Key]:
     if key[0] != "triggers":
         return set()
-    return {("workflows", spec["workflow"]), ("webhooks", (spec.get("event") or {}).get("webhook", ""))}
+    webhook = (spec.get("event") or {}).get("webhook") or ""
+    return {("workflows", spec["workflow"]), ("webhooks", webhook), ("calendars", spec.get("calendar") or "")}
+
+
+def _since(entry: Any) -> Any:
+    return (entry.get("event") or {}).get("since")
+
+
+def _defaults(settings: Any) -> Defaults:
+    return msgspec.convert({name: settings[name] for name in Defaults.__struct_fields__ if name in settings}, Defaults)
+
+
+def _anchor(entry: Any, old: Stored | None, now: float) -> float:
+    keeps_cadence = old and old.cadence and old.cadence == cadence_of(msgspec.convert(entry, Trigger))
+    return old.anchored_at if old and keeps_cadence else now

@@ -1,6 +1,6 @@
 """Every route of the API."""
 
-from hairspring_services.gateway.routes import definitions, events, firing, hooks, incidents, runs, triggers
+from hairspring_services.gateway.routes import backfill, definitions, events, firing, hooks, incidents, runs, triggers
 
 ROUTES = [
     *events.ROUTES,
@@ -8,6 +8,7 @@ ROUTES = [
     *definitions.ROUTES,
     *triggers.ROUTES,
     *firing.ROUTES,
+    *backfill.ROUTES,
     *runs.ROUTES,
     *incidents.ROUTES,
 ]

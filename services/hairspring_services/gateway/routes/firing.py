@@ -1,22 +1,17 @@
 """Firing by hand. The evaluator makes the run, and this waits for it."""
 
-import asyncio
-import time
 from uuid import uuid4
 
-import msgspec
 from aiohttp import web
 
-from hairspring.bus.link import BusError, Outgoing
 from hairspring.gates.rule import as_key
 from hairspring.messages.api import Fire, Fired, FiredMany, FireMany
 from hairspring.messages.internal import FireReply, FireRequest
 from hairspring.values import data, limits
+from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes.triggers import require
 from hairspring_services.gateway.web import Refusal, Route, name_of, read_json, text_of
-
-_PATIENCE_SECONDS = 15  # longer than it takes a standby evaluator to take over
 
 
 async def fire(gateway: Gateway, request: web.Request) -> Fired:
@@ -48,20 +43,10 @@ async def _fire(gateway: Gateway, name: str, wanted: Fire, request_id: str) -> s
     body = data.encode(FireRequest(name, request_id, wanted.inputs, key, wanted.data, wanted.mode))
     if len(body) > (limit := gateway.intake.largest_event):
         raise Refusal(413, f"The inputs and data together are larger than the limit of {limits.in_words(limit)}.")
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        try:
-            answer = await gateway.bus.link.request(Outgoing(gateway.bus.subjects.request("fire"), body), timeout=1.5)
-        except BusError:
-            await asyncio.sleep(0.1)
-            continue
-        reply = msgspec.json.decode(answer, type=FireReply)
-        if reply.refusal:
-            raise Refusal(reply.status, reply.refusal)
-        return str(reply.run_id)
-    raise Refusal(
-        503, f"No evaluator answered, so the run may or may not exist. Ask again with Idempotency-Key: {request_id}"
-    )
+    reply = await ask_evaluator(gateway.bus, "fire", body, FireReply, f"Ask again with Idempotency-Key: {request_id}")
+    if reply.refusal:
+        raise Refusal(reply.status, reply.refusal)
+    return str(reply.run_id)
 
 
 ROUTES = [

@@ -11,9 +11,12 @@ from hairspring_services.gateway.web import PAGING, Route, id_cursor, page_size
 async def list_incidents(gateway: Gateway, request: web.Request) -> Page[Incident]:
     """Incidents, newest first."""
     size = page_size(request)
-    query = "select * from hairspring.incidents where id < $1 order by id desc limit $2"
+    query = """select i.*, (select name from hairspring.triggers where id = i.trigger_id) as trigger
+               from hairspring.incidents i where id < $1 order by id desc limit $2"""
     rows = await gateway.database.fetch(query, id_cursor(request), size + 1)
-    return paged(rows, size, "id", lambda row: Incident(row["kind"], row["detail"], instant(row["raised_at"])))
+    return paged(
+        rows, size, "id", lambda row: Incident(row["kind"], row["trigger"], row["detail"], instant(row["raised_at"]))
+    )
 
 
 ROUTES = [Route("GET", "/v1/incidents", list_incidents, Page[Incident], query=PAGING)]

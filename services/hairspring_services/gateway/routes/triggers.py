@@ -7,7 +7,7 @@ from aiohttp import web
 from hairspring.definitions import document
 from hairspring.definitions.triggers import SOURCES, Trigger
 from hairspring.messages.api import Applied, Drop, Names, Page, TriggerState, TriggerView
-from hairspring_services.gateway.applying import queries
+from hairspring_services.gateway.applying import trigger_queries
 from hairspring_services.gateway.applying.changes import API_OWNER, Request
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views import triggers as views
@@ -34,7 +34,7 @@ _ACTIONS = {
 
 
 async def require(gateway: Gateway, names: list[str]) -> None:
-    if absent := await queries.absent_triggers(gateway.database, names):
+    if absent := await trigger_queries.absent(gateway.database, names):
         raise Refusal(404, f"There is no trigger {', '.join(map(repr, absent[:10]))}.")
 
 
@@ -45,12 +45,12 @@ async def list_triggers(gateway: Gateway, request: web.Request) -> Page[TriggerV
         state=parameter(request, "state", get_args(TriggerState)),
         source=parameter(request, "source", SOURCES),
     )
-    return await views.page(gateway.database, wanted, parameter(request, "cursor"), page_size(request))
+    return await views.page(gateway.database, gateway.eras, wanted, parameter(request, "cursor"), page_size(request))
 
 
 async def show(gateway: Gateway, request: web.Request) -> TriggerView:
     """One trigger."""
-    found = await views.page(gateway.database, views.Filter(names=[name_of(request)]), None, 1)
+    found = await views.page(gateway.database, gateway.eras, views.Filter(names=[name_of(request)]), None, 1)
     if not found.items:
         raise Refusal(404, f"There is no trigger {name_of(request)!r}.")
     return found.items[0]

@@ -10,25 +10,23 @@ from hairspring.runs.journal import decode_journal
 from hairspring.runs.states import ENDINGS, STATE_OF
 from hairspring.store.database import Database
 from hairspring.values import data
+from hairspring_services.gateway.views import reasons
 from hairspring_services.gateway.views.paging import instant, paged
 from hairspring_services.gateway.views.steps import Outline, outlines, step_views
 
 _LISTED_BYTES = 32 * 1024
 
 # `r` is the runs that were picked, and $1 the size up to which a run's contents are read.
-_DETAILS = """
+_DETAILS = f"""
     select r.id, r.stage::text, r.reason, r.key, r.event_id, r.created_at, r.started_at, r.finished_at, r.due_at, r.body_id,
-           t.name as trigger, t.paused, v.workflow_version_id,
+           t.name as trigger, v.workflow_version_id,
            (select name from hairspring.workflow_versions where id = v.workflow_version_id) as workflow,
            case when r.weight <= $1 then r.firing end as firing,
            case when r.weight <= $1 then coalesce(r.journal, hairspring.journal_of(r.id), '') end as journal,
-           case when r.stage = 'ready' and t.rates is not null
-                then (hairspring.allowance(t.id, t.rates, now())).opens_at end as opens_at,
-           (select (hairspring.allowance(0, rates, now())).opens_at from hairspring.installation) as shared_opens_at,
-           (select count(*) from hairspring.runners where expires_at > now()) as runners
+           {reasons.COLUMNS}
     from picked r
     join hairspring.triggers t on t.id = r.trigger_id
-    join hairspring.trigger_versions v on v.id = r.version_id
+    join hairspring.trigger_versions v on v.id = r.version_id {reasons.JOINS}
     order by r.id desc
 """
 _ONE = f"""
@@ -72,7 +70,8 @@ async def one(database: Database, run_id: int) -> RunView | None:
     if row is None:
         return None
     run = _view(row, await outlines(database, {row["workflow_version_id"]}))
-    run.event = decode_firing(row["firing"]).event
+    firing = decode_firing(row["firing"])
+    run.event, run.events = firing.event, firing.events
     if body := await database.fetchval("select event from hairspring.bodies where id = $1", row["body_id"]):
         run.event = data.decode(body)
     return run
@@ -84,7 +83,7 @@ def _view(row: Record, known: Mapping[int, Outline]) -> RunView:
         trigger=row["trigger"],
         workflow=row["workflow"],
         state=STATE_OF.get(row["stage"], row["stage"]),
-        reason=_reason(row),
+        reason=reasons.reason_of(row),
         mode=None,
         key=row["key"],
         event_id=row["event_id"],
@@ -95,24 +94,8 @@ def _view(row: Record, known: Mapping[int, Outline]) -> RunView:
     if row["firing"] is not None:
         firing = decode_firing(row["firing"])
         run.mode, run.inputs, run.input_sources = firing.mode, firing.inputs, firing.sources
+        run.scheduled_for, run.backfill = firing.scheduled_for, firing.backfill
         run.steps = step_views(
             known[row["workflow_version_id"]], decode_journal(row["journal"]), row["stage"] == "running"
         )
     return run
-
-
-def _reason(row: Record) -> str | None:
-    """Why a run waits is worked out when it is read, so that pausing a million runs writes one row."""
-    if row["stage"] == "delayed":
-        return f"its delay lasts until {instant(row['due_at'])}"
-    if row["stage"] == "ready":
-        if row["paused"]:
-            return "its trigger is paused"
-        if row["opens_at"]:
-            return f"its trigger's rate limit is reached until {instant(row['opens_at'])}"
-        if row["shared_opens_at"]:
-            return f"the shared rate limit is reached until {instant(row['shared_opens_at'])}"
-    if row["stage"] in ("ready", "resumable"):
-        return "waiting for its turn on a runner" if row["runners"] else "no workflow-runner is running"
-    reason: str | None = row["reason"]
-    return reason

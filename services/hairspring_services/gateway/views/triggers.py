@@ -1,5 +1,8 @@
 """Triggers."""
 
+import time
+from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 
 from asyncpg import Record
@@ -7,7 +10,10 @@ from asyncpg import Record
 from hairspring.messages.api import Drop, Page, TriggerView
 from hairspring.runs.states import STATE_OF, STATES
 from hairspring.store.database import Database
+from hairspring.store.timings import VERSION_IDS, Eras, cursor_of
+from hairspring.timing.ticks import Era, advance
 from hairspring.values import data
+from hairspring.values.times import format_instant
 from hairspring_services.gateway.views.paging import instant, paged
 
 
@@ -19,32 +25,59 @@ class Filter:
     source: str | None = None
 
 
-async def page(database: Database, wanted: Filter, after: str | None, size: int) -> Page[TriggerView]:
-    rows = await database.fetch(
-        """select t.name, t.state, t.source, t.workflow, d.owner, d.spec,
-                  array(select (stage::text, runs) from hairspring.tallies where trigger_id = t.id
-                        union all
-                        select (s::text, (select count(*) from hairspring.live_runs where stage = s and trigger_id = t.id))
-                        from unnest(enum_range(null, 'resumable'::hairspring.stage)) s) as counts
-           from (select * from (select *, case when not enabled then 'disabled' when paused then 'paused' else 'enabled' end as state
-                                from hairspring.triggers where deleted_at is null) in_use
-                 where ($1::text[] is null or name = any($1)) and ($2::text is null or strpos(search_text, $2) > 0)
-                   and ($3::text is null or state = $3) and ($4::text is null or source = $4) and name > $5
-                 order by name limit $6) t
-           join hairspring.definitions d on d.section = 'triggers' and d.name = t.name
-           order by t.name""",
-        *(wanted.names, wanted.search and wanted.search.casefold(), wanted.state, wanted.source, after or "", size + 1),
-    )
-    return paged(rows, size, "name", _view)
+_PAGE = f"""
+    select t.id, t.name, t.state, t.source, t.workflow, d.owner, d.spec,
+           s.version_id, s.through, s.restarted_at, s.spent, s.missed, s.next_at, s.streak_last, s.error, {VERSION_IDS},
+           exists (select from hairspring.replays where trigger_id = t.id) as replaying
+    from (select * from hairspring.trigger_states
+          where ($1::text[] is null or name = any($1)) and ($2::text is null or strpos(search_text, $2) > 0)
+            and ($3::text is null or state = $3) and ($4::text is null or source = $4) and name > $5
+          order by name limit $6) t
+    join hairspring.definitions d on d.section = 'triggers' and d.name = t.name
+    left join hairspring.schedules s on s.trigger_id = t.id and t.source = 'schedule'
+    order by t.name"""
+
+_COUNTS = """
+    select trigger_id, stage::text, sum(runs)::bigint from hairspring.run_counts where trigger_id = any($1) group by 1, 2
+    union all
+    select trigger_id, stage::text, count(*) from hairspring.live_runs
+    where stage = any(enum_range(null, 'resumable'::hairspring.stage)) and trigger_id = any($1) group by 1, 2"""
 
 
-def _view(row: Record) -> TriggerView:
-    counts = dict.fromkeys(STATES, 0)
-    for stage, count in row["counts"]:
-        counts[STATE_OF.get(stage, stage)] += count
-    return TriggerView(
-        row["name"], row["state"], row["source"], row["workflow"], row["owner"], None, counts, data.decode(row["spec"])
+async def page(database: Database, known: Eras, wanted: Filter, after: str | None, size: int) -> Page[TriggerView]:
+    search = wanted.search and wanted.search.casefold()
+    rows = await database.fetch(_PAGE, wanted.names, search, wanted.state, wanted.source, after or "", size + 1)
+    eras = {row["id"]: found for row, found in zip(rows, await known.of(rows), strict=True)}
+    counts = defaultdict[int, Counter[str]](Counter)
+    for trigger_id, stage, count in await database.fetch(_COUNTS, list(eras)):
+        counts[trigger_id][STATE_OF.get(stage, stage)] += count
+    return paged(rows, size, "name", lambda row: _view(row, eras[row["id"]], counts[row["id"]]))
+
+
+def _view(row: Record, eras: list[Era], counts: Counter[str]) -> TriggerView:
+    view = TriggerView(
+        name=row["name"],
+        state=row["state"],
+        source=row["source"],
+        workflow=row["workflow"],
+        owner=row["owner"],
+        schedule=None,
+        next_fire_at=None,
+        last_fired_for=row["streak_last"] and format_instant(row["streak_last"] / 1000),
+        missed=row["missed"] or 0,
+        error=row["error"],
+        replaying=row["replaying"],
+        runs={state: counts[state] for state in STATES},
+        definition=data.decode(row["spec"]),
     )
+    if eras and eras[-1].schedule:
+        with suppress(Exception):  # a schedule that throws shows the clock's error, and must not hide the others
+            view.schedule = eras[-1].schedule.in_words
+            # Worked out here, because just after a change the stored time is only a mark for the clock.
+            ahead = advance(cursor_of(row), eras, time.time())
+            if view.state == "enabled" and ahead.next_at is not None:
+                view.next_fire_at = format_instant(ahead.next_at)
+    return view
 
 
 async def drops(database: Database, name: str, before: int, size: int) -> Page[Drop]:

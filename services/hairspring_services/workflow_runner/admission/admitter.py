@@ -76,10 +76,14 @@ class Admitter:
         self._wants_slots = free <= max(self._held_by_trigger.values(), default=0)
         if free <= 0:
             return _POLL_SECONDS
-        rows = await queries.admit(self._database, self._id, min(free, _BATCH), free, dict(self._held_by_trigger))
-        if not rows:  # this runner has no lease just now
+        outlook = self._engine.forecaster.at(time.time())
+        rows = await queries.admit(
+            self._database, self._id, min(free, _BATCH), free, dict(self._held_by_trigger), outlook
+        )
+        if not rows:  # this runner's outlook is out of date, or it has no lease just now
+            self._engine.forecaster = await queries.forecaster(self._database, self._engine.forecaster)
             self._heartbeat.wake()
-            return 0.05
+            return 0.0 if self._engine.forecaster.revision != outlook.revision else 0.05
         *claims, last = rows
         plans = await self._plans.load({claim["version_id"] for claim in claims})
         for claim in sorted(claims, key=lambda claim: claim["id"]):

@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 from uuid import UUID
 
+import msgspec
 from asyncpg import Record
 
+from hairspring.definitions.calendars import Calendar
+from hairspring.definitions.settings import Settings
 from hairspring.store.database import Database
 from hairspring.store.rows import LEASE_SECONDS
+from hairspring.timing.outlook import Forecaster, Outlook
 
 HEAVY_BYTES = 128 * 1024
 
@@ -29,13 +33,29 @@ async def heartbeat(database: Database, runner: UUID) -> int:
     return size
 
 
+async def forecaster(database: Database, known: Forecaster) -> Forecaster:
+    revision = await database.fetchval("select outlook_revision from hairspring.installation")
+    if revision == known.revision:
+        return known
+    rows = await database.fetch(
+        "select name, spec from hairspring.definitions where section in ('settings', 'calendars')"
+    )
+    specs = {row["name"]: row["spec"] for row in rows}
+    settings = msgspec.json.decode(specs.pop("", "{}"), type=Settings)
+    return Forecaster(
+        revision, settings, {name: msgspec.json.decode(spec, type=Calendar) for name, spec in specs.items()}
+    )
+
+
 async def leave(database: Database, runner: UUID) -> None:
     await database.execute("delete from hairspring.runners where id = $1", runner)
 
 
-async def admit(database: Database, runner: UUID, batch: int, free: int, held: Mapping[int, int]) -> list[Record]:
-    query = "select * from hairspring.admit($1, $2, $3, $4, $5, $6)"
-    return await database.fetch(query, runner, batch, free, list(held), list(held.values()), HEAVY_BYTES)
+async def admit(
+    database: Database, runner: UUID, batch: int, free: int, held: Mapping[int, int], outlook: Outlook
+) -> list[Record]:
+    query = "select * from hairspring.admit($1, $2, $3, $4, $5, $6, $7)"
+    return await database.fetch(query, runner, batch, free, list(held), list(held.values()), HEAVY_BYTES, outlook)
 
 
 async def release_unheld(database: Database, runner: UUID, held: list[int]) -> int:

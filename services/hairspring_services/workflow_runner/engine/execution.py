@@ -7,12 +7,13 @@ step, or of one `http` step, costs one write.
 import asyncio
 import random
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import structlog
 from msgspec import Raw
 
+from hairspring.definitions.settings import Settings
 from hairspring.runs.firing import Firing, run_view
 from hairspring.runs.journal import Entry, encode_journal
 from hairspring.runs.outcomes import Done, Failed, Outcome, Sleep, retry_delay
@@ -20,6 +21,7 @@ from hairspring.runs.states import Ending, Phase
 from hairspring.store.database import Database
 from hairspring.store.incidents import raise_incident
 from hairspring.store.rows import Move, NewEvent
+from hairspring.timing.outlook import Forecaster
 from hairspring.values import data, limits
 from hairspring.values.times import format_duration, format_instant
 from hairspring_services.workflow_runner.engine.plans import Plan, PlannedStep
@@ -38,6 +40,7 @@ class Engine:
     world: World
     recorder: Recorder
     database: Database
+    forecaster: Forecaster = field(default_factory=lambda: Forecaster(-1, Settings(), {}))
     draining: bool = False
 
 
@@ -47,6 +50,7 @@ class Execution:
         self._results: dict[str, Any] = {}
         self._scope = {
             "event": firing.event,
+            "events": firing.events or [firing.event],
             "inputs": firing.inputs,
             "steps": self._results,
             "run": run_view(run_id, plan.trigger, key, firing.mode, firing.scheduled_for),
@@ -71,13 +75,18 @@ class Execution:
             self._failures = 0
 
     async def proceed(self) -> None:
+        called_out = False
         for step in self._plan.steps[len(self._results) :]:
-            if step.executor.calls_out:
-                if self._engine.draining:
-                    await self._record("resumable")
-                    return
-                if self._entries and not await self._record("running"):
-                    return
+            calls_out, now = step.executor.calls_out, time.time()
+            if (calls_out and self._engine.draining) or self._engine.forecaster.at(now).in_maintenance(
+                now, self._plan.buffer
+            ):
+                await self._record("resumable")
+                return
+            # The record is also how a run learns that it was asked to stop while a call was under way.
+            if ((calls_out and self._entries) or called_out) and not await self._record("running"):
+                return
+            called_out = calls_out
             started_at = self._asleep.started_at if self._asleep else time.time()
             outcome = await self._attempt(step, started_at)
             if outcome is None:

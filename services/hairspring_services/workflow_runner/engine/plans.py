@@ -9,6 +9,7 @@ import msgspec
 
 from hairspring.conditions.condition import compile_if
 from hairspring.definitions.limits import Retry
+from hairspring.definitions.settings import Defaults
 from hairspring.definitions.triggers import Trigger
 from hairspring.definitions.workflows import Step, Workflow
 from hairspring.store.database import Database
@@ -19,6 +20,8 @@ from hairspring_services.workflow_runner.steps.base import Executor
 
 _MOST_PLANS = 200_000
 _MOST_WORKFLOWS = 5_000
+_decode_trigger = msgspec.json.Decoder(Trigger).decode
+_decode_defaults = msgspec.json.Decoder(Defaults).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,7 @@ class Plan:
     steps: list[PlannedStep]
     retry: Retry | None
     zone: tzinfo
+    buffer: float
 
 
 def _compile(step: Step) -> PlannedStep:
@@ -57,16 +61,17 @@ class Plans:
             self._plans, self._workflows = {}, {}
         if missing := [version_id for version_id in version_ids if version_id not in self._plans]:
             rows = await self._database.fetch(
-                """select v.id, t.name, v.spec, v.timezone, v.workflow_version_id
+                """select v.id, t.name, v.spec, v.context, v.workflow_version_id
                    from hairspring.trigger_versions v join hairspring.triggers t on t.id = v.trigger_id
                    where v.id = any($1)""",
                 missing,
             )
             await self._load_workflows({row["workflow_version_id"] for row in rows} - self._workflows.keys())
             for row in rows:
-                retry = msgspec.json.decode(row["spec"], type=Trigger).retry
+                trigger, defaults = _decode_trigger(row["spec"]), _decode_defaults(row["context"])
+                buffer = parse_duration(trigger.maintenance_buffer or defaults.maintenance_buffer)
                 steps = self._workflows[row["workflow_version_id"]]
-                self._plans[row["id"]] = Plan(row["name"], steps, retry, parse_zone(row["timezone"]))
+                self._plans[row["id"]] = Plan(row["name"], steps, trigger.retry, parse_zone(defaults.timezone), buffer)
         return self._plans
 
     async def _load_workflows(self, ids: set[Any]) -> None:

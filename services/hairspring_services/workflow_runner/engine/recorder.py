@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Collection
 
 import structlog
+from asyncpg import Record
 from prometheus_client import Counter
 
-from hairspring.runs.states import ENDINGS
 from hairspring.runtime.batcher import Batcher
 from hairspring.runtime.service import Service
 from hairspring.store.database import UNAVAILABLE
@@ -25,33 +25,35 @@ class Recorder:
         self._batcher = Batcher(self._flush, most=1000)
 
     def record(self, move: Move, events: list[NewEvent]) -> Awaitable[Collection[int]]:
-        """Gives the ids of the runs whose fence held. If this run's is not among them, it is no longer ours."""
+        """Gives the ids of the runs that are still this runner's to go on with."""
         return self._batcher.submit((move, events), len(move.entries) + sum(len(event.body) for event in events))
 
     async def _flush(self, records: list[_Record]) -> set[int]:
         moves = [move for move, _ in records]
         emissions = [(move.id, event) for move, events in records for event in events]
-        recorded = await self._write(moves, emissions)
+        result = await self._write(moves, emissions)
+        recorded = set(result["recorded"])
         stages = [move.stage for move in moves if move.id in recorded]
-        for ending in ENDINGS:
+        for ending in ("succeeded", "failed"):
             _FINISHED.labels(ending).inc(stages.count(ending))
         _REFUSED.inc(len(moves) - len(recorded))
         if emissions:
             await self._service.bus.hint("inbox")
         if "sleeping" in stages:
             await self._service.bus.hint("timers")
-        if "resumable" in stages:
+        if result["made_room"]:
             await self._service.bus.hint("runs")
-        return recorded
+        return set(result["going_on"])
 
-    async def _write(self, moves: list[Move], emissions: list[tuple[int, NewEvent]]) -> set[int]:
+    async def _write(self, moves: list[Move], emissions: list[tuple[int, NewEvent]]) -> Record:
         """Repeating a write that did take effect is harmless: it raised the fences, so the repeat is refused."""
         failures = 0
         while True:
             try:
-                return set(
-                    await self._service.database.fetchval("select hairspring.record_moves($1, $2)", moves, emissions)
+                [result] = await self._service.database.fetch(
+                    "select * from hairspring.record_moves($1, $2)", moves, emissions
                 )
+                return result
             except UNAVAILABLE as error:
                 if failures % 50 == 0:
                     _log.warning("results_waiting", count=len(moves), cause=str(error) or type(error).__name__)

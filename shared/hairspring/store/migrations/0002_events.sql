@@ -11,6 +11,8 @@ create table hairspring.evaluator (
     expires_at timestamptz not null default '-infinity',
     sequence bigint not null default 0,
     sequence_time bigint not null default 0,  -- nanoseconds, by the clock of NATS
+    inbox_id bigint not null default 0,  -- the last row evaluated
+    watermark timestamptz not null default '-infinity',  -- every event that arrived before this has been evaluated
     last_run_id bigint not null default 0,
     settled_bytes bigint not null default 0
 ) with (fillfactor = 10);
@@ -28,6 +30,8 @@ create table hairspring.inbox (
     topic text not null,
     event_id text not null,
     webhook text,
+    -- Set for a poll's item, which is for that trigger alone. An empty topic marks the end of a poll.
+    trigger_id integer,
     headers bytea not null,
     body bytea not null
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
@@ -43,7 +47,9 @@ insert into hairspring.intake default values;
 create view hairspring.inbox_usage as
 select accepted_bytes - settled_bytes as bytes from hairspring.intake, hairspring.evaluator;
 
-create type hairspring.new_event as (topic text, event_id text, webhook text, depth integer, headers bytea, body bytea);
+create type hairspring.new_event as (
+    topic text, event_id text, webhook text, depth integer, headers bytea, body bytea, trigger_id integer
+);
 
 create function hairspring.weigh(event hairspring.new_event) returns integer language sql immutable
 return 256 + octet_length(event.headers) + octet_length(event.body);
@@ -52,23 +58,37 @@ return 256 + octet_length(event.headers) + octet_length(event.body);
 create function hairspring.accept_events(events hairspring.new_event[], capacity bigint) returns boolean
 language plpgsql set plan_cache_mode = force_generic_plan as $$
 begin
-    -- The row lock also makes ids, times and revisions rise together.
+    -- The row lock also makes ids commit in order, and times and revisions rise with them. The evaluator relies on it.
     update hairspring.intake set accepted_bytes = accepted_bytes + (select sum(hairspring.weigh(e)) from unnest(events) e)
     where accepted_bytes - (select settled_bytes from hairspring.evaluator) < capacity;
     if not found then
         return false;
     end if;
-    insert into hairspring.inbox (revision, accepted_at, weight, depth, topic, event_id, webhook, headers, body)
+    insert into hairspring.inbox (revision, accepted_at, weight, depth, topic, event_id, webhook, trigger_id, headers, body)
     select (select revision from hairspring.installation), clock_timestamp(), hairspring.weigh(e),
-           e.depth, e.topic, e.event_id, e.webhook, e.headers, e.body
+           e.depth, e.topic, e.event_id, e.webhook, e.trigger_id, e.headers, e.body
     from unnest(events) e;
     return true;
+end $$;
+
+-- The rows after `after` that were accepted by a time, or lie within `or_through`. The last may pass the weight.
+create function hairspring.inbox_after(after bigint, accepted_by float8, or_through bigint, most integer, heaviest bigint)
+returns table (id bigint, revision bigint, accepted_at float8, weight integer, depth integer, topic text, event_id text,
+               webhook text, trigger_id integer, headers bytea, body bytea)
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+begin
+    return query
+    select r.id, r.revision, date_part('epoch', r.accepted_at), r.weight, r.depth, r.topic, r.event_id, r.webhook,
+           r.trigger_id, r.headers, r.body
+    from (select *, sum(i.weight) over (order by i.id) - i.weight as before
+          from (select * from hairspring.inbox i where i.id > after order by i.id limit most) i) r
+    where r.before < heaviest and (r.accepted_at <= to_timestamp(accepted_by) or r.id <= or_through);
 end $$;
 
 -- Identities that have fired a trigger.
 create table hairspring.sightings (
     fingerprint uuid primary key,
-    run_id bigint not null,
+    run_id bigint not null,  -- 0 if it made none
     expires_at timestamptz not null
 );
 create index sightings_by_expiry on hairspring.sightings (expires_at);
@@ -82,6 +102,50 @@ begin
     from hairspring.sightings s
     where s.fingerprint = any(array(select encode(f, 'hex')::uuid from unnest(fingerprints) f));
 end $$;
+
+-- What `version` and `on_change` remember of a key. It outlives every retention, until its trigger is deleted.
+create table hairspring.marks (
+    fingerprint uuid primary key,
+    trigger_id integer not null,
+    state bytea not null
+) with (fillfactor = 80);
+create index marks_by_trigger on hairspring.marks (trigger_id);
+
+-- A key's open debounce, batch, threshold, join or silence.
+create table hairspring.windows (
+    fingerprint uuid primary key,
+    trigger_id integer not null,
+    due_at float8,
+    state bytea not null
+) with (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
+create index windows_due on hairspring.windows (due_at) where due_at is not null;
+create index windows_by_trigger on hairspring.windows (trigger_id);
+
+-- Events of a window that holds too much to rewrite at every change.
+create table hairspring.held_events (
+    id bigint primary key,
+    trigger_id integer not null,
+    event bytea not null
+);
+create index held_events_by_trigger on hairspring.held_events (trigger_id);
+
+create function hairspring.find_states(of_marks bytea[], of_windows bytea[]) returns table (is_window boolean, fingerprint bytea, state bytea)
+language plpgsql stable set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
+begin
+    return query
+    select false, uuid_send(m.fingerprint), m.state from hairspring.marks m
+    where m.fingerprint = any(array(select encode(f, 'hex')::uuid from unnest(of_marks) f))
+    union all
+    select true, uuid_send(w.fingerprint), w.state from hairspring.windows w
+    where w.fingerprint = any(array(select encode(f, 'hex')::uuid from unnest(of_windows) f));
+end $$;
+
+-- A trigger with `since` that has not yet caught up. Until it has, live evaluation leaves it out.
+create table hairspring.replays (
+    trigger_id integer primary key,
+    since float8 not null,
+    sequence bigint  -- the last that it has read; null until its start has been found
+);
 
 -- Events that matched a trigger and were dropped because of what had come before.
 create table hairspring.drops (
@@ -101,5 +165,6 @@ create table hairspring.incidents (
     id bigint generated always as identity primary key,
     raised_at timestamptz not null default now(),
     kind text not null,
+    trigger_id integer,
     detail text not null
 );

@@ -1,0 +1,52 @@
+"""A trigger's row: what SQL needs to know of its definition."""
+
+from typing import Any
+
+from hairspring.definitions.limits import Concurrency, RateLimit
+from hairspring.definitions.settings import Defaults
+from hairspring.definitions.triggers import Trigger, is_instant
+from hairspring.store.rows import Policy
+from hairspring.timing.timing import cadence_of, instant_of
+from hairspring.values import data
+from hairspring.values.times import parse_duration
+
+_PRIORITIES = {"urgent": 0, "normal": 1, "low": 2}
+
+
+def policy_of(trigger: Trigger, defaults: Defaults) -> Policy:
+    rate, caps = trigger.rate_limit or RateLimit(), trigger.concurrency or Concurrency()
+    calendar = None if trigger.schedule else trigger.calendar  # a schedule minds its calendar before there is a run
+    return Policy(
+        limited=bool(rate.as_list() or caps.total or calendar or trigger.cancel_on or trigger.pause_after_failures),
+        rates=rate.as_list(),
+        key_rates=rate.per_key.as_list() if rate.per_key else None,
+        rate_overflow=rate.overflow,
+        total=caps.total,
+        per_key=caps.per_key,
+        overflow=caps.overflow,
+        shared_as=caps.group,
+        priority=_PRIORITIES[trigger.priority],
+        patience=parse_duration(trigger.delay or "0s")
+        + parse_duration(trigger.max_queue_time or defaults.max_queue_time),
+        urgent_at=instant_of(trigger.urgent_at, trigger, defaults),
+        buffer=parse_duration(trigger.maintenance_buffer or defaults.maintenance_buffer),
+        calendar=calendar,
+        guarded=trigger.cancel_on is not None,
+        failure_limit=trigger.pause_after_failures,
+    )
+
+
+def row_of(name: str, trigger: Trigger, defaults: Defaults) -> tuple[Any, ...]:
+    """hairspring.new_trigger."""
+    words = " ".join((name, trigger.workflow, trigger.description, data.as_text(trigger.labels or "")))
+    return (
+        *(name, trigger.workflow, trigger.source, words.casefold().replace("\0", " "), trigger.calendar),
+        *(data.encode(defaults).decode(), cadence_of(trigger), policy_of(trigger, defaults)),
+        instant_of(trigger.disable_at, trigger, defaults),
+    )
+
+
+def replay_start(trigger: Trigger, defaults: Defaults, now: float) -> float | None:
+    if not (trigger.event and (since := trigger.event.since)):
+        return None
+    return instant_of(since, trigger, defaults) if is_instant(since) else now - parse_duration(since)

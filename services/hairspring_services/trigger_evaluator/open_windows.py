@@ -1,0 +1,104 @@
+"""The windows that one batch touches: adding to them, firing those that fall due, and writing them back."""
+
+import heapq
+import math
+
+import msgspec
+from msgspec import Raw
+
+from hairspring.gates import windows
+from hairspring.gates.windows import Held, Window
+from hairspring.values import data
+from hairspring_services.trigger_evaluator import queries
+from hairspring_services.trigger_evaluator.batch import Batch, Cause
+from hairspring_services.trigger_evaluator.ledger import Ledger
+from hairspring_services.trigger_evaluator.version import Version
+
+_INLINE_BYTES = 1500  # beyond this a window's events are stored apart, so that adding one does not rewrite the rest
+_decode = msgspec.json.Decoder(Window).decode
+
+
+class OpenWindows:
+    def __init__(self, ledger: Ledger, batch: Batch) -> None:
+        self._ledger, self._batch = ledger, batch
+        self._windows: dict[bytes, Window] = {}
+        self._stored_apart: dict[bytes, set[int]] = {}
+        self._changed: set[bytes] = set()
+        self._timers: list[tuple[float, bytes]] = []  # a heap, in which a moved timer leaves its old entry behind
+        self.next_due = math.inf
+
+    def load(self, identity: bytes, state: bytes) -> None:
+        if identity not in self._windows:
+            window = self._windows[identity] = _decode(state)
+            self._stored_apart[identity] = {event.stored_as for event in window.events if event.stored_as}
+            self._set_timer(identity, window)
+
+    def _set_timer(self, identity: bytes, window: Window) -> None:
+        if window.events:
+            heapq.heappush(self._timers, (window.due_at, identity))
+        self.next_due = self._timers[0][0] if self._timers else math.inf
+
+    async def add(self, identity: bytes, version: Version, key: str | None, cause: Cause) -> None:
+        gate, window = version.rule.gate, self._windows.get(identity)
+        assert gate
+        if window and window.events and window.kind != gate.kind:
+            for events in windows.expire(window, gate, None):
+                await self._fire(version, window, events, cause.at)
+        if window is None or not window.events:
+            window = self._windows[identity] = Window(gate.kind, version.trigger_id, key, cause.at, cause.at, [])
+        window.depth = max(window.depth, cause.depth)
+        self._batch.size += len(cause.encoded)
+        for events in gate.add(
+            window, Held(cause.at, cause.scope["event"]["topic"], len(cause.encoded), 0, Raw(cause.encoded))
+        ):
+            await self._fire(version, window, events, cause.at)
+        self._changed.add(identity)
+        self._set_timer(identity, window)
+
+    def close(self, identity: bytes) -> None:
+        if window := self._windows.get(identity):
+            window.events = []
+            self._changed.add(identity)
+
+    async def expire(self, until: float) -> None:
+        """Stops early if the batch fills."""
+        while self.next_due <= until and not self._batch.is_full:
+            due_at, identity = heapq.heappop(self._timers)
+            window = self._windows[identity]
+            if window.events and window.due_at == due_at:
+                self._changed.add(identity)
+                version = self._ledger.catalog.version_at(window.trigger_id, due_at)
+                if version is None or version.deleted:
+                    window.events = []
+                else:
+                    for events in windows.expire(
+                        window, version.rule.gate, version.enabled_at if version.is_enabled(due_at) else None
+                    ):
+                        await self._fire(version, window, events, due_at)
+                self._set_timer(identity, window)
+            self.next_due = self._timers[0][0] if self._timers else math.inf
+
+    async def _fire(self, version: Version, window: Window, events: list[Held], at: float) -> None:
+        apart = [event.stored_as for event in events if event.stored_as]
+        stored = await queries.held_events(self._ledger.database, apart) if apart else {}
+        views = [data.decode(stored[event.stored_as] if event.stored_as else event.event) for event in events]
+        gathered = window.kind not in ("debounce", "silence")
+        self._batch.fire(
+            version, Cause({"event": views[-1], "events": views}, at, at, window.depth, gathered), window.key
+        )
+
+    def save(self) -> None:
+        batch = self._batch
+        for identity in self._changed:
+            window = self._windows[identity]
+            inline = [event for event in window.events if not event.stored_as]
+            if sum(event.size for event in inline) > _INLINE_BYTES:
+                for event in inline:
+                    event.stored_as = batch.next_id()
+                    batch.held.append((event.stored_as, window.trigger_id, bytes(event.event)))
+                    event.event = Raw(b"null")
+            batch.released += self._stored_apart.get(identity, set()) - {event.stored_as for event in window.events}
+            if window.events:
+                batch.windows.append((identity, window.trigger_id, window.due_at, data.encode(window)))
+            elif identity in self._stored_apart:
+                batch.windows.append((identity, window.trigger_id, None, None))

@@ -1,0 +1,236 @@
+-- The moves that a run can make, which runs/states.py draws.
+
+create type hairspring.place as (id bigint, trigger_id integer, stage hairspring.stage, key_hash bigint);
+
+-- Tells admission that runs have come to these places.
+create function hairspring.nudge(places hairspring.place[]) returns void
+language plpgsql set plan_cache_mode = force_generic_plan as $$
+begin
+    with by_lane as (
+        insert into hairspring.nudges
+        select stage, array_agg(trigger_id), array_agg(floor)
+        from (select stage, trigger_id, min(id) as floor from unnest(places) where stage in ('ready', 'resumable') group by 1, 2) lanes
+        group by stage
+    )
+    insert into hairspring.key_nudges (trigger_ids, key_hashes)
+    select array_agg(trigger_id), array_agg(key_hash) from unnest(places) where stage = 'queued' having count(*) > 0;
+end $$;
+
+-- The triggers whose runs count towards this one's concurrency.
+create function hairspring.group_members(of_group text) returns integer[]
+language plpgsql stable set enable_seqscan = off as $$
+begin
+    return array(select id from hairspring.triggers where (policy).shared_as = of_group and (policy).shared_as is not null);
+end $$;
+
+create function hairspring.members(id integer, policy hairspring.policy) returns integer[] language sql stable
+return case when (policy).shared_as is null then array[id] else hairspring.group_members((policy).shared_as) end;
+
+-- Admission's lock. Whoever holds it sees no run start.
+create function hairspring.lock_admission() returns void language sql
+return pg_advisory_xact_lock(hashtext('hairspring'), hashtext('admission'));
+
+create function hairspring.open_partition(day date) returns void language plpgsql as $$
+declare
+    name text := 'finished_runs_' || to_char(day, 'YYYYMMDD');
+begin
+    if to_regclass('hairspring.' || name) is not null then
+        return;
+    end if;
+    perform pg_advisory_xact_lock(hashtext('hairspring'), hashtext('partitions'));
+    -- Attaching takes a weaker lock than creating in place, and so holds up no reader or writer.
+    execute format('create table hairspring.%I (like hairspring.finished_runs)', name);
+    execute format('alter table hairspring.finished_runs attach partition hairspring.%I for values from (%L) to (%L)',
+                   name, day::timestamp at time zone 'UTC', (day + 1)::timestamp at time zone 'UTC');
+exception when duplicate_table or unique_violation then
+    null;  -- another connection made it while this one waited for the lock
+end $$;
+
+-- What became of a run since its fence was read. `stage` is where it goes.
+create type hairspring.move as (
+    id bigint, fence integer, stage hairspring.stage, reason text, due_at float8, entries bytea
+);
+
+-- Moves runs to history, and returns those whose fence still held.
+create function hairspring.end_runs(moves hairspring.move[]) returns bigint[]
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    moment timestamptz := clock_timestamp();
+    ids bigint[];
+    freed hairspring.place[];
+begin
+    if cardinality(moves) = 0 then
+        return '{}';
+    end if;
+    perform hairspring.open_partition((moment at time zone 'UTC')::date);
+    with ended as (
+        delete from hairspring.live_runs r using unnest(moves) m
+        where r.id = m.id and r.fence = m.fence and m.stage >= 'succeeded'
+        returning r.id, r.version_id, r.body_id, r.created_at, r.started_at, r.trigger_id, m.stage, r.fence,
+                  r.key, r.event_id, m.reason, r.firing, r.journaled, m.entries, r.key_hash, r.is_test
+    ), cleared as (
+        delete from hairspring.journals where run_id = any(array(select id from ended where journaled))
+    ), kept as (
+        insert into hairspring.finished_runs
+        select id, version_id, body_id, created_at, started_at, moment, trigger_id, stage, fence, key, event_id, reason, firing,
+               case when journaled
+                    then (select string_agg(j.entries, '' order by j.fence) from hairspring.journals j where j.run_id = e.id) || entries
+                    else entries end
+        from ended e
+    ), counted as (
+        insert into hairspring.new_tallies select trigger_id, stage, count(*) from ended group by 1, 2
+        returning trigger_id
+    ), watching as materialized (
+        select t.id, t.policy from hairspring.triggers t
+        where t.id = any(array(select trigger_id from counted))
+          and ((t.policy).total is not null or (t.policy).failure_limit is not null)
+    ), judged as (
+        insert into hairspring.verdicts (trigger_id, failed)
+        select w.id, array_agg(e.stage = 'failed' order by e.id) from watching w join ended e on e.trigger_id = w.id
+        where (w.policy).failure_limit is not null and e.stage in ('succeeded', 'failed') and not e.is_test
+        group by w.id
+    )
+    select array(select id from ended),
+           array(select (id, trigger_id, 'queued', key_hash)::hairspring.place from ended where key_hash is not null
+                 union all
+                 select (9223372036854775807, unnest(hairspring.members(id, policy)), 'ready', null)::hairspring.place
+                 from watching where (policy).total is not null)
+    into ids, freed;
+    if cardinality(freed) > 0 then
+        perform hairspring.nudge(freed);
+    end if;
+    return ids;
+end $$;
+
+create type hairspring.emission as (run_id bigint, event hairspring.new_event);
+
+-- A runner's results. `going_on` is the runs that are still its own; `recorded` those whose fence held, and only their
+-- events are emitted; `made_room` says that a waiting run may now be able to start.
+create function hairspring.record_moves(moves hairspring.move[], emissions hairspring.emission[],
+                                        out recorded bigint[], out going_on bigint[], out made_room boolean)
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    places hairspring.place[];
+    events hairspring.new_event[];
+begin
+    if exists (select from hairspring.stops) then
+        moves := array(
+            select case when s.run_id is null then m else (m.id, m.fence, 'stopped', s.reason, null, m.entries)::hairspring.move end
+            from unnest(moves) m left join hairspring.stops s on s.run_id = m.id);
+    end if;
+    with moved as (
+        update hairspring.live_runs r
+        set stage = m.stage, fence = r.fence + 1, reason = m.reason, due_at = to_timestamp(m.due_at),
+            runner_id = case when m.stage = 'running' then r.runner_id end,
+            journaled = r.journaled or m.entries <> '', weight = r.weight + octet_length(m.entries)
+        from unnest(moves) m
+        where r.id = m.id and r.fence = m.fence and m.stage < 'succeeded'
+        returning r.id, r.trigger_id, r.stage, r.fence, m.entries
+    ), noted as (
+        insert into hairspring.journals select id, fence, entries from moved where entries <> ''
+    )
+    select array_agg((id, trigger_id, stage, null)::hairspring.place) filter (where stage = 'resumable'),
+           array_agg(id), coalesce(array_agg(id) filter (where stage = 'running'), '{}')
+    into places, recorded, going_on from moved;
+    if places is not null then
+        perform hairspring.nudge(places);
+    end if;
+    recorded := recorded || hairspring.end_runs(moves);
+    events := array(select e.event from unnest(emissions) e where e.run_id = any(recorded));
+    if cardinality(events) > 0 then
+        perform hairspring.accept_events(events, 9223372036854775807);
+    end if;
+    made_room := exists (select from hairspring.nudges) or exists (select from hairspring.key_nudges)
+                 or exists (select from hairspring.verdicts) or (select concurrency is not null from hairspring.installation);
+end $$;
+
+-- Hands back the runs of runners that are gone, and those of this runner that it does not know it holds.
+create function hairspring.release_runs(runner uuid, held bigint[]) returns integer
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
+declare
+    places hairspring.place[];
+begin
+    with released as (
+        update hairspring.live_runs set stage = 'resumable', runner_id = null, fence = fence + 1
+        where id = any(array(
+            select r.id from hairspring.live_runs r
+            where r.stage = 'running'
+              and case when runner is null then not exists (select from hairspring.runners where id = r.runner_id)
+                       else r.runner_id = runner and r.id <> all(held) end
+            for update skip locked))
+        returning id, trigger_id, stage
+    )
+    select array(select (id, trigger_id, stage, null)::hairspring.place from released) into places;
+    perform hairspring.nudge(places);
+    return cardinality(places);
+end $$;
+
+-- Wakes up to `batch` runs whose delay or sleep is over, and ends as many whose ttl is.
+create function hairspring.run_timers(batch integer, out woken integer, out expired integer, out next_in float8)
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
+declare
+    moment timestamptz;
+    mark timestamptz := (select watermark from hairspring.evaluator);
+    places hairspring.place[];
+begin
+    -- One clock at a time, so that delayed runs are released in their order.
+    perform pg_advisory_xact_lock(hashtext('hairspring'), hashtext('timers'));
+    moment := clock_timestamp();
+    with due as (
+        update hairspring.live_runs
+        set stage = case when stage = 'sleeping' then 'resumable' when key_hash is null then 'ready' else 'queued' end::hairspring.stage,
+            due_at = null
+        where id = any(
+            array(select id from hairspring.live_runs where not guarded and due_at <= moment
+                  order by due_at limit batch for update skip locked)
+            || array(select id from hairspring.live_runs where guarded and due_at <= least(moment, mark)
+                     order by due_at limit batch for update skip locked))
+        returning id, trigger_id, stage, key_hash
+    )
+    select array(select (id, trigger_id, stage, key_hash)::hairspring.place from due) into places;
+    perform hairspring.nudge(places);
+    woken := cardinality(places);
+
+    expired := cardinality(hairspring.end_runs(array(
+        select (id, fence, 'expired', 'it could not start within its ttl', null, '')::hairspring.move
+        from hairspring.live_runs where expires_at <= moment order by expires_at limit batch for update skip locked)));
+
+    next_in := date_part('epoch', least(
+        (select min(due_at) from hairspring.live_runs where not guarded),
+        (select greatest(min(due_at), moment + interval '50 ms') from hairspring.live_runs where guarded having min(due_at) is not null),
+        (select min(expires_at) from hairspring.live_runs)) - clock_timestamp());
+end $$;
+
+-- Stops up to `batch` pending runs of deleted triggers, and then forgets what their gates held.
+create function hairspring.sweep_deleted(batch integer) returns boolean
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
+declare
+    gone integer[];
+begin
+    if cardinality(hairspring.end_runs(array(
+        select (r.id, r.fence, 'stopped', 'its trigger was deleted', null, '')::hairspring.move
+        from hairspring.triggers t, lateral (
+            select id, fence from hairspring.live_runs
+            where stage in ('delayed', 'queued', 'ready') and trigger_id = t.id limit batch for update skip locked) r
+        where t.deleted_at is not null and not t.swept limit batch))) > 0 then
+        return true;
+    end if;
+    -- A commit that was under way at the deletion may still add rows, but not for longer than its statement timeout.
+    gone := array(select id from hairspring.triggers where deleted_at < now() - interval '1 minute' and not swept limit batch);
+    delete from hairspring.marks where ctid = any(array(select ctid from hairspring.marks where trigger_id = any(gone) limit batch));
+    if found then return true; end if;
+    delete from hairspring.windows where ctid = any(array(select ctid from hairspring.windows where trigger_id = any(gone) limit batch));
+    if found then return true; end if;
+    delete from hairspring.held_events where id = any(array(select id from hairspring.held_events where trigger_id = any(gone) limit batch));
+    if found then return true; end if;
+    delete from hairspring.streaks where ctid = any(array(select ctid from hairspring.streaks where trigger_id = any(gone) limit batch));
+    if found then return true; end if;
+    update hairspring.triggers t set swept = true
+    where id = any(gone)
+      and not exists (select from hairspring.live_runs where stage in ('delayed', 'queued', 'ready') and trigger_id = t.id);
+    return false;
+end $$;

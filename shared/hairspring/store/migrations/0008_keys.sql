@@ -1,0 +1,149 @@
+-- Limits per key. A keyed run is `queued` until its key has room for it, and only then `ready`, so a lane never meets a
+-- run that cannot start. These functions run under admission's lock.
+
+-- Keys that are held back by their rate limit.
+create table hairspring.key_timers (
+    trigger_id integer not null,
+    key_hash bigint not null,
+    opens_at timestamptz not null,
+    primary key (key_hash, trigger_id)
+) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000);
+create index key_timers_due on hairspring.key_timers (opens_at);
+
+-- Ends runs that have not started. False if there were none.
+create function hairspring.skip_runs(ids bigint[], why text) returns boolean
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
+begin
+    return cardinality(hairspring.end_runs(array(
+        select (id, fence, 'skipped', why, null, '')::hairspring.move from hairspring.live_runs where id = any(ids)))) > 0;
+end $$;
+
+-- Applies an overflow policy to waiting runs that a full cap has no room for. `waiting` is the oldest of them and
+-- `newest` the last `cap`, both in order; `holders` is the started runs, oldest first.
+create function hairspring.overflow(policy hairspring.overflow, cap integer, waiting bigint[], newest bigint[], holders bigint[])
+returns void language plpgsql as $$
+begin
+    if policy = 'skip' then
+        perform hairspring.skip_runs(waiting, 'its concurrency limit was reached');
+        return;
+    end if;
+    if policy = 'keep_latest' then
+        newest := newest[cardinality(newest):];
+    end if;
+    perform hairspring.skip_runs(array(select id from unnest(waiting) id where id < newest[1]), 'a newer run took its place');
+    if policy = 'replace' then
+        insert into hairspring.stops
+        select unnest(holders[1:cardinality(holders) - cap + cardinality(newest)]), 'a newer run replaced it'
+        on conflict do nothing;
+    end if;
+end $$;
+
+-- A key's runs in these stages, over the triggers that share it: the oldest or the newest few, in order.
+create function hairspring.runs_of_key(hash bigint, members integer[], stages hairspring.stage[], most integer, newest boolean)
+returns bigint[] language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    ids bigint[] := array(
+        select r.id from unnest(members) m, unnest(stages) s, lateral (
+            (select id from hairspring.live_runs
+             where not newest and key_hash = hash and trigger_id = m and stage between s and s order by stage, id limit most)
+            union all
+            (select id from hairspring.live_runs
+             where newest and key_hash = hash and trigger_id = m and stage between s and s order by stage desc, id desc limit most)) r
+        order by r.id);
+begin
+    return case when newest then ids[greatest(1, cardinality(ids) - most + 1):] else ids[:most] end;
+end $$;
+
+-- A key whose oldest queued run has no room.
+create function hairspring.hold_key(trigger hairspring.triggers, hash bigint, rate hairspring.allowance) returns void
+language plpgsql set enable_seqscan = off as $$
+declare
+    policy hairspring.policy := trigger.policy;
+    members integer[] := hairspring.members(trigger.id, policy);
+    holders bigint[];
+begin
+    if policy.per_key is not null and policy.overflow <> 'wait' then
+        holders := hairspring.runs_of_key(hash, members, '{running,sleeping,resumable}', 1000000000, false);
+        if cardinality(holders) >= policy.per_key then
+            perform hairspring.overflow(
+                policy.overflow, policy.per_key, hairspring.runs_of_key(hash, members, '{queued}', 1000, false),
+                hairspring.runs_of_key(hash, members, '{queued}', policy.per_key, true), holders);
+        end if;
+    end if;
+    if rate.room = 0 and policy.rate_overflow = 'skip' then
+        perform hairspring.skip_runs(hairspring.runs_of_key(hash, array[trigger.id], '{queued}', 1000, false),
+                                     'its rate limit per key was reached');
+    elsif rate.room = 0 then
+        insert into hairspring.key_timers values (trigger.id, hash, rate.opens_at)
+        on conflict (key_hash, trigger_id) do update set opens_at = excluded.opens_at;
+    end if;
+end $$;
+
+-- Makes ready the oldest queued runs of the keys that have been nudged, as far as each has room. A ready run reserves
+-- its room, and a sliding window only gains room as time passes, so the limit still holds when the run starts.
+create function hairspring.promote_keys(moment timestamptz) returns void
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    places hairspring.place[];
+    held_triggers integer[];
+    held_hashes bigint[];
+    held_rates hairspring.allowance[];
+begin
+    with drained as (
+        delete from hairspring.key_nudges where id = any(array(select id from hairspring.key_nudges order by id limit 4))
+        returning trigger_ids, key_hashes
+    ), opened as (
+        delete from hairspring.key_timers where ctid = any(array(
+            select ctid from hairspring.key_timers where opens_at <= moment order by opens_at limit 1000))
+        returning trigger_id, key_hash
+    ), nudged as materialized (
+        select n.* from drained, unnest(trigger_ids, key_hashes) n(trigger_id, key_hash) union select * from opened
+    ), scopes as materialized (
+        select t.id, hairspring.members(t.id, t.policy) as members from hairspring.triggers t
+        where t.id = any(array(select distinct trigger_id from nudged))
+    ), heads as materialized (
+        -- Within a group, the key's oldest run says whose turn it is, and the next trigger's oldest where that turn ends.
+        select distinct n.key_hash, head.trigger_id, head.turn_ends, s.members
+        from nudged n, lateral (select members from scopes where id = n.trigger_id) s, lateral (
+            select r.trigger_id, lead(r.id) over (order by r.id) as turn_ends from unnest(s.members) m, lateral (
+                select id, trigger_id from hairspring.live_runs
+                where key_hash = n.key_hash and trigger_id = m and stage between 'queued' and 'queued'
+                order by stage, id limit 1) r
+            order by r.id limit 1) head
+    ), judged as materialized (
+        select h.*, t.policy, taken.ready, taken.all_held,
+               case when (t.policy).key_rates is not null
+                    then hairspring.allowance(h.key_hash # h.trigger_id, (t.policy).key_rates, moment) end as rate
+        from heads h join hairspring.triggers t on t.id = h.trigger_id, lateral (
+            select count(*) filter (where r.stage = 'ready' and r.trigger_id = h.trigger_id) as ready, count(*) as all_held
+            from unnest(h.members) m, lateral (
+                select stage, trigger_id from hairspring.live_runs
+                where key_hash = h.key_hash and trigger_id = m and stage > 'queued'
+                order by stage, id) r) taken
+    ), roomed as materialized (
+        select *, greatest(0, least((policy).per_key - all_held, (rate).room - ready, 1000)) as room from judged
+    ), promoted as (
+        update hairspring.live_runs set stage = 'ready' where id = any(array(
+            select r.id from roomed k, lateral (
+                select id from hairspring.live_runs
+                where key_hash = k.key_hash and trigger_id = k.trigger_id and stage between 'queued' and 'queued'
+                  and id < coalesce(k.turn_ends, 9223372036854775807)
+                order by stage, id limit k.room) r))
+        returning id, trigger_id
+    )
+    select array(select (min(id), trigger_id, 'ready', null)::hairspring.place from promoted group by trigger_id
+                 union all
+                 select (0, trigger_id, 'queued', key_hash)::hairspring.place from roomed
+                 where room = 1000 or (room > 0 and turn_ends is not null)),
+           array_agg(trigger_id), array_agg(key_hash), array_agg(rate)
+    into places, held_triggers, held_hashes, held_rates
+    from roomed where room = 0 and ((policy).overflow <> 'wait' or (rate).room = 0);
+
+    perform hairspring.nudge(places);
+    for i in 1..coalesce(cardinality(held_triggers), 0) loop
+        perform hairspring.hold_key(t, held_hashes[i], held_rates[i]) from hairspring.triggers t where t.id = held_triggers[i];
+    end loop;
+end $$;

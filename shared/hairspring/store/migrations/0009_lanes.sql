@@ -1,0 +1,245 @@
+-- Lanes: where each trigger's waiting runs begin, and what holds them back. These functions run under admission's lock.
+
+-- A trigger has a lane for its ready runs and one for its resumable runs, each only while it has any.
+create table hairspring.lanes (
+    trigger_id integer not null,
+    stage hairspring.stage not null,
+    priority integer not null,
+    floor bigint not null,  -- no run of the lane has a lower id, so a scan passes no dead index entries
+    next_at timestamptz not null,  -- a served lane goes to the back; a held one sleeps, until infinity if only a nudge can help
+    review_at timestamptz,  -- when it may have become urgent
+    alerted_at timestamptz,
+    held_by text,
+    primary key (trigger_id, stage)
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+create index lanes_due on hairspring.lanes (stage, priority, next_at);
+create index lanes_to_review on hairspring.lanes (review_at) where review_at is not null;
+
+create table hairspring.failures (
+    trigger_id integer primary key,
+    in_a_row integer not null,
+    paused boolean not null  -- until someone resumes the trigger
+) with (fillfactor = 50);
+
+-- What a runner has worked out from calendars and maintenance schedules, as of `revision`.
+create type hairspring.outlook as (
+    revision bigint, closed_calendars text[], calendars_open_at float8[], maintenance_from float8, maintenance_until float8
+);
+
+create type hairspring.hold as (room integer, until timestamptz, cause text);
+
+create function hairspring.count_started(members integer[], most integer) returns integer
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+begin
+    if members is null then
+        return (select count(*) from (select from hairspring.live_runs where stage >= 'running' and not is_test limit most) r);
+    end if;
+    return (select count(*) from (
+        select from unnest(members) m, unnest('{running,sleeping,resumable}'::hairspring.stage[]) s, hairspring.live_runs r
+        where r.stage = s and r.trigger_id = m and not r.is_test limit most) r);
+end $$;
+
+-- How many of a lane's runs may go now; and if none, why, and until when.
+create function hairspring.judge(t hairspring.triggers, lane hairspring.stage, outlook hairspring.outlook, moment timestamptz)
+returns hairspring.hold
+language plpgsql stable set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
+declare
+    policy hairspring.policy := t.policy;
+    closed integer := array_position(outlook.closed_calendars, policy.calendar);
+    room integer := 2147483647;
+    rate hairspring.allowance;
+begin
+    if lane = 'ready' and (t.paused or t.deleted_at is not null or exists (
+        select from hairspring.failures where trigger_id = t.id and paused)) then
+        return (0, 'infinity'::timestamptz, 'pause'::text);
+    elsif lane = 'ready' and policy.failure_limit is not null and exists (select from hairspring.verdicts where trigger_id = t.id) then
+        return (0, moment + interval '1 microsecond', null::text);  -- a run has just ended, and the next call counts it
+    elsif lane = 'ready' and closed is not null then
+        return (0, to_timestamp(outlook.calendars_open_at[closed]), 'calendar'::text);
+    elsif moment >= to_timestamp(outlook.maintenance_from - policy.buffer) then
+        return (0, to_timestamp(outlook.maintenance_until), 'maintenance'::text);
+    elsif policy.guarded and ((select watermark from hairspring.evaluator) < moment - interval '1 second'
+                              or exists (select from hairspring.replays where trigger_id = t.id)) then
+        return (0, moment + interval '100 ms', 'evaluator'::text);  -- its cancellation may be among the events not yet read
+    elsif lane = 'resumable' then
+        return (room, null::timestamptz, null::text);
+    end if;
+    if policy.total is not null then
+        room := policy.total - hairspring.count_started(hairspring.members(t.id, policy), policy.total);
+        if room = 0 then
+            return (0, 'infinity'::timestamptz, 'concurrency'::text);
+        end if;
+    end if;
+    rate := hairspring.allowance(t.id, policy.rates, moment);
+    return (least(room, rate.room), rate.opens_at, case when rate.room = 0 then 'rate' end);
+end $$;
+
+create function hairspring.drain_nudges(moment timestamptz) returns void
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    settings_changed boolean;
+begin
+    with drained as (
+        delete from hairspring.nudges returning *
+    ), merged as materialized (
+        select n.trigger_id, d.stage, min(n.floor) as floor from drained d, unnest(d.trigger_ids, d.floors) n(trigger_id, floor) group by 1, 2
+    ), written as (
+        insert into hairspring.lanes as lane (trigger_id, stage, priority, floor, next_at, review_at)
+        select m.trigger_id, m.stage, (t.policy).priority, m.floor, moment,
+               case when m.stage = 'ready'
+                    then least(moment + (t.policy).patience * interval '1 second', to_timestamp((t.policy).urgent_at)) end
+        from merged m join hairspring.triggers t on t.id = m.trigger_id
+        on conflict (trigger_id, stage) do update
+        set floor = least(lane.floor, excluded.floor),
+            priority = case when excluded.floor = 0 then excluded.priority else lane.priority end,
+            review_at = case when excluded.floor = 0 then least(lane.review_at, excluded.review_at) else lane.review_at end,
+            next_at = case when excluded.floor = 0 or lane.next_at = 'infinity' then least(lane.next_at, moment) else lane.next_at end
+        where excluded.floor < lane.floor or excluded.floor = 0 or lane.next_at = 'infinity'
+    )
+    select exists (select from merged where trigger_id = 0) into settings_changed;
+    if settings_changed then
+        update hairspring.lanes set next_at = moment where next_at > moment;
+    end if;
+    -- A lane that may have become urgent gets one turn as such, in which its oldest run decides.
+    update hairspring.lanes set priority = 0, review_at = null, next_at = least(next_at, moment) where review_at <= moment;
+end $$;
+
+-- A lane's runs in these stages, over the triggers that share a cap: the oldest or the newest few, in order.
+create function hairspring.runs_of_lanes(members integer[], stages hairspring.stage[], most integer, newest boolean)
+returns bigint[] language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    ids bigint[] := array(
+        select r.id from unnest(members) m, unnest(stages) s, lateral (
+            (select id from hairspring.live_runs
+             where not newest and stage = s and trigger_id between m and m and not is_test order by trigger_id, id limit most)
+            union all
+            (select id from hairspring.live_runs
+             where newest and stage = s and trigger_id between m and m and not is_test order by trigger_id desc, id desc limit most)) r
+        order by r.id);
+begin
+    return case when newest then ids[greatest(1, cardinality(ids) - most + 1):] else ids[:most] end;
+end $$;
+
+-- A held lane whose trigger does not simply wait.
+create function hairspring.overflow_lane(t hairspring.triggers, cause text) returns void language plpgsql as $$
+declare
+    policy hairspring.policy := t.policy;
+    members integer[] := hairspring.members(t.id, policy);
+begin
+    if cause = 'rate' and policy.rate_overflow = 'skip' then
+        perform hairspring.skip_runs(hairspring.runs_of_lanes(array[t.id], '{ready}', 1000, false), 'its rate limit was reached');
+    -- With a cap per key, a newer run takes the place only of its own key's.
+    elsif cause = 'concurrency' and (policy.overflow = 'skip' or policy.overflow <> 'wait' and policy.per_key is null) then
+        perform hairspring.overflow(
+            policy.overflow, policy.total, hairspring.runs_of_lanes(members, '{ready}', 1000, false),
+            hairspring.runs_of_lanes(members, '{ready}', policy.total, true),
+            hairspring.runs_of_lanes(members, '{running,sleeping,resumable}', 1000000000, false));
+    end if;
+end $$;
+
+-- Shares `budget` among the due lanes of one stage and priority, longest unserved first, and returns the runs to start;
+-- of those, the ones whose keys must hear of it; and what they add to their triggers' rate limits.
+-- A trigger that holds some of the runner's slots gets at most half of what it leaves free, so that one with a dead
+-- target never takes them all.
+create function hairspring.serve_lanes(
+    of_stage hairspring.stage, of_priority integer, budget integer, free integer, holders integer[], held integer[],
+    sated integer[], outlook hairspring.outlook, moment timestamptz, out chosen bigint[], out to_note bigint[], out counts hairspring.started[]
+)
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    picked integer[] := array(
+        select trigger_id from hairspring.lanes
+        where stage = of_stage and priority = of_priority and next_at <= moment and trigger_id <> all(sated)
+        order by next_at limit budget);
+    share integer := budget / greatest(cardinality(picked), 1);
+    overflowing integer[];
+    causes text[];
+begin
+    if cardinality(picked) = 0 then
+        chosen := '{}';
+        return;
+    end if;
+    with own as materialized (
+        select t.id, t.policy, t as whole, t.paused or t.deleted_at is not null as halted from hairspring.triggers t where t.id = any(picked)
+    ), due as (
+        -- A group is served as one, so that its runs start in the order of their arrival.
+        select * from own
+        union all
+        select t.id, t.policy, t, true from hairspring.triggers t
+        where of_stage = 'ready' and t.id <> all(picked) and t.id = any(array(
+            select unnest(hairspring.group_members(name)) from (select distinct (policy).shared_as as name from own) g where name is not null))
+    ), judged as materialized (
+        select d.id as trigger_id, d.policy, lane.floor, lane.alerted_at,
+               case when (d.policy).limited or d.halted or outlook.maintenance_from is not null
+                    then hairspring.judge(d.whole, of_stage, outlook, moment) end as hold,
+               (free - coalesce(held[array_position(holders, d.id)], 0) + 1) / 2 as slots
+        from due d join hairspring.lanes lane on lane.trigger_id = d.id and lane.stage = of_stage and lane.priority = of_priority
+    ), listed as materialized (
+        -- One more id than the lane may start: it becomes the floor, and without it the lane is empty.
+        select j.*, quota.take, array(
+            select r.id from hairspring.live_runs r
+            where r.stage = of_stage and r.trigger_id between j.trigger_id and j.trigger_id and r.id >= j.floor
+              and (r.expires_at is null or r.expires_at > moment)
+            order by r.trigger_id, r.id limit quota.take + 1) as ids  -- the range keeps this on the lane index
+        from judged j, lateral (select greatest(0, least(share, j.slots, (j.hold).room)) as take) quota
+    ), served as materialized (
+        select l.*, case when (l.policy).shared_as is null or of_stage <> 'ready' then least(l.take, cardinality(l.ids)) else (
+            select count(*) filter (where trigger_id = l.trigger_id) from (
+                select mate.trigger_id from listed mate, unnest(mate.ids[1:mate.take]) id
+                where (mate.policy).shared_as = (l.policy).shared_as order by id
+                limit (select max(take) from listed mate where (mate.policy).shared_as = (l.policy).shared_as)) turn
+        )::integer end as taken
+        from listed l
+    ), emptied as (
+        delete from hairspring.lanes
+        where stage = of_stage and trigger_id = any(array(select trigger_id from served where cardinality(ids) = taken))
+    ), remaining as materialized (
+        select s.*, deadline, urgent_at, deadline <= moment and (hold).cause is distinct from 'pause'
+                                         and coalesce(alerted_at < moment - interval '1 hour', true) as alerts
+        from served s, lateral (select case when of_stage = 'ready' then to_timestamp(ids[taken + 1] / 1e6 + (policy).patience) end as deadline,
+                                       case when of_stage = 'ready' then to_timestamp((policy).urgent_at) end as urgent_at) times
+        where cardinality(ids) > taken
+    ), advanced as (
+        update hairspring.lanes lane
+        set floor = s.ids[s.taken + 1], held_by = (s.hold).cause,
+            next_at = coalesce((s.hold).until, moment + interval '1 microsecond'),
+            priority = case when least(s.deadline, s.urgent_at) <= moment then 0 else (s.policy).priority end,
+            review_at = least(case when s.deadline > moment then s.deadline end, case when s.urgent_at > moment then s.urgent_at end),
+            alerted_at = case when s.alerts then moment else lane.alerted_at end
+        from remaining s where lane.trigger_id = s.trigger_id and lane.stage = of_stage
+    ), alerted as (
+        insert into hairspring.incidents (kind, trigger_id, detail)
+        select 'queue_time_exceeded', trigger_id, format('Run %s has waited longer than max_queue_time, and is now urgent.', ids[taken + 1])
+        from remaining where alerts
+    )
+    select array(select unnest(ids[1:taken]) from served),
+           array(select unnest(ids[1:taken]) from served where (policy).key_rates is not null or (policy).overflow <> 'wait'),
+           array(select (trigger_id, (policy).rates, taken)::hairspring.started from served
+                 where of_stage = 'ready' and taken > 0 and (policy).rates is not null),
+           array_agg(trigger_id), array_agg((hold).cause)
+    into chosen, to_note, counts, overflowing, causes
+    from remaining
+    where (hold).cause = 'rate' and (policy).rate_overflow <> 'wait' or (hold).cause = 'concurrency' and (policy).overflow <> 'wait';
+
+    for i in 1..coalesce(cardinality(overflowing), 0) loop
+        perform hairspring.overflow_lane(t, causes[i]) from hairspring.triggers t where t.id = overflowing[i];
+        if causes[i] = 'rate' then  -- whatever arrives while the window is shut must be skipped at once too
+            update hairspring.lanes set next_at = moment + interval '1 microsecond' where trigger_id = overflowing[i] and stage = of_stage;
+        end if;
+    end loop;
+end $$;
+
+-- Triggers in use, each with the state that users see.
+create view hairspring.trigger_states as
+select t.*, case
+    when not t.enabled or t.disable_at <= date_part('epoch', now()) and not t.overridden then 'disabled'
+    when t.paused or exists (select from hairspring.failures f where f.trigger_id = t.id and f.paused) then 'paused'
+    when t.source = 'schedule' and (t.disable_at is null or t.overridden)
+         and exists (select from hairspring.schedules s where s.trigger_id = t.id and s.next_at is null) then 'completed'
+    else 'enabled' end as state
+from hairspring.triggers t where t.deleted_at is null;

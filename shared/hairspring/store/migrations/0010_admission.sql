@@ -1,0 +1,178 @@
+-- Admission: which waiting runs start now. It is one call under one lock, which is what makes limits hold across
+-- runners. It never scans a backlog: it visits lanes, and each lane knows where its first run is.
+
+-- Ends the runs that were asked to stop and are not in the middle of a step. True if there may be more.
+create function hairspring.settle_stops() returns boolean
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    ids bigint[] := array(
+        select s.run_id from hairspring.stops s
+        where not exists (select from hairspring.live_runs where id = s.run_id and stage::text = 'running')
+        order by s.run_id limit 2000);
+begin
+    perform hairspring.end_runs(array(
+        select (r.id, r.fence, 'stopped', s.reason, null, '')::hairspring.move
+        from hairspring.stops s join hairspring.live_runs r on r.id = s.run_id where s.run_id = any(ids) for update of r skip locked));
+    delete from hairspring.stops s where run_id = any(ids) and not exists (select from hairspring.live_runs where id = s.run_id);
+    return cardinality(ids) = 2000;
+end $$;
+
+create function hairspring.count_failures() returns void language plpgsql set enable_seqscan = off as $$
+declare
+    verdict record;
+    streak hairspring.failures;
+    failed boolean;
+begin
+    for verdict in
+        with drained as (delete from hairspring.verdicts returning *)
+        select d.trigger_id, d.failed, (t.policy).failure_limit as most
+        from drained d join hairspring.triggers t on t.id = d.trigger_id order by d.id
+    loop
+        select * into streak from hairspring.failures where trigger_id = verdict.trigger_id;
+        continue when streak.paused;
+        foreach failed in array verdict.failed loop
+            streak.in_a_row := case when failed then coalesce(streak.in_a_row, 0) + 1 else 0 end;
+            streak.paused := coalesce(streak.in_a_row >= verdict.most, false);
+            exit when streak.paused;
+        end loop;
+        insert into hairspring.failures values (verdict.trigger_id, streak.in_a_row, streak.paused)
+        on conflict (trigger_id) do update set in_a_row = excluded.in_a_row, paused = excluded.paused;
+        if streak.paused then
+            insert into hairspring.incidents (kind, trigger_id, detail)
+            values ('trigger_paused', verdict.trigger_id, format('Paused after %s failed runs in a row.', streak.in_a_row));
+        end if;
+    end loop;
+end $$;
+
+-- Counts starts towards their keys' rate limits, and has those keys looked at again.
+create function hairspring.note_key_starts(started bigint[], moment timestamptz) returns void
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    counts hairspring.started[];
+    keys hairspring.place[];
+begin
+    select array_agg((k.key_hash # t.id, (t.policy).key_rates, k.runs)::hairspring.started) filter (where (t.policy).key_rates is not null),
+           array_agg((0, t.id, 'queued', k.key_hash)::hairspring.place)
+    into counts, keys
+    from (select trigger_id, key_hash, count(*) as runs from hairspring.live_runs where id = any(started) group by 1, 2) k
+    join hairspring.triggers t on t.id = k.trigger_id where k.key_hash is not null;
+    perform hairspring.count_starts(counts, moment), hairspring.nudge(keys);
+end $$;
+
+create function hairspring.journal_of(run bigint) returns bytea language plpgsql stable set enable_seqscan = off as $$
+begin
+    return (select string_agg(entries, '' order by fence) from hairspring.journals where run_id = run);
+end $$;
+
+-- A run's payload comes with it unless it is heavy: a runner fetches those as its memory allows.
+create type hairspring.claim as (
+    id bigint, trigger_id integer, version_id bigint, fence integer, weight integer, key text,
+    firing bytea, event bytea, journal bytea, next_in float8
+);
+
+-- Starts up to `batch` runs for a runner that has `free` slots, and holds `held` runs of the triggers `holders`.
+-- The last row has no id, and says in how many seconds a call could next start something. There are no rows if the
+-- runner has no lease, or its outlook is out of date.
+create function hairspring.admit(
+    runner uuid, batch integer, free integer, holders integer[], held integer[], heavy integer, outlook hairspring.outlook
+) returns setof hairspring.claim
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    settings hairspring.installation;
+    moment timestamptz;
+    shared hairspring.allowance;
+    sated integer[] := array(select t from unnest(holders, held) h(t, n) where n >= free);
+    chosen bigint[] := '{}';
+    starting bigint[];
+    to_note bigint[];
+    counts hairspring.started[];
+    pending record;
+    more boolean := false;
+    last hairspring.claim;
+begin
+    perform hairspring.lock_admission();
+    select * into settings from hairspring.installation
+    where outlook_revision = outlook.revision and exists (select from hairspring.runners where id = runner);
+    if not found then
+        return;
+    end if;
+    moment := clock_timestamp();
+
+    select exists (select from hairspring.stops) as stops, exists (select from hairspring.verdicts) as verdicts into pending;
+    if pending.stops then
+        more := hairspring.settle_stops();
+    end if;
+    if pending.verdicts then
+        perform hairspring.count_failures();
+    end if;
+    if exists (select from hairspring.key_nudges) or exists (select from hairspring.key_timers where opens_at <= moment) then
+        perform hairspring.promote_keys(moment);
+    end if;
+    perform hairspring.drain_nudges(moment);
+
+    shared := hairspring.allowance(0, settings.rates, moment);
+    if settings.concurrency is not null then
+        shared.room := least(shared.room, settings.concurrency - hairspring.count_started(null, settings.concurrency));
+    end if;
+
+    for class in 0..2 loop
+        exit when more;  -- no run starts before every stop has been settled
+        continue when not exists (
+            select from hairspring.lanes where stage in ('ready', 'resumable') and priority = class and next_at <= moment);
+        chosen := chosen || (hairspring.serve_lanes(
+            'resumable', class, (batch - cardinality(chosen) + 1) / 2, free, holders, held, sated, outlook, moment)).chosen;
+        select * into starting, to_note, counts from hairspring.serve_lanes(
+            'ready', class, least(batch - cardinality(chosen), shared.room), free, holders, held, sated, outlook, moment);
+        chosen := chosen || starting;
+        -- A lower priority goes only once this one has nothing that could. And only one may start runs in a call, since
+        -- the next must see them when it counts.
+        exit when cardinality(starting) > 0 or exists (
+            select from hairspring.lanes
+            where stage = any(case when shared.room > 0 then '{ready,resumable}' else '{resumable}' end::hairspring.stage[])
+              and priority = class and next_at <= moment + interval '1 microsecond' and trigger_id <> all(sated));
+    end loop;
+
+    if cardinality(starting) > 0 and settings.rates is not null then
+        counts := counts || (0, settings.rates, cardinality(starting))::hairspring.started;
+    end if;
+    if cardinality(counts) > 0 then
+        perform hairspring.count_starts(counts, moment);
+    end if;
+    if cardinality(to_note) > 0 then
+        perform hairspring.note_key_starts(to_note, moment);
+    end if;
+    return query
+    update hairspring.live_runs r
+    set stage = 'running', runner_id = runner, fence = fence + 1, reason = null,
+        started_at = coalesce(started_at, moment), expires_at = null
+    where r.id = any(chosen)
+    returning r.id, r.trigger_id, r.version_id, r.fence, r.weight, r.key,
+              case when r.weight < heavy then r.firing end,
+              case when r.weight < heavy and r.body_id is not null
+                   then (select b.event from hairspring.bodies b where b.id = r.body_id) end,
+              case when r.weight < heavy and r.journaled then hairspring.journal_of(r.id) end,
+              null::float8;
+
+    more := more or exists (select from hairspring.key_nudges) or exists (select from hairspring.nudges)
+            or exists (select from hairspring.stops s where not exists (
+                           select from hairspring.live_runs where id = s.run_id and stage::text = 'running'));
+    select least(
+        case when more then moment end,
+        -- Under the shared cap, only a run that ends makes room, and that sends a hint.
+        min(case when s = 'resumable' or shared.room > 0 or cardinality(starting) > 0 then head.next_at
+                 when shared.opens_at is not null then greatest(head.next_at, shared.opens_at) end),
+        (select min(opens_at) from hairspring.key_timers),
+        (select min(review_at) from hairspring.lanes),
+        moment + interval '1 minute')
+    into moment
+    from unnest('{ready,resumable}'::hairspring.stage[]) s, generate_series(0, 2) p, lateral (
+        select next_at from hairspring.lanes where stage = s and priority = p and trigger_id <> all(sated) order by next_at limit 1) head;
+    last.next_in := date_part('epoch', moment - clock_timestamp());
+    return next last;
+end $$;

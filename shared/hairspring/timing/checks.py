@@ -1,0 +1,54 @@
+"""The faults in schedules that depend on the date, on a calendar or on the settings."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from hairspring.definitions.fields import Faults
+from hairspring.schedules.calendars import WorkingDays
+from hairspring.timing.outlook import maintenance_timetable
+from hairspring.timing.timing import Timing, instant_of
+
+if TYPE_CHECKING:
+    from hairspring.definitions.document import Definitions
+
+
+def timings(definitions: "Definitions", anchors: Mapping[str, float]) -> dict[str, Timing]:
+    """Those of these triggers that have a schedule, each as if first applied at its anchor."""
+    days = {
+        name: WorkingDays(definitions.calendars[name])
+        for name in {definitions.triggers[name].calendar for name in anchors}
+        if name
+    }
+    defaults = definitions.settings.defaults
+    return {
+        name: Timing(
+            name,
+            trigger,
+            defaults,
+            days.get(trigger.calendar or ""),
+            anchor,
+            instant_of(trigger.disable_at, trigger, defaults),
+        )
+        for name, anchor in anchors.items()
+        if (trigger := definitions.triggers[name]).schedule
+    }
+
+
+def timing_faults(definitions: "Definitions", anchors: Mapping[str, float], broken: set[tuple[str, str]]) -> Faults:
+    settings = definitions.settings
+    sound = {
+        name: anchor
+        for name, anchor in anchors.items()
+        if (trigger := definitions.triggers.get(name))
+        and not {("triggers", name), ("calendars", trigger.calendar)} & broken
+        and (trigger.calendar is None or trigger.calendar in definitions.calendars)
+    }
+    for name, timing in timings(definitions, sound).items():
+        at, table, cap = ("triggers", name, "schedule"), timing.timetable(), settings.max_schedule_firings_per_hour
+        faults = [((*at, *path), message) for path, message in table.faults()]
+        yield from faults
+        if cap and not faults and (most := table.most_per_hour()) > cap:
+            yield at, f"could fire {most:,} times in an hour, and settings.max_schedule_firings_per_hour is {cap:,}"
+    for index, window in enumerate(settings.maintenance or ()) if ("settings", "") not in broken else ():
+        for path, message in maintenance_timetable(window, settings.timezone).faults():
+            yield ("settings", "maintenance", index, "schedule", *path), message
