@@ -79,6 +79,12 @@ class Catalog:
             return None
         return next((version for version in reversed(versions) if version.created_at <= time), versions[0])
 
+    def version_in(self, trigger_id: int, revision: int) -> Version | None:
+        versions = self._by_trigger.get(trigger_id, ())
+        return next(
+            (version for version in versions if version.from_revision <= revision < version.until_revision), None
+        )
+
     async def refresh_replays(self, database: Database) -> None:
         self.replays = {row[0]: Replay(row[1], row[2]) for row in await queries.replays(database)}
 

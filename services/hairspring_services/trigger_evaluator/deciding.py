@@ -67,6 +67,8 @@ async def decide(ledger: Ledger, readings: list[Reading], replaying: list[int] |
             await gates.windows.expire(min(reading.at, horizon))
         if reading.at >= horizon or batch.is_full:
             break
+        if reading.ends_poll_of and not await gates.windows.flush_batches(reading.ends_poll_of, reading.at):
+            break
         for match in reading.matches:
             if gates.sift(match):
                 await gates.gather(match)

@@ -17,7 +17,7 @@ from hairspring.values import limits
 from hairspring_services.trigger_evaluator import decoding, queries
 from hairspring_services.trigger_evaluator.deciding import decide
 from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
-from hairspring_services.trigger_evaluator.matching import Reading, match_event, take_batch
+from hairspring_services.trigger_evaluator.matching import Reading, match_event, read_row, take_batch
 from hairspring_services.trigger_evaluator.resuming import lost_place
 
 BATCH = 1000
@@ -108,9 +108,7 @@ class Live:
         for message, row_id in zip(self._messages, announced, strict=True):
             at, matches = message.time / 1e9, []
             while rows and (rows[-1]["accepted_at"] <= at or rows[-1]["id"] <= (row_id or 0)):
-                row = rows.pop()
-                found = match_event(decoding.from_inbox(row), catalog.known(row["revision"]), catalog, None)
-                yield Reading(row["accepted_at"], found, inbox_id=row["id"])
+                yield read_row(rows.pop(), catalog)
             if more_rows and not rows:
                 return
             if row_id is None and catalog.hears(topic := decoding.topic_of(message, prefix)):

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from asyncpg import Record
 from prometheus_client import Counter
 
 from hairspring.gates.dedupe import fingerprint
@@ -15,6 +16,7 @@ from hairspring.gates.rule import GateError
 from hairspring.values import topics
 from hairspring_services.trigger_evaluator.batch import Cause
 from hairspring_services.trigger_evaluator.catalog import Catalog
+from hairspring_services.trigger_evaluator.decoding import from_inbox
 from hairspring_services.trigger_evaluator.version import Version
 
 _MOST_MATCHES = 4000
@@ -48,6 +50,7 @@ class Reading:
     matches: list[Match]
     sequence: int = 0
     inbox_id: int = 0
+    ends_poll_of: int | None = None
 
 
 def take_batch(readings: Iterable[Reading]) -> list[Reading]:
@@ -55,7 +58,7 @@ def take_batch(readings: Iterable[Reading]) -> list[Reading]:
     for reading in readings:
         taken.append(reading)
         count += len(reading.matches)
-        if count >= _MOST_MATCHES or time.monotonic() > deadline:
+        if reading.ends_poll_of or count >= _MOST_MATCHES or time.monotonic() > deadline:
             break
     return taken
 
@@ -73,14 +76,34 @@ def match_event(event: Event, revision: int, catalog: Catalog, wanted: Callable[
             wanted(version) if wanted else version.trigger_id not in replaying
         ):
             cause = cause or Cause.of(event)
-            if match := (_cancellation if cancels else _firing)(Match(version, cause, cancels), event):
-                if version.rule.remembers and not event.unique:
-                    match.event_identity = fingerprint(
-                        version.rule.name, "cancel" if cancels else "event", topic, event.id
-                    )
+            if match := _match(version, cause, cancels, event):
                 # An event that both cancels and fires a key ends the old runs, and not its own.
                 matches.insert(0 if cancels else len(matches), match)
     return matches
+
+
+def read_row(row: Record, catalog: Catalog) -> Reading:
+    """A poll's item is for its own trigger, which takes it even if it has been disabled since: the cursor has moved on."""
+    revision, trigger_id = catalog.known(row["revision"]), row["trigger_id"]
+    reading = Reading(row["accepted_at"], [], inbox_id=row["id"])
+    if trigger_id is None:
+        reading.matches = match_event(from_inbox(row), revision, catalog, None)
+    elif not row["topic"]:
+        reading.ends_poll_of = trigger_id
+    elif version := catalog.version_in(trigger_id, revision):
+        event = from_inbox(row)
+        event.webhook = version.rule.webhook
+        reading.matches = list(filter(None, [_match(version, Cause.of(event), False, event)]))
+    return reading
+
+
+def _match(version: Version, cause: Cause, cancels: bool, event: Event) -> Match | None:
+    match = (_cancellation if cancels else _firing)(Match(version, cause, cancels), event)
+    if match and version.rule.remembers and not event.unique:
+        match.event_identity = fingerprint(
+            version.rule.name, "cancel" if cancels else "event", event.topic or "", event.id
+        )
+    return match
 
 
 def _firing(match: Match, event: Event) -> Match | None:

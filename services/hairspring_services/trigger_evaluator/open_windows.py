@@ -15,6 +15,7 @@ from hairspring_services.trigger_evaluator.ledger import Ledger
 from hairspring_services.trigger_evaluator.version import Version
 
 _INLINE_BYTES = 1500  # beyond this a window's events are stored apart, so that adding one does not rewrite the rest
+_FLUSHED_AT_ONCE = 2000
 _decode = msgspec.json.Decoder(Window).decode
 
 
@@ -54,6 +55,21 @@ class OpenWindows:
             await self._fire(version, window, events, cause.at)
         self._changed.add(identity)
         self._set_timer(identity, window)
+
+    async def flush_batches(self, trigger_id: int, at: float) -> bool:
+        """A poll has ended. False if there are more of its windows than this batch takes."""
+        stored = await queries.windows_of(self._ledger.database, trigger_id, _FLUSHED_AT_ONCE)
+        for identity, state in stored:
+            self.load(identity, state)
+        version = self._ledger.catalog.version_at(trigger_id, at)
+        found = [item for item in self._windows.items() if item[1].trigger_id == trigger_id and item[1].events]
+        flushed = 0
+        for identity, window in sorted(found, key=lambda item: item[1].opened_at):
+            if version and window.kind == "batch" and not self._batch.is_full:
+                await self._fire(version, window, window.events, at)
+                self.close(identity)
+                flushed += 1
+        return not self._batch.is_full and (len(stored) < _FLUSHED_AT_ONCE or not flushed)
 
     def close(self, identity: bytes) -> None:
         if window := self._windows.get(identity):

@@ -108,6 +108,11 @@ async def due_windows(
     )
 
 
+async def windows_of(database: Database, trigger_id: int, most: int) -> list[Record]:
+    query = "select uuid_send(fingerprint), state from hairspring.windows where trigger_id = $1 limit $2"
+    return await database.fetch(query, trigger_id, most)
+
+
 async def next_due(database: Database, except_triggers: list[int]) -> float:
     query = "select due_at from hairspring.windows where due_at is not null and trigger_id <> all($1) order by due_at limit 1"
     return await database.fetchval(query, except_triggers) or math.inf
@@ -138,7 +143,7 @@ async def inbox_after(
 
 async def unsent(database: Database, most: int, heaviest: int) -> list[Record]:
     return await database.fetch(
-        """select id, token::text, generation, topic, event_id, body, headers, webhook, depth,
+        """select id, token::text, generation, topic, event_id, body, headers, webhook, depth, trigger_id,
                   date_part('epoch', accepted_at) as accepted_at
            from (select *, sum(weight) over (order by id) - weight as before
                  from (select * from hairspring.inbox where sent_sequence = 0 order by id limit $1) oldest) weighed

@@ -29,8 +29,16 @@ class Relay:
             return 1.0
         # An eighth of the stream always fits, once the clock has trimmed what has been evaluated.
         link, largest = bus.link, self._service.config.stream_bytes // 8
+        # A poll's item is one trigger's business: it leaves no history, which another trigger could replay.
         replies = await link.request_all(
-            history.announce(row, bus.subjects.event(row["topic"]), self.seal_key, link, largest) for row in rows
+            history.announce(
+                row,
+                bus.subjects.event(row["topic"] or "poll"),
+                self.seal_key,
+                link,
+                largest if row["trigger_id"] is None else -1,
+            )
+            for row in rows
         )
         acks: list[Any] = [
             data.decode(reply) if reply else {"error": {"description": "there is no stream"}} for reply in replies

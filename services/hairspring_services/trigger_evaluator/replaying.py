@@ -107,7 +107,9 @@ class Replayer:
         if len(rows) == BATCH or sum(row["weight"] for row in rows) >= _JOINING_BYTES:
             return False
         readings = [
-            Reading(row["accepted_at"], self._match(decoding.from_inbox(row), 2**63, trigger_ids)) for row in rows
+            Reading(row["accepted_at"], self._match(decoding.from_inbox(row), 2**63, trigger_ids))
+            for row in rows
+            if row["trigger_id"] is None
         ]
         decided = await decide(self._ledger, [*readings, Reading(0, [])], trigger_ids)
         if decided.count <= len(readings):
