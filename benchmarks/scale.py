@@ -6,11 +6,11 @@ import math
 import time
 
 import msgspec
-from rig import messages, percentiles, running
-from speed import ORDER, definitions, on_orders, one_set_step, orders
 
 from hairspring.definitions.schedules import Schedule
 from hairspring.schedules.timetable import Timetable
+from rig import messages, percentiles, running
+from speed import ORDER, definitions, on_orders, one_set_step, orders
 
 COUNT = 100_000
 

@@ -38,7 +38,7 @@ _ONE = f"""
 # Each branch reads the newest few from an index, so a page costs the same however many runs there are.
 _OF_ALL = f"""
     with picked as (
-        (select * from hairspring.live_runs_shown where stage = any($2) and id < $4 order by id desc limit $5)
+        (select * from hairspring.live_runs_shown where stage = any($2) and trigger_id > 0 and id < $4 order by id desc limit $5)
         union all
         select r.* from unnest($3::hairspring.stage[]) s, lateral (
             select * from hairspring.finished_runs_shown where stage = s and id < $4 order by id desc limit $5) r

@@ -1,7 +1,11 @@
 -- Events on their way in, and what the evaluator remembers of them.
 --
--- Here and in the other migrations, functions on a hot path pin their plans to indexes. Their tables swing between
--- empty and huge faster than statistics follow, and a plan cached for the one is ruinous for the other.
+-- The tables of live work swing between empty and huge faster than statistics follow, and a plan made for the one is
+-- ruinous for the other. So, here and in the other migrations, a hot path leaves the planner no choice:
+--   * its function turns off every way but index scans and nested loops;
+--   * it reaches a table through a subquery (`offset 0` stops one being flattened), and writes by ctid, so that no
+--     join can be turned inside out;
+--   * an index that must not serve other lookups is partial, with a condition that only its own imply.
 
 -- The one active evaluator's lease and position.
 create table hairspring.evaluator (

@@ -10,6 +10,7 @@ create table hairspring.live_runs (
     version_id bigint not null,
     body_id bigint,
     key_hash bigint,  -- set if the run has a key, or its trigger has a limit per key
+    key_scope bigint generated always as (key_hash # trigger_id) stored,
     created_at timestamptz not null default now(),
     due_at timestamptz,
     expires_at timestamptz,
@@ -31,9 +32,9 @@ create table hairspring.live_runs (
         and (stage in ('delayed', 'sleeping')) = (due_at is not null)
     )
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
-create index live_runs_by_lane on hairspring.live_runs (stage, trigger_id, id);
+create index live_runs_by_lane on hairspring.live_runs (stage, trigger_id, id) where trigger_id is not null;
 create index live_runs_due on hairspring.live_runs (guarded, due_at) where due_at is not null;
-create index live_runs_by_key on hairspring.live_runs (key_hash, trigger_id, stage, id) where key_hash is not null;
+create index live_runs_by_key on hairspring.live_runs (key_scope, stage, id) where key_scope is not null;
 create index live_runs_expiring on hairspring.live_runs (expires_at) where expires_at is not null;
 create index live_runs_by_body on hairspring.live_runs (body_id) where body_id is not null;
 

@@ -66,8 +66,10 @@ begin
     end if;
     perform hairspring.open_partition((moment at time zone 'UTC')::date);
     with ended as (
-        delete from hairspring.live_runs r using unnest(moves) m
-        where r.id = m.id and r.fence = m.fence and m.stage >= 'succeeded'
+        delete from hairspring.live_runs r using (
+            select m.*, (select ctid from hairspring.live_runs where id = m.id) as place from unnest(moves) m
+            where m.stage >= 'succeeded' offset 0) m
+        where r.ctid = m.place and r.fence = m.fence
         returning r.id, r.version_id, r.body_id, r.created_at, r.started_at, r.trigger_id, m.stage, r.fence,
                   r.key, r.event_id, m.reason, r.firing, r.journaled, m.entries, r.key_hash, r.is_test
     ), cleared as (
@@ -88,9 +90,10 @@ begin
           and ((t.policy).total is not null or (t.policy).failure_limit is not null)
     ), judged as (
         insert into hairspring.verdicts (trigger_id, failed)
-        select w.id, array_agg(e.stage = 'failed' order by e.id) from watching w join ended e on e.trigger_id = w.id
-        where (w.policy).failure_limit is not null and e.stage in ('succeeded', 'failed') and not e.is_test
-        group by w.id
+        select trigger_id, array_agg(stage = 'failed' order by id) from ended
+        where stage in ('succeeded', 'failed') and not is_test
+          and trigger_id = any(array(select id from watching where (policy).failure_limit is not null))
+        group by trigger_id
     )
     select array(select id from ended),
            array(select (id, trigger_id, 'queued', key_hash)::hairspring.place from ended where key_hash is not null
@@ -127,8 +130,9 @@ begin
         set stage = m.stage, fence = r.fence + 1, reason = m.reason, due_at = to_timestamp(m.due_at),
             runner_id = case when m.stage = 'running' then r.runner_id end,
             journaled = r.journaled or m.entries <> '', weight = r.weight + octet_length(m.entries)
-        from unnest(moves) m
-        where r.id = m.id and r.fence = m.fence and m.stage < 'succeeded'
+        from (select m.*, (select ctid from hairspring.live_runs where id = m.id) as place from unnest(moves) m
+              where m.stage < 'succeeded' offset 0) m
+        where r.ctid = m.place and r.fence = m.fence
         returning r.id, r.trigger_id, r.stage, r.fence, m.entries
     ), noted as (
         insert into hairspring.journals select id, fence, entries from moved where entries <> ''
@@ -158,7 +162,7 @@ begin
         update hairspring.live_runs set stage = 'resumable', runner_id = null, fence = fence + 1
         where id = any(array(
             select r.id from hairspring.live_runs r
-            where r.stage = 'running'
+            where r.stage = 'running' and r.trigger_id > 0
               and case when runner is null then not exists (select from hairspring.runners where id = r.runner_id)
                        else r.runner_id = runner and r.id <> all(held) end
             for update skip locked))

@@ -37,8 +37,9 @@ begin
     if cardinality(cancellations) > 0 then
         -- A key's first cancellation in the batch is the one that stops a run.
         insert into hairspring.stops
-        select distinct on (r.id) r.id, c.reason from unnest(cancellations) c join hairspring.live_runs r
-          on r.key_hash = c.key_hash and r.trigger_id = c.trigger_id and r.key = c.key and r.id <= c.last_run_id
+        select distinct on (r.id) r.id, c.reason from unnest(cancellations) c, lateral (
+            select id, key from hairspring.live_runs where key_scope = c.key_hash # c.trigger_id offset 0) r
+        where r.key = c.key and r.id <= c.last_run_id
         order by r.id, c.last_run_id
         on conflict do nothing;
     end if;
@@ -83,7 +84,8 @@ begin
     set step = s.step + 1, version_id = a.version_id, through = a.through, restarted_at = a.restarted_at, spent = a.spent,
         missed = s.missed + a.missed, next_at = a.next_at, error = a.error,
         streak_first = a.streak_first, streak_last = a.streak_last, streak_gap = a.streak_gap
-    from unnest(advances) a where s.trigger_id = a.trigger_id;
+    from (select a.*, (select ctid from hairspring.schedules where trigger_id = a.trigger_id) as place from unnest(advances) a offset 0) a
+    where s.ctid = a.place;
     insert into hairspring.streaks select * from unnest(closed);
 end $$;
 

@@ -46,10 +46,10 @@ declare
     ids bigint[] := array(
         select r.id from unnest(members) m, unnest(stages) s, lateral (
             (select id from hairspring.live_runs
-             where not newest and key_hash = hash and trigger_id = m and stage between s and s order by stage, id limit most)
+             where not newest and key_scope = hash # m and stage between s and s order by stage, id limit most)
             union all
             (select id from hairspring.live_runs
-             where newest and key_hash = hash and trigger_id = m and stage between s and s order by stage desc, id desc limit most)) r
+             where newest and key_scope = hash # m and stage between s and s order by stage desc, id desc limit most)) r
         order by r.id);
 begin
     return case when newest then ids[greatest(1, cardinality(ids) - most + 1):] else ids[:most] end;
@@ -102,26 +102,27 @@ begin
     ), nudged as materialized (
         select n.* from drained, unnest(trigger_ids, key_hashes) n(trigger_id, key_hash) union select * from opened
     ), scopes as materialized (
-        select t.id, hairspring.members(t.id, t.policy) as members from hairspring.triggers t
-        where t.id = any(array(select distinct trigger_id from nudged))
+        select (select hairspring.members(id, policy) from hairspring.triggers where id = n.trigger_id) as members,
+               array_agg(key_hash) as key_hashes
+        from nudged n group by n.trigger_id
     ), heads as materialized (
         -- Within a group, the key's oldest run says whose turn it is, and the next trigger's oldest where that turn ends.
         select distinct n.key_hash, head.trigger_id, head.turn_ends, s.members
-        from nudged n, lateral (select members from scopes where id = n.trigger_id) s, lateral (
+        from scopes s, unnest(s.key_hashes) n(key_hash), lateral (
             select r.trigger_id, lead(r.id) over (order by r.id) as turn_ends from unnest(s.members) m, lateral (
                 select id, trigger_id from hairspring.live_runs
-                where key_hash = n.key_hash and trigger_id = m and stage between 'queued' and 'queued'
+                where key_scope = n.key_hash # m and stage between 'queued' and 'queued'
                 order by stage, id limit 1) r
             order by r.id limit 1) head
     ), judged as materialized (
         select h.*, t.policy, taken.ready, taken.all_held,
                case when (t.policy).key_rates is not null
                     then hairspring.allowance(h.key_hash # h.trigger_id, (t.policy).key_rates, moment) end as rate
-        from heads h join hairspring.triggers t on t.id = h.trigger_id, lateral (
+        from heads h, lateral (select policy from hairspring.triggers where id = h.trigger_id offset 0) t, lateral (
             select count(*) filter (where r.stage = 'ready' and r.trigger_id = h.trigger_id) as ready, count(*) as all_held
             from unnest(h.members) m, lateral (
                 select stage, trigger_id from hairspring.live_runs
-                where key_hash = h.key_hash and trigger_id = m and stage > 'queued'
+                where key_scope = h.key_hash # m and stage > 'queued'
                 order by stage, id) r) taken
     ), roomed as materialized (
         select *, greatest(0, least((policy).per_key - all_held, (rate).room - ready, 1000)) as room from judged
@@ -129,7 +130,7 @@ begin
         update hairspring.live_runs set stage = 'ready' where id = any(array(
             select r.id from roomed k, lateral (
                 select id from hairspring.live_runs
-                where key_hash = k.key_hash and trigger_id = k.trigger_id and stage between 'queued' and 'queued'
+                where key_scope = k.key_hash # k.trigger_id and stage between 'queued' and 'queued'
                   and id < coalesce(k.turn_ends, 9223372036854775807)
                 order by stage, id limit k.room) r))
         returning id, trigger_id

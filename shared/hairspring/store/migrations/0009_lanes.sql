@@ -12,7 +12,7 @@ create table hairspring.lanes (
     held_by text,
     primary key (trigger_id, stage)
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
-create index lanes_due on hairspring.lanes (stage, priority, next_at);
+create index lanes_due on hairspring.lanes (stage, priority, next_at) where next_at is not null;
 create index lanes_to_review on hairspring.lanes (review_at) where review_at is not null;
 
 create table hairspring.failures (
@@ -32,11 +32,12 @@ create function hairspring.count_started(members integer[], most integer) return
 language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 begin
     if members is null then
-        return (select count(*) from (select from hairspring.live_runs where stage >= 'running' and not is_test limit most) r);
+        return (select count(*) from (select from hairspring.live_runs where stage >= 'running' and trigger_id > 0 and not is_test limit most) r);
     end if;
     return (select count(*) from (
-        select from unnest(members) m, unnest('{running,sleeping,resumable}'::hairspring.stage[]) s, hairspring.live_runs r
-        where r.stage = s and r.trigger_id = m and not r.is_test limit most) r);
+        select from unnest(members) m, unnest('{running,sleeping,resumable}'::hairspring.stage[]) s, lateral (
+            select from hairspring.live_runs where stage = s and trigger_id = m and not is_test offset 0) r
+        limit most) r);
 end $$;
 
 -- How many of a lane's runs may go now; and if none, why, and until when.
@@ -90,7 +91,7 @@ begin
         select m.trigger_id, m.stage, (t.policy).priority, m.floor, moment,
                case when m.stage = 'ready'
                     then least(moment + (t.policy).patience * interval '1 second', to_timestamp((t.policy).urgent_at)) end
-        from merged m join hairspring.triggers t on t.id = m.trigger_id
+        from merged m, lateral (select policy from hairspring.triggers where id = m.trigger_id offset 0) t
         on conflict (trigger_id, stage) do update
         set floor = least(lane.floor, excluded.floor),
             priority = case when excluded.floor = 0 then excluded.priority else lane.priority end,
@@ -156,7 +157,8 @@ declare
         select trigger_id from hairspring.lanes
         where stage = of_stage and priority = of_priority and next_at <= moment and trigger_id <> all(sated)
         order by next_at limit budget);
-    share integer := budget / greatest(cardinality(picked), 1);
+    even integer := budget / greatest(cardinality(picked), 1);
+    shares integer[];
     overflowing integer[];
     causes text[];
 begin
@@ -164,21 +166,35 @@ begin
         chosen := '{}';
         return;
     end if;
+    -- A visit costs as much as several runs. So when thousands of lanes wait, fewer are served, with a handful each.
+    if budget >= 256 and even < 16 then
+        select array_agg(trigger_id), array_agg(runs) into picked, shares from (
+            select trigger_id, count(*) as runs from (
+                select lane.trigger_id from unnest(picked) lane(trigger_id) left join lateral (
+                    select from hairspring.live_runs r
+                    where r.stage = of_stage and r.trigger_id between lane.trigger_id and lane.trigger_id
+                      and r.id >= (select floor from hairspring.lanes where trigger_id = lane.trigger_id and stage = of_stage)
+                    order by r.trigger_id, r.id limit 16) r on true
+                limit budget) turns
+            group by 1) counted;
+    end if;
     with own as materialized (
-        select t.id, t.policy, t as whole, t.paused or t.deleted_at is not null as halted from hairspring.triggers t where t.id = any(picked)
+        select p.id, t.*, coalesce(p.share, even) as share from unnest(picked, shares) p(id, share), lateral (
+            select policy, paused or deleted_at is not null as halted from hairspring.triggers where id = p.id offset 0) t
     ), due as (
         -- A group is served as one, so that its runs start in the order of their arrival.
         select * from own
         union all
-        select t.id, t.policy, t, true from hairspring.triggers t
+        select t.id, t.policy, true, case when shares is null then even else 1 end from hairspring.triggers t
         where of_stage = 'ready' and t.id <> all(picked) and t.id = any(array(
             select unnest(hairspring.group_members(name)) from (select distinct (policy).shared_as as name from own) g where name is not null))
     ), judged as materialized (
-        select d.id as trigger_id, d.policy, lane.floor, lane.alerted_at,
+        select d.id as trigger_id, d.policy, d.share, lane.ctid as place, lane.floor, lane.alerted_at,
                case when (d.policy).limited or d.halted or outlook.maintenance_from is not null
-                    then hairspring.judge(d.whole, of_stage, outlook, moment) end as hold,
+                    then hairspring.judge((select t from hairspring.triggers t where t.id = d.id), of_stage, outlook, moment) end as hold,
                (free - coalesce(held[array_position(holders, d.id)], 0) + 1) / 2 as slots
-        from due d join hairspring.lanes lane on lane.trigger_id = d.id and lane.stage = of_stage and lane.priority = of_priority
+        from due d, lateral (select ctid, * from hairspring.lanes where trigger_id = d.id and stage = of_stage offset 0) lane
+        where lane.priority = of_priority
     ), listed as materialized (
         -- One more id than the lane may start: it becomes the floor, and without it the lane is empty.
         select j.*, quota.take, array(
@@ -186,18 +202,19 @@ begin
             where r.stage = of_stage and r.trigger_id between j.trigger_id and j.trigger_id and r.id >= j.floor
               and (r.expires_at is null or r.expires_at > moment)
             order by r.trigger_id, r.id limit quota.take + 1) as ids  -- the range keeps this on the lane index
-        from judged j, lateral (select greatest(0, least(share, j.slots, (j.hold).room)) as take) quota
+        from judged j, lateral (select greatest(0, least(j.share, j.slots, (j.hold).room)) as take) quota
     ), served as materialized (
         select l.*, case when (l.policy).shared_as is null or of_stage <> 'ready' then least(l.take, cardinality(l.ids)) else (
             select count(*) filter (where trigger_id = l.trigger_id) from (
                 select mate.trigger_id from listed mate, unnest(mate.ids[1:mate.take]) id
                 where (mate.policy).shared_as = (l.policy).shared_as order by id
-                limit (select max(take) from listed mate where (mate.policy).shared_as = (l.policy).shared_as)) turn
+                limit (select coalesce(min(take) filter (where take between 1 and cardinality(ids) - 1), max(take))
+                       from listed mate where (mate.policy).shared_as = (l.policy).shared_as)) turn
         )::integer end as taken
         from listed l
     ), emptied as (
         delete from hairspring.lanes
-        where stage = of_stage and trigger_id = any(array(select trigger_id from served where cardinality(ids) = taken))
+        where ctid = any(array(select place from served where cardinality(ids) = taken))
     ), remaining as materialized (
         select s.*, deadline, urgent_at, deadline <= moment and (hold).cause is distinct from 'pause'
                                          and coalesce(alerted_at < moment - interval '1 hour', true) as alerts
@@ -211,7 +228,7 @@ begin
             priority = case when least(s.deadline, s.urgent_at) <= moment then 0 else (s.policy).priority end,
             review_at = least(case when s.deadline > moment then s.deadline end, case when s.urgent_at > moment then s.urgent_at end),
             alerted_at = case when s.alerts then moment else lane.alerted_at end
-        from remaining s where lane.trigger_id = s.trigger_id and lane.stage = of_stage
+        from remaining s where lane.ctid = s.place
     ), alerted as (
         insert into hairspring.incidents (kind, trigger_id, detail)
         select 'queue_time_exceeded', trigger_id, format('Run %s has waited longer than max_queue_time, and is now urgent.', ids[taken + 1])
