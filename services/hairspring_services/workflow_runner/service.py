@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from hairspring.connectors.connections import Connections
 from hairspring.connectors.http import HttpConnector
 from hairspring.runtime.config import Config
 from hairspring.runtime.service import Service, serve
@@ -14,11 +15,12 @@ from hairspring_services.workflow_runner.steps.base import World
 
 @asynccontextmanager
 async def _duties(service: Service) -> AsyncIterator[None]:
-    world = World(HttpConnector(), service.bus)
+    world = World(HttpConnector(), Connections(service.database), service.bus)
     admitter = Admitter(service, Engine(world, Recorder(service), service.database))
     await admitter.start()
     yield
     await admitter.drain()
+    await world.connections.close()
     await world.http.close()
 
 

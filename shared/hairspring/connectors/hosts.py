@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from ipaddress import IPv6Address, ip_address, ip_network
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from yarl import URL
 
@@ -20,6 +21,20 @@ def is_forbidden(address: str) -> bool:
     if isinstance(parsed, IPv6Address):
         parsed = parsed.ipv4_mapped or (ip_address(parsed.packed[-4:]) if parsed in _NAT64 else parsed)
     return parsed.is_link_local or parsed in _METADATA
+
+
+def same_origin(one: URL, other: URL) -> bool:
+    return (one.scheme, one.raw_host, one.port) == (other.scheme, other.raw_host, other.port)
+
+
+def hosts_in_dsn(dsn: str) -> list[str]:
+    """The network hosts that a PostgreSQL URL names, before its path or as `host=`. Socket folders are left out."""
+    parts = urlsplit(dsn.replace("[", "%5B").replace("]", "%5D"))  # urlsplit refuses a list with an IPv6 address
+    lists = [unquote(parts.netloc.rpartition("@")[2]), *parse_qs(parts.query).get("host", ())]
+    hosts = [host for text in lists for host in text.split(",") if not host.startswith("/")]
+    return list(
+        filter(None, (host[1:].partition("]")[0] if host[:1] == "[" else host.partition(":")[0] for host in hosts))
+    )
 
 
 def is_allowed(url: URL, allowed_hosts: Iterable[str]) -> bool:

@@ -1,8 +1,10 @@
 """Outbound HTTP. It follows no redirect, keeps no cookie, and reads a bounded reply."""
 
+import re
 import socket
+import ssl
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -13,11 +15,17 @@ from hairspring.connectors.hosts import is_forbidden
 from hairspring.gates.event import safe_headers
 from hairspring.values import data, limits
 
+_LINK = re.compile(r'<([^>]*)>((?:[^,"<]|"[^"]*")*)')
+_RELATION = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^;\s]*))', re.I)
+FORBIDDEN_HOST = "the host is a link-local or cloud metadata address, which workflows may not reach"
+
 
 class CallError(Exception):
-    def __init__(self, message: str, transient: bool) -> None:
+    """An outbound call failed. Its message holds no secret, and so may be stored."""
+
+    def __init__(self, message: str, transient: bool, retry_after: float = 0.0, reply: "Reply | None" = None) -> None:
         super().__init__(message)
-        self.transient = transient
+        self.transient, self.retry_after, self.reply = transient, retry_after, reply
 
 
 @dataclass(slots=True)
@@ -26,6 +34,7 @@ class Request:
     url: URL
     headers: dict[str, str]
     body: bytes | None
+    trust: ssl.SSLContext | None = None
 
 
 @dataclass(slots=True)
@@ -33,6 +42,21 @@ class Reply:
     status: int
     headers: dict[str, str]
     body: Any
+    # These are never scrubbed, since the next page's address may hold a secret. So they are never stored.
+    url: URL = field(repr=False)
+    raw_body: Any = field(repr=False)  # parsed, as `body` is
+    raw_links: str = field(default="", repr=False)
+
+    @property
+    def next_link(self) -> URL | None:
+        """Raises CallError for a link that cannot be read, which must not pass for the last page."""
+        for target, parameters in _LINK.findall(self.raw_links):
+            if (relation := _RELATION.search(parameters)) and "next" in "".join(relation.groups("")).lower().split():
+                try:
+                    return self.url.join(URL(target.strip()))
+                except ValueError:
+                    raise CallError("the Link header's next page is not a valid URL", False) from None
+        return None
 
     @property
     def is_transient(self) -> bool:
@@ -50,7 +74,7 @@ def _open_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     """Sees the address itself, so the rule holds for IP literals and for whatever a name resolves to."""
     family, kind, protocol, _, target = address
     if is_forbidden(str(target[0])):
-        raise CallError("the host is a link-local or cloud metadata address, which workflows may not reach", False)
+        raise CallError(FORBIDDEN_HOST, False)
     return socket.socket(family, kind, protocol)
 
 
@@ -71,7 +95,12 @@ class HttpConnector:
         """The caller sets the timeout. Errors name no URL, since a URL can be a secret."""
         try:
             async with self._session.request(
-                request.method, request.url, headers=request.headers, data=request.body, allow_redirects=False
+                request.method,
+                request.url,
+                headers=request.headers,
+                data=request.body,
+                ssl=request.trust or True,
+                allow_redirects=False,
             ) as response:
                 body = bytearray()
                 while chunk := await response.content.readany():
@@ -98,7 +127,9 @@ class HttpConnector:
         headers = safe_headers(
             (name.decode("latin-1"), value.decode(errors="replace")) for name, value in response.raw_headers
         )
-        return Reply(response.status, headers, _read_body(bytes(body), response))
+        content = _read_body(bytes(body), response)
+        links = ",".join(response.headers.getall("Link")) if "link" in headers else ""
+        return Reply(response.status, headers, content, request.url, content, links)
 
 
 def _read_body(body: bytes, response: aiohttp.ClientResponse) -> Any:

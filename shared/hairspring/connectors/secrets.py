@@ -62,6 +62,12 @@ class Scrubber:
     def __init__(self, secrets: Iterable[str]) -> None:
         self._secrets = frozenset(filter(None, secrets))
 
+    def plus(self, *secrets: str) -> "Scrubber":
+        return Scrubber((*self._secrets, *secrets))
+
+    def __or__(self, other: "Scrubber") -> "Scrubber":
+        return self.plus(*other._secrets)
+
     def text(self, text: str) -> str:
         return _pattern(self._secrets).sub(REDACTED, text) if self._secrets else text
 

@@ -8,10 +8,12 @@ import msgspec
 
 from hairspring.definitions import shape
 from hairspring.definitions.calendars import Calendar
+from hairspring.definitions.connections import Connection
 from hairspring.definitions.fields import Spec, check_name
 from hairspring.definitions.problems import InvalidDefinitions, Path, Problem
 from hairspring.definitions.references import reference_faults
 from hairspring.definitions.settings import Settings
+from hairspring.definitions.streams import StreamSource
 from hairspring.definitions.triggers import Trigger
 from hairspring.definitions.webhooks import Webhook
 from hairspring.definitions.workflows import Workflow
@@ -22,6 +24,8 @@ from hairspring.values.data import excerpt, suggest, type_name
 SECTIONS: dict[str, type[Spec]] = {
     "settings": Settings,
     "webhooks": Webhook,
+    "streams": StreamSource,
+    "connections": Connection,
     "calendars": Calendar,
     "workflows": Workflow,
     "triggers": Trigger,
@@ -35,10 +39,12 @@ SETTINGS: Key = ("settings", "")
 class Definitions(Spec, frozen=True):
     """Hairspring definitions: triggers, the workflows that they run, and what those need."""
 
-    unavailable: ClassVar = ("streams", "connections", "queues", "contacts", "alerts")
+    unavailable: ClassVar = ("queues", "contacts", "alerts")
 
     settings: Settings = Settings()
     webhooks: dict[str, Webhook] = {}  # noqa: RUF012
+    streams: dict[str, StreamSource] = {}  # noqa: RUF012
+    connections: dict[str, Connection] = {}  # noqa: RUF012
     calendars: dict[str, Calendar] = {}  # noqa: RUF012
     workflows: dict[str, Workflow] = {}  # noqa: RUF012
     triggers: dict[str, Trigger] = {}  # noqa: RUF012

@@ -1,14 +1,19 @@
 """Checks between entries: what one names must exist, and must fit."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from msgspec import UNSET
 
+from hairspring.definitions.connections import Connection
 from hairspring.definitions.fields import Faults
 from hairspring.definitions.limits import Concurrency
+from hairspring.definitions.problems import Path
+from hairspring.definitions.steps.http import Http, is_absolute
+from hairspring.definitions.steps.sql import Sql
 from hairspring.definitions.triggers import Trigger
 from hairspring.definitions.workflows import Workflow
 from hairspring.templates import strings_in
@@ -47,6 +52,17 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
             for path, message in _input_faults(trigger, workflow):
                 yield ("triggers", name, "inputs", *path), message
 
+    for at, call in _calls(definitions):
+        if call.connection and ("connections", call.connection) not in broken:
+            yield from absent("connections", call.connection, *at, "connection")
+            if connection := definitions.connections.get(call.connection):
+                yield from _connection_faults(call, connection, at)
+
+    readers: dict[str, str] = {}
+    for name, source in definitions.streams.items():
+        if (reader := readers.setdefault(source.stream, name)) != name:
+            yield ("streams", name, "stream"), f"{reader!r} already reads this stream; each event would come twice"
+
     for name, calendar in definitions.calendars.items():
         if calendar.file:
             yield (
@@ -65,6 +81,43 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
             if step.publish is not UNSET and (root := topics.root(step.publish.topic or "")) in definitions.webhooks:
                 message = f"topics that begin with {root!r} accept only that webhook's deliveries; choose another"
                 yield ("workflows", name, "steps", index, "publish", "topic"), message
+
+
+def _calls(definitions: "Definitions") -> Iterator[tuple[Path, Http | Sql]]:
+    """Everything that can name a connection."""
+    for name, workflow in definitions.workflows.items():
+        for index, step in enumerate(workflow.steps):
+            for kind, call in (("http", step.http), ("sql", step.sql)):
+                if call is not UNSET:
+                    yield ("workflows", name, "steps", index, kind), call
+    for name, trigger in definitions.triggers.items():
+        if poll := getattr(trigger, "poll", None):
+            for kind, fetch in (("http", poll.http), ("sql", poll.sql)):
+                if fetch:
+                    yield ("triggers", name, "poll", kind), fetch
+
+
+def _connection_faults(call: Http | Sql, connection: Connection, at: Path) -> Faults:
+    needed = "postgres" if isinstance(call, Sql) else "http"
+    if connection.kind != needed:
+        yield (*at, "connection"), f"needs a connection with {needed}, and {call.connection!r} has {connection.kind}"
+    elif isinstance(call, Http) and (api := connection.http):
+        if (origin := _origin(call.url)) and origin != _origin(api.base_url):
+            yield (*at, "url"), f"is not at the origin of {api.base_url}, the only one that the connection reaches"
+        for header in call.headers or ():
+            if header.lower() == "authorization" and (api.token_file or api.oauth2):
+                yield (*at, "headers", header), "is already set, by the connection's token"
+
+
+def _origin(url: str) -> tuple[str, str | None, int] | None:
+    """None where it is known only once the URL is rendered."""
+    try:
+        parts = urlsplit(url)
+        if not is_absolute(url) or "{{" in parts.netloc:
+            return None
+        return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+    except ValueError:
+        return None
 
 
 def _input_faults(trigger: Trigger, workflow: Workflow) -> Faults:

@@ -13,14 +13,15 @@ from hairspring.definitions.problems import Path
 from hairspring.definitions.scopes import FIRING, Names, template_faults
 from hairspring.definitions.steps.http import Http
 from hairspring.definitions.steps.publish import Publish
+from hairspring.definitions.steps.sql import Sql
 from hairspring.definitions.steps.wait import Wait
 from hairspring.templates import TemplateError
 from hairspring.values import limits
 from hairspring.values.data import type_name
 
-KINDS = ("http", "publish", "set", "fail", "wait")
+KINDS = ("http", "sql", "publish", "set", "fail", "wait")
 # The other kinds would store what they render.
-_KINDS_WITH_SECRETS = ("http",)
+_KINDS_WITH_SECRETS = ("http", "sql")
 
 _TYPES: dict[str, Callable[[Any], bool]] = {
     "string": lambda value: type(value) is str,
@@ -58,7 +59,7 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     """One thing that a workflow does."""
 
     unavailable: ClassVar = (
-        *("task", "sql", "email", "notify", "enqueue", "wait_for", "audience"),
+        *("task", "email", "notify", "enqueue", "wait_for", "audience"),
         *("needs", "on_error", "repeat", "for_each", "parallel", "rate_limit", "channel"),
     )
 
@@ -68,6 +69,7 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     timeout: Span | None = None
     retry: Retry | None = None
     http: Http | UnsetType = UNSET
+    sql: Sql | UnsetType = UNSET
     publish: Publish | UnsetType = UNSET
     set: Any = UNSET
     fail: Text | UnsetType = UNSET

@@ -65,11 +65,13 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
     staying = {
         key: data.decode(entry.spec) for key, entry in stored.items() if key not in entries and key not in leaving
     }
-    # Pruning never removes what a remaining trigger uses.
-    for key, spec in (*entries.items(), *list(staying.items())):
-        for used in _uses(key, spec) & leaving:
+    # Pruning never removes what a remaining entry uses, nor what that uses in turn.
+    users = [*entries.items(), *staying.items()]
+    while users and leaving:
+        for used in _uses(*users.pop()) & leaving:
             leaving.remove(used)
             staying[used] = data.decode(stored[used].spec)
+            users.append((used, staying[used]))
 
     problems = list(request.checked.problems)
     written, created, unchanged = {}, set(), 0
@@ -99,7 +101,11 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
     everything = SETTINGS in changed and _defaults(entries.get(SETTINGS, {})) != _defaults(
         data.decode(stored[SETTINGS].spec) if SETTINGS in stored else {}
     )
-    renewed = [key[1] for key, entry in triggers.items() if everything or key in changed or _uses(key, entry) & changed]
+    # A connection is read as it stands at each call, so no trigger's version holds one.
+    versioned = {key for key in changed if key[0] != "connections"}
+    renewed = [
+        key[1] for key, entry in triggers.items() if everything or key in changed or _uses(key, entry) & versioned
+    ]
     checked = [name for _, name in triggers] if SETTINGS in changed else renewed
     anchors = {name: _anchor(triggers["triggers", name], stored.get(("triggers", name)), now) for name in checked}
     definitions = document.link(Checked(entries, request.checked.broken, problems), staying, anchors)
@@ -107,10 +113,18 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
 
 
 def _uses(key: Key, spec: Any) -> set[Key]:
+    if key[0] == "workflows":
+        return {used for step in spec["steps"] for used in _connections(step)}
     if key[0] != "triggers":
         return set()
     webhook = (spec.get("event") or {}).get("webhook") or ""
-    return {("workflows", spec["workflow"]), ("webhooks", webhook), ("calendars", spec.get("calendar") or "")}
+    named = {("workflows", spec["workflow"]), ("webhooks", webhook), ("calendars", spec.get("calendar") or "")}
+    return named | _connections(spec["poll"]) if spec.get("poll") else named
+
+
+def _connections(step_or_poll: Any) -> set[Key]:
+    calls = filter(None, map(step_or_poll.get, ("http", "sql")))
+    return {("connections", call["connection"]) for call in calls if call.get("connection")}
 
 
 def _since(entry: Any) -> Any:

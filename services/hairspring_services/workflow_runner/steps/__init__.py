@@ -3,11 +3,13 @@
 from hairspring_services.workflow_runner.steps.base import Executor
 from hairspring_services.workflow_runner.steps.http import HttpStep
 from hairspring_services.workflow_runner.steps.publish import PublishStep
+from hairspring_services.workflow_runner.steps.sql import SqlStep
 from hairspring_services.workflow_runner.steps.values import FailStep, SetStep
 from hairspring_services.workflow_runner.steps.wait import WaitStep
 
 EXECUTORS: dict[str, type[Executor]] = {
     "http": HttpStep,
+    "sql": SqlStep,
     "publish": PublishStep,
     "set": SetStep,
     "fail": FailStep,

@@ -7,6 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from hairspring.bus.bus import Bus
+from hairspring.connectors.connections import Connections
 from hairspring.connectors.http import HttpConnector
 from hairspring.runs.outcomes import Outcome
 from hairspring.templates import Scope
@@ -17,6 +18,7 @@ class World:
     """What steps can reach."""
 
     http: HttpConnector
+    connections: Connections
     bus: Bus
     installation: bytes = b""  # its id; read with the runner's lease, and so before any run
     inbox_full: bool = False

@@ -1,0 +1,29 @@
+"""The sql step."""
+
+from hairspring.connectors.http import CallError
+from hairspring.connectors.sql import SqlCall
+from hairspring.definitions.steps.sql import Sql
+from hairspring.runs.outcomes import Done, Failed, Outcome
+from hairspring_services.workflow_runner.steps.base import Attempt, Executor
+
+
+class SqlStep(Executor):
+    calls_out = True
+    output_is_external = True
+
+    def __init__(self, spec: Sql) -> None:
+        self._call = SqlCall(spec)
+
+    async def perform(self, attempt: Attempt) -> Outcome:
+        try:
+            return Done(await self._call.run(attempt.scope, attempt.world.connections, None))  # the engine times it
+        except CallError as error:
+            return Failed(str(error), error.transient)
+
+    async def rehearse(self, attempt: Attempt) -> Outcome:
+        """Not even a select is sent, since one can call a function that has effects."""
+        try:
+            request = self._call.describe(attempt.scope)
+        except CallError as error:
+            return Failed(str(error))
+        return Done({"rows": [], "count": 0, "request": request}, log=f"would query {request['connection']}")

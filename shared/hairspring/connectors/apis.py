@@ -1,0 +1,81 @@
+"""An HTTP connection in use: its origin, the authorities that it trusts, and its credentials."""
+
+import os
+import ssl
+from dataclasses import dataclass
+
+from yarl import URL
+
+from hairspring.connectors.http import CallError, HttpConnector
+from hairspring.connectors.oauth2 import TOKEN, TokenSource
+from hairspring.connectors.secrets import Scrubber, SecretUse
+from hairspring.definitions.connections import Api
+from hairspring.templates import compile_value
+from hairspring.values import data
+
+
+@dataclass(slots=True, repr=False)
+class Credentials:
+    headers: dict[str, str]
+    token: str
+    trust: ssl.SSLContext | None
+    scrub: Scrubber
+
+
+class ApiConnection:
+    def __init__(self, spec: Api, before: "ApiConnection | None" = None) -> None:
+        self.spec = spec
+        self.base_url = spec.base_url.rstrip("/")
+        self._headers = {name.title(): compile_value(value) for name, value in (spec.headers or {}).items()}
+        self._secrets = SecretUse(spec.headers)
+        self._trust: tuple[tuple[int, int], ssl.SSLContext] | None = None
+        self.tokens: TokenSource | None = TokenSource(spec.oauth2) if spec.oauth2 else None
+        if before and before.spec.oauth2 == spec.oauth2:
+            self.tokens = before.tokens  # an edit to a header must not lose a rotated refresh token
+
+    @property
+    def origin(self) -> URL:
+        return URL(self.base_url)
+
+    def headers(self) -> tuple[dict[str, str], Scrubber]:
+        scope, scrub = self._secrets.open({})
+        return {name: data.as_text(render(scope)) for name, render in self._headers.items()}, scrub
+
+    async def credentials(self, http: HttpConnector) -> Credentials:
+        (headers, scrub), trust, token = self.headers(), self._trusted(), ""
+        if self.tokens:
+            token, of_tokens = await self.tokens.token(http, trust)
+            scrub |= of_tokens
+        elif self.spec.token_file:
+            token = _read_token(self.spec.token_file)
+            scrub = scrub.plus(token)
+        return Credentials(headers, token, trust, scrub)
+
+    def _trusted(self) -> ssl.SSLContext | None:
+        """The system's authorities and those of `ca_file`, which is read again when it changes."""
+        if not (path := self.spec.ca_file):
+            return None
+        try:
+            status = os.stat(path)
+            version = (status.st_ino, status.st_mtime_ns)
+            if self._trust is None or self._trust[0] != version:
+                context = ssl.create_default_context()
+                context.load_verify_locations(path)
+                self._trust = (version, context)
+        except ssl.SSLError:
+            raise CallError(f"the ca_file {path} holds no certificate in PEM form", False) from None
+        except OSError as error:
+            raise CallError(f"cannot read the ca_file {path}: {error.strerror}", False) from None
+        return self._trust[1]
+
+
+def _read_token(path: str) -> str:
+    """Read at each use, since something else rotates it. A failure may be that rotation, half done."""
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            token = file.read(32768).strip()
+    except OSError as error:
+        raise CallError(f"cannot read the token_file {path}: {error.strerror}", True) from None
+    if not TOKEN.fullmatch(token):
+        raise CallError(f"the token_file {path} must hold one token, and nothing else", True)
+    return token
