@@ -2,12 +2,34 @@ import asyncio
 import hmac
 import json
 import random
-from urllib.parse import urlencode
+import time
+from base64 import b64encode
+from datetime import UTC, datetime
+from urllib.parse import quote, urlencode
 
 import pytest
+import standardwebhooks
+from slack_sdk.signature import SignatureVerifier
+from stripe import WebhookSignature
 
 from hairspring import HairspringError
 from support.cases import outside_cases
+from support.cluster import Cluster
+
+OLD, NEW = (f"whsec_{b64encode(word * 8).decode()}" for word in (b"old", b"new"))
+TOKEN = "k3y/with+odd=chars"
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+
+
+@pytest.fixture(scope="module")
+def cluster(postgres, tmp_path_factory):
+    secrets = {"GITHUB_WEBHOOK": "it's a secret", "NEXT": "the next one", "OLD": OLD, "NEW": NEW, "TOKEN": TOKEN}
+    settings = {f"SECRET_{name}": value for name, value in (secrets | {"NOT_BASE64": "whsec_abcde"}).items()}
+    cluster = Cluster(postgres, tmp_path_factory.mktemp("cluster"), **settings)
+    try:
+        yield asyncio.run(cluster.start())
+    finally:
+        cluster.close()
 
 
 async def deliver(user, body, delivery="d-1", event="push", secret="it's a secret", hook="github", signed=None):
@@ -83,3 +105,201 @@ async def test_a_trigger_can_demand_a_webhook_on_a_topic_of_its_own(user):
 async def test_a_webhook_whose_secret_is_not_set_accepts_nothing(user):
     await user.apply({"webhooks": {"unset": {"verify": "github", "secret": "UNSET"}}})
     assert await deliver(user, b"{}", hook="unset", secret="") == 503
+
+
+def by_standard(body, secret, at, id="evt_1"):
+    signature = standardwebhooks.Webhook(secret).sign(id, datetime.fromtimestamp(at, UTC), body)
+    return {"webhook-id": id, "webhook-timestamp": str(at), "webhook-signature": f"v1,b3RoZXI= {signature}"}
+
+
+def by_stripe(body, secret, at):
+    return {"Stripe-Signature": WebhookSignature.generate_signature_header(body, secret, at) + ",v1=00,v0=00"}
+
+
+def by_slack(body, secret, at):
+    signature = SignatureVerifier(secret).generate_signature(timestamp=str(at), body=body)
+    return {"X-Slack-Request-Timestamp": str(at), "X-Slack-Signature": signature}
+
+
+def by_shopify(body, secret, at):
+    signature = b64encode(hmac.digest(secret.encode(), body.encode(), "sha256")).decode()
+    ids = {"X-Shopify-Event-Id": "evt_1", "X-Shopify-Webhook-Id": secret[-4:]}
+    return {"X-Shopify-Hmac-Sha256": signature, "X-Shopify-Topic": "invoice/paid", **ids}
+
+
+def by_hex(body, secret, at):
+    return {"X-Proof": hmac.new(secret.encode(), body.encode(), "sha256").hexdigest().upper()}
+
+
+def by_base64(body, secret, at):
+    return {"X-Proof": "v1=" + b64encode(hmac.digest(secret.encode(), body.encode(), "sha512")).decode()}
+
+
+PAID = {"id": "evt_1", "type": "invoice.paid", "total": "é 10"}
+MENTION = {"type": "event_callback", "event_id": "evt_1", "event": {"type": "app_mention", "text": "é 10"}}
+HMAC = {"verify": "hmac", "header": "X-Proof", "id": "{{ event.data.id }}"}
+SCHEMES = {
+    "standard": ({"verify": "standard"}, by_standard, PAID, ".invoice.paid"),
+    "stripe": ({"verify": "stripe"}, by_stripe, PAID, ".invoice.paid"),
+    "slack": ({"verify": "slack"}, by_slack, MENTION, ".app_mention"),
+    "shopify": ({"verify": "shopify"}, by_shopify, PAID, ".invoice.paid"),
+    "hex": (HMAC, by_hex, PAID, ""),
+    "base64": ({**HMAC, "algorithm": "sha512", "encoding": "base64", "prefix": "v1="}, by_base64, PAID, ""),
+}
+
+
+async def listen(user, secret=("NEW", "OLD"), **webhook):
+    await user.apply({"webhooks": {user.name: {"secret": list(secret), **webhook}}})
+    await user.define(event={"topic": [user.name, f"{user.name}.>"]})
+
+
+async def post(user, body, headers, **options):
+    return await user.request("POST", f"/hooks/{user.name}", token=False, headers=headers, data=body, **options)
+
+
+async def signed(user, sign, body, secret=NEW, age=0, headers=None):
+    return await post(user, body, {**sign(body, secret, int(time.time()) - age), **(headers or {})})
+
+
+async def stored(user):
+    await user.settle()
+    return [(await user.run(run["id"]))["event"] for run in await user.all_runs()]
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+async def test_a_providers_delivery_fires_once_and_a_bad_one_never(user, scheme):
+    webhook, sign, content, kind = SCHEMES[scheme]
+    await listen(user, **webhook)
+    body, now = json.dumps(content, ensure_ascii=False), int(time.time())
+    headers = sign(body, NEW, now)
+    refused = [
+        await post(user, body, {}),
+        await post(user, body.replace("10", "99"), headers),
+        await post(user, body, dict.fromkeys(headers, "é,=")),
+        await signed(user, sign, body, secret="whsec_b3RoZXI="),
+    ]
+    if scheme in ("standard", "stripe", "slack"):
+        refused += [await signed(user, sign, body, age=age) for age in (330, -330)]
+        stale = sign(body, NEW, now - 330)
+        refused.append(await post(user, body, {k: v.replace(str(now - 330), str(now)) for k, v in stale.items()}))
+    assert {status for status, _ in refused} == {401}
+    assert await stored(user) == []
+
+    assert await post(user, body, headers) == (202, {"id": "evt_1"})
+    as_cloudevent = {"ce-id": "evt_1", "ce-source": "elsewhere"}
+    assert await signed(user, sign, body, OLD, 270, as_cloudevent) == (202, {"id": "evt_1"})
+    [event] = await stored(user)
+    assert (event["id"], event["topic"], event["data"]) == ("evt_1", user.name + kind, content)
+    assert max(headers.values(), key=len) not in event["headers"].values()
+
+
+async def test_the_standard_challenge_is_answered_with_the_newest_secret_and_svix_names_are_read(user):
+    await listen(user, ("NOT_BASE64", "NEW", "OLD"), verify="standard")
+    async with user.http.post(f"{user.cluster.url}/hooks/{user.name}", headers={"webhook-challenge": "abc="}) as reply:
+        assert reply.status == 204
+        answer = reply.headers["webhook-challenge-response"]
+    assert answer == standardwebhooks.Webhook(NEW).endpoint_verification_response("abc=")
+    headers = {name.replace("webhook", "svix"): v for name, v in by_standard("{}", OLD, int(time.time())).items()}
+    assert (await post(user, "{}", headers))[0] == 202
+    assert [event["id"] for event in await stored(user)] == ["evt_1"]
+    assert "is base64" in user.cluster.logs()
+    assert "abcde" not in user.cluster.logs()
+
+
+async def test_slacks_handshakes_are_answered_only_when_signed_and_are_no_events(user):
+    await listen(user, verify="slack")
+    body = json.dumps({"type": "url_verification", "token": "legacy", "challenge": "echo-me"})
+    status, problem = await post(user, body, {})
+    assert status == 401
+    assert "echo-me" not in str(problem)
+    assert await signed(user, by_slack, body) == (200, {"challenge": "echo-me"})
+    assert await signed(user, by_slack, "ssl_check=1&token=legacy", headers=FORM) == (200, None)
+    assert await stored(user) == []
+
+
+async def test_slacks_three_kinds_of_body_are_stored_without_their_tokens(user):
+    await listen(user, verify="slack")
+    callback = {**MENTION, "token": "legacy", "event": {"type": "function_executed", "bot_access_token": "legacy"}}
+    command = urlencode({"token": "legacy", "command": "/deploy", "text": "é now", "trigger_id": "t-1"})
+    action = urlencode({"payload": json.dumps({"token": "legacy", "type": "block_actions", "trigger_id": "t-2"})})
+    assert (await signed(user, by_slack, json.dumps(callback)))[0] == 202
+    assert await signed(user, by_slack, command, headers=FORM) == (200, None)
+    assert await signed(user, by_slack, action, headers=FORM) == (200, None)
+    assert (await signed(user, by_slack, '{"token": "legacy", '))[0] == 400
+    events = await stored(user)
+    assert [(event["topic"].removeprefix(user.name), event["id"]) for event in events] == [
+        (".function_executed", "evt_1"),
+        (".command.deploy", "t-1"),
+        (".block_actions", "t-2"),
+    ]
+    assert events[1]["data"]["text"] == "é now"
+    assert "legacy" not in json.dumps(events)
+
+
+async def test_a_token_is_checked_and_kept_out_of_events_and_logs(user):
+    await listen(user, ["TOKEN"], verify="token")
+    url = f"/hooks/x?token={quote(TOKEN, safe='')}"
+    assert (await post(user, "1", {}))[0] == 401
+    assert (await post(user, "2", {"Authorization": f"Bearer {user.cluster.token}"}))[0] == 401
+    assert (await post(user, "3", {}, params={"token": TOKEN[:-1]}))[0] == 401
+    assert (await post(user, "4", {"Authorization": f"Bearer {TOKEN}"}))[0] == 202
+    assert (await post(user, json.dumps({"to": url}), {"X-Original-Uri": url}, params={"token": TOKEN}))[0] == 202
+
+    await listen(user, ["TOKEN"], verify="token", header="X-Door", prefix="Key ")
+    assert (await post(user, "6", {"X-Door": TOKEN}, params={"token": TOKEN}))[0] == 401
+    assert (await post(user, "7", {"X-Door": f"Key {TOKEN}"}))[0] == 202
+    events = await stored(user)
+    assert [event["data"] for event in events] == [4, {"to": "/hooks/x?token=[secret]"}, 7]
+    assert "k3y" not in json.dumps(events) + user.cluster.logs()
+
+
+async def test_forms_become_mappings_and_other_bodies_stay_what_they_are(user):
+    await listen(user, verify="hmac", header="X-Proof")
+    for body in ("to=%C3%A9+x&tag=a&tag=b&note=", '{"sent": "by curl -d"}', '{"sent": "by curl -d"}'):
+        assert (await signed(user, by_hex, body, headers=FORM))[0] == 202
+    assert await signed(user, by_hex, "a=b", headers={"Idempotency-Key": "k"}) == (202, {"id": "k"})
+    for body in ("{broken", "[" * 200 + "]" * 200):
+        assert (await signed(user, by_hex, body, headers={"Content-Type": "application/json"}))[0] == 400
+    assert [event["data"] for event in await stored(user)] == [
+        {"to": "é x", "tag": ["a", "b"], "note": ""},
+        {"sent": "by curl -d"},
+        "a=b",
+    ]
+
+
+async def test_a_batch_is_stored_in_order_and_once(user):
+    await listen(user, verify="standard", items="events")
+    body = json.dumps({"events": [{"n": n // 2} for n in range(6)]})
+    for _ in range(2):
+        assert await signed(user, by_standard, body) == (202, {"ids": [f"evt_1:{n}" for n in range(6)]})
+    assert await signed(user, by_standard, '{"events": []}') == (202, {"ids": []})
+    assert (await signed(user, by_standard, '{"other": [1]}'))[0] == 400
+    assert (await signed(user, by_standard, json.dumps({"events": [0] * 10_001})))[0] == 413
+    assert [(e["id"], e["data"]["n"]) for e in await stored(user)] == [(f"evt_1:{n}", n // 2) for n in range(6)]
+
+
+async def test_one_bad_item_refuses_its_whole_batch(user):
+    await listen(user, **HMAC, items="$", topic=user.name + ".{{ event.data.kind }}")
+    first, second = {"id": 1, "kind": "open"}, {"id": 2, "kind": "click"}
+    status, problem = await signed(user, by_hex, json.dumps([{"id": 0, "kind": "open"}, {"kind": "open"}]))
+    assert status == 400
+    assert "Item 1" in problem["detail"]
+    assert await signed(user, by_hex, json.dumps([first])) == (202, {"ids": ["1"]})
+    assert await signed(user, by_hex, json.dumps([first, second])) == (202, {"ids": ["1", "2"]})
+    assert [event["topic"] for event in await stored(user)] == [f"{user.name}.open", f"{user.name}.click"]
+
+
+async def test_options_that_do_not_suit_are_refused(user):
+    for webhook, complaint in [
+        ({"verify": "stripe", "header": "X-Proof"}, "only for verify: hmac or token"),
+        ({"verify": "github", "prefix": "sha256="}, "only for verify: hmac or token"),
+        ({"verify": "token", "algorithm": "sha1"}, "only for verify: hmac;"),
+        ({"verify": "shopify", "encoding": "hex"}, "only for verify: hmac;"),
+        ({"verify": "token", "prefix": "Key "}, "needs 'header'"),
+        ({"verify": "hmac"}, "needs 'header'"),
+        ({"verify": "hmac", "header": "X-Proof: abc"}, "a header's name"),
+        ({"verify": "hmac", "header": "X-Proof", "algorithm": "md5"}, "one of sha1"),
+        ({"verify": "standard", "items": "events["}, "is not a path"),
+    ]:
+        with pytest.raises(HairspringError, match=complaint):
+            await listen(user, **webhook)

@@ -1,6 +1,8 @@
 """Writes accepted events to the inbox, many to a commit."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 
 from aiohttp import web
 from prometheus_client import Counter
@@ -13,6 +15,7 @@ from hairspring.store.rows import NewEvent
 from hairspring.values import limits
 from hairspring_services.gateway.web import Refusal
 
+_BATCH_EVENTS, _BATCH_BYTES = 10_000, 32 * limits.MIB
 _ACCEPTED = Counter("hairspring_events_accepted", "Events written to the inbox from HTTP.")
 
 
@@ -32,12 +35,24 @@ class Intake:
             self._largest = min(limits.VALUE_BYTES, self._service.bus.link.largest_body)
         return self._largest
 
-    async def accept(self, event: NewEvent) -> None:
-        """Returns once the event is on disk."""
-        if not await self._batcher.submit(event, len(event.body)):
+    async def accept(self, events: Iterable[NewEvent]) -> list[str]:
+        """Stores all of them, in order, or none. Returns their ids once they are on disk."""
+        taken: list[NewEvent] = []
+        weight = 0
+        for event in events:
+            taken.append(event)
+            weight += len(event.headers) + len(event.body)
+            if len(event.body) > self._largest:  # a form grows when it becomes JSON
+                raise Refusal(413, f"An event is larger than the limit of {limits.in_words(self._largest)}.")
+            if len(taken) > _BATCH_EVENTS or weight > _BATCH_BYTES:
+                most = f"{_BATCH_EVENTS:,} events and {limits.in_words(_BATCH_BYTES)}"
+                raise Refusal(413, f"A batch holds up to {most}, counting the request's headers once for each event.")
+        if taken and not await self._batcher.submit(taken, weight):
             raise Refusal(503, "The inbox is full of events that have not been evaluated (HAIRSPRING_INBOX_BYTES).")
+        return [event.event_id for event in taken]
 
-    async def _flush(self, events: list[NewEvent]) -> bool:
+    async def _flush(self, requests: list[list[NewEvent]]) -> bool:
+        events = list(chain.from_iterable(requests))
         capacity = self._service.config.inbox_bytes
         if not await self._service.database.fetchval("select hairspring.accept_events($1, $2)", events, capacity):
             return False

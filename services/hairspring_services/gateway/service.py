@@ -34,7 +34,11 @@ def _endpoint(service: Service, gateway: Gateway, route: Route) -> Callable[[web
                 raise Refusal(401, "Send a valid token as `Authorization: Bearer TOKEN`.")
             if service.health.state == "starting":
                 raise Refusal(503, "The gateway is waiting for its database.")
-            body = data.encode(await route.handler(gateway, request))
+            result = await route.handler(gateway, request)
+            if isinstance(result, web.Response):
+                _REPLIES.labels(name, result.status).inc()
+                return result
+            body = data.encode(result)
         except Exception as error:
             response = _as_refusal(error, name).response()
             if response.status == 401 and route.needs_token:

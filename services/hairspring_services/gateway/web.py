@@ -21,7 +21,7 @@ Handler = Callable[["Gateway", web.Request], Awaitable[Any]]
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """The handler returns the reply's body. Its docstring and the rest of these fields make proto/openapi.json."""
+    """The handler returns the reply's body, or a whole response. Its docstring and these fields make proto/openapi.json."""
 
     method: str
     path: str
@@ -72,6 +72,25 @@ async def read_json(request: web.Request, kind: type[T]) -> T:
         return msgspec.convert(data.parse(await read_body(request) or b"{}"), kind)
     except ValueError as error:
         raise Refusal(400, f"The body is not what this route takes: {error}.") from None
+
+
+def media_type(request: web.Request) -> str:
+    """aiohttp's own goes through the e-mail parser, which is slow."""
+    return request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+
+
+def event_data(body: bytes, media: str) -> Any:
+    """JSON, or else text. Refuses what was meant as JSON and cannot be used as such."""
+    try:
+        return data.parse(body)
+    except data.TooDeep as error:
+        raise Refusal(400, sentence(error)) from None
+    except ValueError as error:
+        if body and media.endswith("json"):
+            raise Refusal(
+                400, f"The Content-Type says JSON, and the body is not ({error}). Send text as text/plain."
+            ) from None
+        return data.parse_or_text(body)
 
 
 def text_of(value: str, what: str, longest: int = limits.EVENT_ID_BYTES) -> str:

@@ -1,9 +1,12 @@
 """Makes an event of whatever is in the stream. Nothing here refuses a message, so none can stall its neighbours."""
 
+from contextlib import suppress
+
 from asyncpg import Record
 
 from hairspring.bus.reader import Message
 from hairspring.gates.event import Event, is_credential
+from hairspring.messages import cloudevents
 from hairspring.messages.subjects import INBOX_MARK
 from hairspring.values import data
 
@@ -24,10 +27,23 @@ def topic_of(message: Message, prefix: str) -> str:
 
 def from_inbox(row: Record) -> Event:
     """Everything comes from the row: the message that announces it proves nothing."""
-    content, at = data.parse_or_text(row["body"]), row["accepted_at"]
-    return Event(
-        row["event_id"], row["topic"], content, at, at, data.decode(row["headers"]), row["webhook"], row["depth"]
+    headers = data.decode(row["headers"])
+    return assemble(
+        row["event_id"], row["topic"], row["body"], row["accepted_at"], headers, row["webhook"], row["depth"]
     )
+
+
+def assemble(
+    event_id: str, topic: str, body: bytes, at: float, headers: dict[str, str], webhook: str | None, depth: int
+) -> Event:
+    """An event of known parts. A CloudEvent has its identity and time in its headers, and only this reads them."""
+    event = Event(event_id, topic, data.parse_or_text(body), at, at, headers, webhook, depth)
+    # No signature covers a delivery's ce-* headers, so they must not be able to make a replayed one look new.
+    if "ce-source" in headers and webhook is None and headers.get("ce-id") == event_id:
+        event.identity = f"{headers['ce-source']}\0{event_id}"
+        with suppress(ValueError):
+            event.time = cloudevents.time_of(headers, at)
+    return event
 
 
 def headers_of(message: Message) -> dict[str, str]:
@@ -45,4 +61,22 @@ def from_nats(message: Message, topic: str) -> Event:
     given = headers.get("ce-id") or headers.get("nats-msg-id")
     arrived_at = message.time / 1e9
     event_id = given or f"{message.sequence}-{message.time}"
-    return Event(event_id, topic, data.parse_or_text(message.body), arrived_at, arrived_at, headers, unique=not given)
+    content = data.parse_or_text(message.body)
+    event = Event(event_id, topic, content, arrived_at, arrived_at, headers, unique=not given)
+    if "ce-source" in headers or (type(content) is dict and "specversion" in content):
+        return _as_cloudevent(event, topic, message.body) or event
+    return event
+
+
+def _as_cloudevent(plain: Event, topic: str, body: bytes) -> Event | None:
+    """The subject stays the topic, whatever the type, since it is what the server's permissions are about."""
+    headers = plain.headers
+    is_structured = headers.get("content-type", "").lower().startswith(cloudevents.STRUCTURED)
+    if headers.get("ce-source") and headers.get("ce-id") and not is_structured:
+        headers = cloudevents.unescaped(headers, "backslashreplace")
+    else:
+        try:
+            headers, body = cloudevents.unwrap(plain.data, headers)
+        except ValueError:
+            return None
+    return assemble(headers["ce-id"], topic, body or b"{}", plain.arrived_at, headers, None, 0)

@@ -101,7 +101,7 @@ def _match(version: Version, cause: Cause, cancels: bool, event: Event) -> Match
     match = (_cancellation if cancels else _firing)(Match(version, cause, cancels), event)
     if match and version.rule.remembers and not event.unique:
         match.event_identity = fingerprint(
-            version.rule.name, "cancel" if cancels else "event", event.topic or "", event.id
+            version.rule.name, "cancel" if cancels else "event", event.topic or "", event.identity
         )
     return match
 

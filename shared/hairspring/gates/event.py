@@ -33,6 +33,10 @@ class Event:
     webhook: str | None = None  # the webhook that verified it
     depth: int = 0
     unique: bool = False  # the id comes from the event's place in the stream, so it cannot repeat
+    identity: str = ""  # what a repeat of it has in common with it; the id, unless given
+
+    def __post_init__(self) -> None:
+        self.identity = self.identity or self.id
 
     def view(self) -> dict[str, Any]:
         """`event` in templates, and in the stored run."""

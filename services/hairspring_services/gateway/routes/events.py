@@ -1,16 +1,19 @@
-"""Events by HTTP."""
+"""Events by HTTP: plain, and as CloudEvents."""
 
+from collections.abc import Collection, Iterator
 from typing import Any
 from uuid import uuid4
 
 from aiohttp import web
 
+from hairspring.messages import cloudevents
 from hairspring.messages.api import Accepted
+from hairspring.messages.receipts import Receipt
 from hairspring.store.rows import NewEvent
 from hairspring.values import data, topics
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.intake import event_headers
-from hairspring_services.gateway.web import Refusal, Route, read_body, sentence, text_of
+from hairspring_services.gateway.web import Refusal, Route, event_data, media_type, read_body, sentence, text_of
 
 
 async def emit(gateway: Gateway, request: web.Request) -> Accepted:
@@ -22,19 +25,65 @@ async def emit(gateway: Gateway, request: web.Request) -> Accepted:
         raise Refusal(400, sentence(error)) from None
     event_id = text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key") or str(uuid4())
     body = await read_body(request, gateway.intake.largest_event)
-    try:
-        data.parse(body)
-    except data.TooDeep as error:
-        raise Refusal(400, sentence(error)) from None
-    except ValueError as error:
-        if body and request.content_type.endswith("json"):
-            raise Refusal(
-                400, f"The Content-Type says JSON, and the body is not ({error}). Send text as text/plain."
-            ) from None
-    if (root := topics.root(topic)) in await gateway.webhooks.current():
-        raise Refusal(403, f"Topics that begin with {root!r} accept only deliveries verified by that webhook.")
-    await gateway.intake.accept(NewEvent(topic, event_id, None, 0, data.encode(event_headers(request)), body or b"{}"))
+    event_data(body, media_type(request))
+    event = _unverified(topic, event_id, event_headers(request), body, await gateway.webhooks.current())
+    await gateway.intake.accept([event])
     return Accepted(event_id)
 
 
-ROUTES = [Route("POST", "/v1/events/{topic}", emit, Accepted, Any, status=202)]
+async def emit_cloudevents(gateway: Gateway, request: web.Request) -> Receipt:
+    """Publishes CloudEvents, in binary, structured or batch mode. `type` is the topic. A batch is all or none."""
+    body = await read_body(request, gateway.intake.largest_event)
+    media, headers, webhooks = media_type(request), event_headers(request), await gateway.webhooks.current()
+    if media.startswith("application/cloudevents") and media not in (cloudevents.STRUCTURED, cloudevents.BATCH):
+        raise Refusal(415, f"Send {cloudevents.STRUCTURED}, {cloudevents.BATCH}, or the binary mode.")
+    content = event_data(body, media)
+    if media == cloudevents.BATCH:
+        return Receipt(ids=await gateway.intake.accept(_batch(content, headers, webhooks)))
+    try:
+        if media == cloudevents.STRUCTURED:
+            event = _cloudevent(*cloudevents.unwrap(content, headers), webhooks)
+        else:
+            event = _cloudevent(_binary(headers), body, webhooks)
+    except ValueError as error:
+        raise Refusal(400, f"This is not a usable CloudEvent: {error}.") from None
+    await gateway.intake.accept([event])
+    return Receipt(event.event_id)
+
+
+def _binary(headers: dict[str, str]) -> dict[str, str]:
+    for name in cloudevents.REQUIRED:
+        if not headers.get(f"ce-{name}"):
+            raise ValueError(f"it needs the header ce-{name}, or the Content-Type {cloudevents.STRUCTURED}")
+    return cloudevents.unescaped(headers, "strict")
+
+
+def _batch(envelopes: Any, headers: dict[str, str], webhooks: Collection[str]) -> Iterator[NewEvent]:
+    if type(envelopes) is not list:
+        raise Refusal(400, f"A batch must be a list, and this is {data.type_name(envelopes)}.")
+    for index, envelope in enumerate(envelopes):
+        try:
+            yield _cloudevent(*cloudevents.unwrap(envelope, headers), webhooks)
+        except ValueError as error:
+            raise Refusal(400, f"Nothing was stored. Item {index} is not a usable CloudEvent: {error}.") from None
+
+
+def _cloudevent(headers: dict[str, str], body: bytes, webhooks: Collection[str]) -> NewEvent:
+    if headers["ce-specversion"] != "1.0":
+        raise ValueError("its 'specversion' must be 1.0")
+    topics.check_topic(headers["ce-type"], "type")
+    cloudevents.time_of(headers, 0)
+    text_of(headers["ce-source"], "A CloudEvent's source")
+    return _unverified(headers["ce-type"], text_of(headers["ce-id"], "A CloudEvent's id"), headers, body, webhooks)
+
+
+def _unverified(topic: str, event_id: str, headers: dict[str, str], body: bytes, webhooks: Collection[str]) -> NewEvent:
+    if (root := topics.root(topic)) in webhooks:
+        raise Refusal(403, f"Topics that begin with {root!r} accept only deliveries verified by that webhook.")
+    return NewEvent(topic, event_id, None, 0, data.encode(headers), body or b"{}")
+
+
+ROUTES = [
+    Route("POST", "/v1/events/{topic}", emit, Accepted, Any, status=202),
+    Route("POST", "/v1/events", emit_cloudevents, Receipt, Any, status=202),
+]

@@ -1,0 +1,51 @@
+"""Makes a verified delivery into events: splits it, and gives each its topic and id."""
+
+import time
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from typing import Any
+
+from hairspring.conditions.paths import compile_path
+from hairspring.definitions.webhooks import Webhook
+from hairspring.gates.event import Event
+from hairspring.gates.rule import as_key
+from hairspring.store.rows import NewEvent
+from hairspring.templates import compile_template
+from hairspring.values import data, topics
+from hairspring_services.gateway.providers.base import Delivery
+from hairspring_services.gateway.web import Refusal, sentence, text_of
+
+
+def events_of(delivery: Delivery, name: str, webhooks: Mapping[str, Webhook]) -> Iterator[NewEvent]:
+    webhook, headers = webhooks[name], data.encode(delivery.headers)
+    usual_topic = f"{name}.{delivery.kind}" if delivery.kind else name
+    for index, (event_id, content, body) in enumerate(_parts(delivery, webhook.items)):
+        topic = usual_topic
+        try:
+            if webhook.topic or webhook.id:
+                now = time.time()
+                scope = {"event": Event(event_id, topic, content, now, now, delivery.headers).view()}
+                topic = compile_template(webhook.topic).text(scope) if webhook.topic else topic
+                event_id = as_key(compile_template(webhook.id).value(scope)) if webhook.id else event_id
+            topics.check_topic(topic)
+        except ValueError as error:
+            what = f"Nothing was stored. Item {index}" if webhook.items else "The delivery"
+            raise Refusal(400, f"{what} has no usable topic or id. {sentence(error)}") from None
+        if (root := topics.root(topic)) != name and root in webhooks:
+            raise Refusal(400, f"The topic {topic!r} belongs to another webhook.")
+        yield NewEvent(topic, event_id, name, 0, headers, body)
+
+
+def _parts(delivery: Delivery, path: str | None) -> Iterator[tuple[str, Any, bytes]]:
+    """Each event's default id, its data, and that encoded. The ids are the same when a delivery is sent again."""
+    delivery_id = text_of(delivery.id or "", "The delivery's id") or sha256(delivery.body).hexdigest()
+    if path is None:
+        yield delivery_id, delivery.data, delivery.body
+        return
+    found = compile_path(path)(delivery.data)
+    # A wildcard or a filter may rightly find nothing. Otherwise a 202 would hide that the whole delivery was lost.
+    if not found and "*" not in path and "?" not in path:
+        raise Refusal(400, f"The delivery has nothing at {path!r}, where this webhook's items are.")
+    items = (item for value in found for item in (value if type(value) is list else [value]))
+    for index, item in enumerate(items):
+        yield f"{delivery_id}:{index}", item, data.encode(item)
