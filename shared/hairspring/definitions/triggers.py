@@ -28,12 +28,13 @@ from hairspring.definitions.gates import (
     identity_faults,
 )
 from hairspring.definitions.limits import Concurrency, RateLimit, Retry
+from hairspring.definitions.polls import Poll
 from hairspring.definitions.problems import Path
 from hairspring.definitions.schedules import OffDays, Schedule
 from hairspring.definitions.scopes import EVENT, FIRING, template_faults
 from hairspring.values.times import parse_duration, parse_instant
 
-SOURCES = ("event", "schedule", "manual")
+SOURCES = ("poll", "event", "schedule", "manual")
 WINDOWS = ("debounce", "batch", "threshold", "join", "silence")
 
 
@@ -61,7 +62,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     """A workflow, the source that fires it, and the gates between them."""
 
     unavailable: ClassVar = (
-        *("poll", "queue", "activity", "stop_after", "target", "constraints", "once_per_record", "input_from"),
+        *("queue", "activity", "stop_after", "target", "constraints", "once_per_record", "input_from"),
     )
 
     workflow: Name
@@ -70,6 +71,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     manual: Manual | None = None
     event: EventSource | None = None
     schedule: Schedule | None = None
+    poll: Poll | None = None
     inputs: dict[str, Any] | None = None
     key: Text | None = None
     # The gates, in the order in which a firing meets them.
@@ -122,9 +124,11 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
         if not sources:
             yield (), f"needs a source: {', '.join(SOURCES)}"
             return
+        if self.poll and self.event:  # the poll backs up the events
+            sources.remove("event")
         for extra in sources[1:]:
             yield (extra,), f"a trigger has one source, and this one has {sources[0]}; any trigger can be fired by hand"
-        if self.event is None:
+        if self.event is None and self.poll is None:
             others = {
                 "when": self.condition is not None,
                 "dedupe": self.dedupe is not True,
@@ -141,7 +145,9 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
             yield (extra,), f"a trigger has one of {', '.join(WINDOWS)}, and this one has {windows[0]}"
         if self.on_change and not self.condition:
             yield ("on_change",), "needs a when, whose change it watches"
-        if self.join and self.event and len(set(listed(self.event.topic))) < 2:
+        if self.join and self.poll:
+            yield ("join",), "waits for an event on each of its topics, and a poll's items have none of them"
+        elif self.join and self.event and len(set(listed(self.event.topic))) < 2:
             yield ("join",), "needs a list of at least two topics under event"
         if self.cancel_on and not self.key:
             yield ("cancel_on",), "needs a key on the trigger too, to say which runs an event cancels"

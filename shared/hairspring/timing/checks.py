@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from hairspring.definitions.fields import Faults
 from hairspring.schedules.calendars import WorkingDays
 from hairspring.timing.outlook import maintenance_timetable
+from hairspring.timing.polls import poll_timing
 from hairspring.timing.timing import Timing, instant_of
 
 if TYPE_CHECKING:
@@ -49,6 +50,13 @@ def timing_faults(definitions: "Definitions", anchors: Mapping[str, float], brok
         yield from faults
         if cap and not faults and (most := table.most_per_hour()) > cap:
             yield at, f"could fire {most:,} times in an hour, and settings.max_schedule_firings_per_hour is {cap:,}"
+    for name, anchor in sound.items():
+        trigger = definitions.triggers[name]
+        if trigger.poll and trigger.poll.schedule:
+            days = WorkingDays(definitions.calendars[trigger.calendar]) if trigger.calendar else None
+            fetches = poll_timing(name, trigger, settings.defaults, days, anchor)
+            for path, message in fetches.timetable().faults() if fetches else ():
+                yield ("triggers", name, "poll", "schedule", *path), message
     for index, window in enumerate(settings.maintenance or ()) if ("settings", "") not in broken else ():
         for path, message in maintenance_timetable(window, settings.timezone).faults():
             yield ("settings", "maintenance", index, "schedule", *path), message
