@@ -18,7 +18,7 @@ class Purger:
     async def work(self) -> float:
         row = await self._service.database.fetchrow(
             """select sequence, sequence_time, date_part('epoch', event_retention) as retention,
-                      (select min(coalesce(sequence, 0)) from hairspring.replays) as replayed
+                      (select min(coalesce((cursors -> '')::bigint, 0)) from hairspring.replays) as replayed
                from hairspring.evaluator, hairspring.installation"""
         )
         assert row

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Raw
 
+from hairspring.bus.stream import Position
 from hairspring.gates.dedupe import Memory, Sighting, key_hash
 from hairspring.gates.event import Event
 from hairspring.gates.rule import GateError, Inputs
@@ -67,9 +68,9 @@ class Batch:
         self.released: list[int] = []
         self.advances: list[Row] = []
         self.streaks: list[Row] = []
-        self.replayed: list[int] = []
-        self.replayed_to = 0
-        self.joined = False
+        self.replayed: dict[int, dict[str, int]] = {}
+        self.joined: list[int] = []
+        self.positions: dict[str, Position] = {}
         self.has_timers = False
         self.size = 0
 
@@ -87,7 +88,10 @@ class Batch:
         return (
             *(self.announced, self.runs, self.bodies, self.endings, self.cancellations),
             *(seen, self.drops, self.marks, self.windows, self.held, self.released),
-            *(self.advances, self.streaks, self.replayed, self.replayed_to, self.joined),
+            *(self.advances, self.streaks),
+            [(trigger_id, data.encode(cursors).decode()) for trigger_id, cursors in self.replayed.items()],
+            self.joined,
+            [(name, *position) for name, position in self.positions.items()],
         )
 
     def drop(self, version: Version, cause: Cause, reason: str, detail: str) -> None:

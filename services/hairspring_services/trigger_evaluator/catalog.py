@@ -13,12 +13,15 @@ from typing import NamedTuple
 import msgspec
 from asyncpg import Record
 
+from hairspring.bus.reader import Message
+from hairspring.bus.stream import OWN, Position
 from hairspring.definitions.settings import Defaults
 from hairspring.definitions.triggers import Trigger
 from hairspring.definitions.workflows import Input
 from hairspring.gates.index import TriggerIndex
 from hairspring.gates.rule import Listener, Rule
 from hairspring.store.database import Database
+from hairspring.values import data
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.version import OPEN, Version
 
@@ -30,19 +33,19 @@ _decode_inputs = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, Input]).d
 
 class _Mark(NamedTuple):
     revision: int
-    sequence: int
-    time: int
+    ends: dict[str, list[int]]  # each stream's last sequence and time
 
 
 class Replay(NamedTuple):
     since: float
-    sequence: int | None
+    cursors: dict[str, int]
 
 
 class Catalog:
     def __init__(self) -> None:
         self.revision = -1
         self.replays: dict[int, Replay] = {}
+        self.positions: dict[str, Position] = {}  # in users' streams
         self.guarded = 0  # how many versions have a cancel_on
         self._index = TriggerIndex[tuple[Version, bool]]()
         self._by_trigger: dict[int, list[Version]] = {}
@@ -59,11 +62,16 @@ class Catalog:
         self._webhooks: dict[int, frozenset[str]] = {}
         self._webhook_revisions: list[int] = []
 
-    def revision_at(self, sequence: int, time: int) -> int:
+    def revision_at(self, message: Message) -> int:
         """The time decides when the stream has been replaced since the mark, and its sequences have restarted."""
         if not self._marks:
             return self._oldest
-        passed = bisect_left(self._marks, True, key=lambda mark: sequence <= mark.sequence and time <= mark.time)
+
+        def came_before(mark: _Mark) -> bool:
+            sequence, time = mark.ends.get(message.stream, (0, 0))
+            return message.sequence <= sequence and message.time <= time
+
+        passed = bisect_left(self._marks, True, key=came_before)
         return self._marks[passed - 1].revision if passed else self._oldest
 
     def known(self, revision: int) -> int:
@@ -85,8 +93,10 @@ class Catalog:
             (version for version in versions if version.from_revision <= revision < version.until_revision), None
         )
 
-    async def refresh_replays(self, database: Database) -> None:
-        self.replays = {row[0]: Replay(row[1], row[2]) for row in await queries.replays(database)}
+    async def refresh_progress(self, database: Database) -> None:
+        """Applying adds and removes these, and the active evaluator moves them."""
+        self.replays = {row[0]: Replay(row[1], data.decode(row[2])) for row in await queries.replays(database)}
+        self.positions = {row[0]: Position(row[1], row[2]) for row in await queries.stream_positions(database)}
 
     async def refresh(self, database: Database) -> None:
         """Safe to call again after a failure part-way."""
@@ -100,10 +110,15 @@ class Catalog:
             self._end(await queries.ended_versions(database, known))
             for row in await queries.revisions(database, known, newest):
                 if row["id"] > known:
-                    self._marks.append(_Mark(row["id"], row["mark_sequence"], row["mark_time"]))
+                    self._marks.append(
+                        _Mark(
+                            row["id"],
+                            {OWN: [row["mark_sequence"], row["mark_time"]], **data.decode(row["stream_marks"])},
+                        )
+                    )
                 if row["webhooks"] is not None:
                     self._webhooks[row["id"]] = frozenset(row["webhooks"])
-            await self.refresh_replays(database)
+            await self.refresh_progress(database)
             self.revision = newest
         self._forget_before(oldest)
 

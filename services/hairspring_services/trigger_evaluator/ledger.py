@@ -5,6 +5,8 @@ import time
 
 from prometheus_client import Counter
 
+from hairspring.bus.reader import Message
+from hairspring.bus.stream import OWN
 from hairspring.runtime.service import Service
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.batch import Batch
@@ -24,6 +26,17 @@ class Ledger:
         self.service, self.database, self.catalog = service, service.database, catalog
         self.epoch, self.place, self.seal_key = lease
         self.next_due = -math.inf  # no live trigger's window is due before this; minus infinity until it is looked up
+
+    def sequences(self) -> dict[str, int]:
+        """The last that has been evaluated of each stream."""
+        return {OWN: self.place.sequence} | {
+            name: position.sequence for name, position in self.catalog.positions.items()
+        }
+
+    def topic_of(self, message: Message) -> str:
+        """In a user's stream the whole subject is the topic."""
+        subject = message.subject.decode("utf-8", "backslashreplace")
+        return subject[len(self.service.config.events_prefix) + 1 :] if message.stream == OWN else subject
 
     async def new_batch(self, identities: list[bytes]) -> Batch:
         return Batch(self.place.last_id, time.time(), await queries.sightings(self.database, identities))
@@ -46,8 +59,9 @@ class Ledger:
             await self.service.bus.hint("timers")
         _RUNS.inc(len(batch.runs))
         _DROPS.inc(len(batch.drops))
-        if batch.replayed:
-            await self.catalog.refresh_replays(self.database)
+        self.catalog.positions |= batch.positions
+        if batch.replayed or batch.joined:
+            await self.catalog.refresh_progress(self.database)
         if self.next_due == -math.inf or batch.joined:
             self.next_due = await queries.next_due(self.database, list(self.catalog.replays))
         elif not batch.replayed:

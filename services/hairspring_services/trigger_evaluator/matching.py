@@ -48,7 +48,6 @@ class Reading:
 
     at: float
     matches: list[Match]
-    sequence: int = 0
     inbox_id: int = 0
     ends_poll_of: int | None = None
 

@@ -70,7 +70,8 @@ async def reposition(database: Database, epoch: int, position: Position) -> bool
                    update hairspring.inbox set sent_sequence = 0, generation = generation + 1
                    where sent_sequence > 0 and exists (select from moved)
                ), cut_short as (
-                   update hairspring.replays set sequence = $2 where sequence > $2 and exists (select from moved)
+                   update hairspring.replays set cursors = cursors || jsonb_build_object('', $2)
+                   where (cursors -> '')::bigint > $2 and exists (select from moved)
                )
                select count(*) from moved""",
             epoch,
@@ -131,7 +132,11 @@ async def schedules(database: Database, trigger_ids: list[int]) -> dict[int, Rec
 
 
 async def replays(database: Database) -> list[Record]:
-    return await database.fetch("select trigger_id, since, sequence from hairspring.replays")
+    return await database.fetch("select trigger_id, since, cursors from hairspring.replays")
+
+
+async def stream_positions(database: Database) -> list[Record]:
+    return await database.fetch("select stream, sequence, sequence_time from hairspring.stream_positions")
 
 
 async def inbox_after(
@@ -181,7 +186,11 @@ async def revision_bounds(database: Database) -> Record:
     row = await database.fetchrow(
         """select i.revision as newest, least(
                       (select r.id from hairspring.revisions r
-                       where r.mark_sequence <= e.sequence or r.mark_time <= e.sequence_time order by r.id desc limit 1),
+                       where (r.mark_sequence <= e.sequence or r.mark_time <= e.sequence_time) and not exists (
+                           select from hairspring.stream_positions p
+                           where (r.stream_marks -> p.stream -> 0)::bigint > p.sequence
+                             and (r.stream_marks -> p.stream -> 1)::bigint > p.sequence_time)
+                       order by r.id desc limit 1),
                       (select revision from hairspring.inbox where id > e.inbox_id order by id limit 1)) as oldest
            from hairspring.installation i, hairspring.evaluator e"""
     )
@@ -192,7 +201,7 @@ async def revision_bounds(database: Database) -> Record:
 async def revisions(database: Database, after: int, through: int) -> list[Record]:
     """Those in the range, and before them the last that changed the webhooks."""
     return await database.fetch(
-        """select id, mark_sequence, mark_time, webhooks from hairspring.revisions
+        """select id, mark_sequence, mark_time, stream_marks, webhooks from hairspring.revisions
            where id > $1 and id <= $2
               or id = (select max(id) from hairspring.revisions where webhooks is not null and id <= $1)
            order by id""",

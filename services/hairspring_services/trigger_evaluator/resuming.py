@@ -1,13 +1,72 @@
-"""Finds the evaluator's place in the stream, and notices when the stream is not the one it left."""
+"""Finds the evaluator's place in a stream, and notices when the stream is not the one that it left.
 
-from hairspring.bus.stream import Position, Stream
+A restored stream that has regrown looks healthy by its bounds, so it is the message's time that is compared.
+"""
+
+from collections.abc import Callable
+
+from hairspring.bus.link import BusError
+from hairspring.bus.reader import Reader
+from hairspring.bus.stream import OWN, Position, Stream
+from hairspring.store.incidents import raise_incident
+from hairspring_services.trigger_evaluator import queries
+from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
 
 
-async def lost_place(stream: Stream, position: Position) -> Position | None:
-    """None if the stream goes on from the position. Otherwise, where to go on from instead.
+class Resumer:
+    def __init__(self, ledger: Ledger, wake: Callable[[], None]) -> None:
+        self._ledger, self._database, self._wake = ledger, ledger.database, wake
+        self._unavailable: set[str] = set()
 
-    A restored stream that has regrown looks healthy by its bounds, so it is the message's time that is compared.
-    """
+    async def open(self, stream: Stream) -> Reader:
+        start = await (self._in_own(stream) if stream.key == OWN else self._in_users(stream))
+        return await Reader(stream, self._wake).open(start)
+
+    async def report(self, name: str, error: BusError | None) -> None:
+        if error is None:
+            self._unavailable.discard(name)
+        elif name not in self._unavailable:
+            self._unavailable.add(name)
+            await raise_incident(self._database, "stream_unavailable", f"The stream {name} cannot be read ({error}).")
+
+    async def _in_own(self, stream: Stream) -> int:
+        ledger = self._ledger
+        await stream.ensure(ledger.service.config.stream_bytes)
+        if found := await _lost_place(stream, Position(ledger.place.sequence, ledger.place.sequence_time)):
+            await raise_incident(
+                self._database,
+                "events_lost",
+                "The stream was replaced, restored or purged. Events published straight to NATS and not yet "
+                "evaluated are lost; those that came by HTTP are being sent again.",
+            )
+            if not await queries.reposition(self._database, ledger.epoch, found):
+                raise Deposed
+            ledger.place = ledger.place._replace(sequence=found.sequence, sequence_time=found.time)
+            await ledger.catalog.refresh_progress(self._database)
+        return ledger.place.sequence + 1
+
+    async def _in_users(self, stream: Stream) -> int:
+        """Its owner's limits may delete any message, so a missing one at the position proves nothing."""
+        position, state = self._ledger.catalog.positions[stream.key], await stream.state()
+        time_there = await stream.time_at(position.sequence) if position.sequence else None
+        if state.last.sequence >= position.sequence and time_there in (None, position.time):
+            if (gone := state.first - position.sequence - 1) <= 0:
+                return position.sequence + 1
+            found, detail = Position(state.first - 1, position.time), f"deleted {gone:,} messages before they were read"
+        else:
+            sequence = await stream.first_after(position.time, state.first, state.last.sequence + 1) - 1
+            found = Position(sequence, (await stream.time_at(sequence) if sequence else None) or position.time)
+            detail = "was replaced or restored. Reading goes on from the time of the last event read"
+        await raise_incident(self._database, "events_lost", f"The stream {stream.key} {detail}.")
+        while True:
+            batch = await self._ledger.new_batch([])
+            batch.positions = {stream.key: found}
+            if await self._ledger.commit(batch):
+                return found.sequence + 1
+
+
+async def _lost_place(stream: Stream, position: Position) -> Position | None:
+    """None if Hairspring's stream goes on from the position. Otherwise, where to go on from instead."""
     state = await stream.state()
     if position.sequence == 0 or state.first == position.sequence + 1:
         return None

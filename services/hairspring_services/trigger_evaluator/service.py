@@ -13,6 +13,7 @@ import structlog
 from prometheus_client import Gauge
 
 from hairspring.bus.link import Outgoing
+from hairspring.bus.stream import Stream
 from hairspring.messages.internal import REQUESTS
 from hairspring.runtime.config import Config
 from hairspring.runtime.loops import Loop
@@ -128,11 +129,11 @@ class Evaluator:
             return None
         self._holds_lease, self._relay.seal_key = True, lease.seal_key
         await self._catalog.refresh(self._service.database)
-        await self._catalog.refresh_replays(self._service.database)
+        await self._catalog.refresh_progress(self._service.database)
         ledger = Ledger(self._service, lease, self._catalog)
-        live = Live(ledger, self._main.wake)
-        self._term = _Term(ledger, live, Replayer(ledger, live.stream, self._main.wake))
-        await live.open()
+        own = Stream(self._service.bus.link, self._service.bus.subjects)
+        self._term = _Term(ledger, Live(ledger, own, self._main.wake), Replayer(ledger, own, self._main.wake))
+        await self._term.live.work()  # which finds the place in the stream, before the relay adds to it
         self._relaying.start()
         _ACTIVE.set(1)
         _log.info("evaluator_active", sequence=lease.place.sequence)

@@ -25,6 +25,7 @@ class Message(NamedTuple):
     subject: bytes
     headers: bytes | None
     body: bytes
+    stream: str = ""
 
 
 class Reader:
@@ -41,8 +42,7 @@ class Reader:
         self._fault: str | None = None
         self._unsubscribe: Callable[[], Awaitable[None]] | None = None
 
-    async def open(self, sequence: int) -> None:
-        self._unsubscribe = await self.stream.link.subscribe(self._inbox, self._receive)
+    async def open(self, sequence: int) -> "Reader":
         config = {
             "deliver_policy": "by_start_sequence",
             "opt_start_seq": sequence,
@@ -52,7 +52,13 @@ class Reader:
             "inactive_threshold": 60 * 10**9,
         }
         reply = await self.stream.call("CONSUMER.CREATE", {"stream_name": self.stream.name, "config": config})
-        self._consumer = reply["name"]
+        self._consumer, self.backlog = reply["name"], reply["num_pending"]
+        self._unsubscribe = await self.stream.link.subscribe(self._inbox, self._receive)
+        return self
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self._buffer or self.backlog)
 
     async def close(self) -> None:
         with suppress(BusError):
@@ -94,7 +100,9 @@ class Reader:
         if not reply:  # only the server's own status messages have no reply subject, whatever a header may claim
             self._owed = 0
             status = (headers or b"").partition(b"\r\n")[0].decode(errors="replace")
-            if " 408" not in status and "MaxBytes" not in status:
+            if " 408" in status:  # the pull ran out of time, so whatever was counted as backlog has been deleted
+                self.backlog = 0
+            elif "MaxBytes" not in status:
                 self._fault = f"the stream's consumer ended ({status})"
             return
         # $JS.ACK.<stream>.<consumer>.<deliveries>.<sequence>.<delivered>.<time>.<backlog>
@@ -105,5 +113,5 @@ class Reader:
             return
         self._owed -= 1
         self.backlog = int(backlog)
-        self._buffer.append(Message(int(sequence), int(stamp), subject, headers, body))
+        self._buffer.append(Message(int(sequence), int(stamp), subject, headers, body, self.stream.key))
         self._buffered_bytes += len(body)

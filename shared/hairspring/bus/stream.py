@@ -1,4 +1,4 @@
-"""The stream of events, through the JetStream API."""
+"""A stream of events, through the JetStream API."""
 
 import re
 from datetime import datetime
@@ -8,6 +8,7 @@ from hairspring.bus.link import BusError, Link, Outgoing
 from hairspring.messages.subjects import Subjects
 from hairspring.values import data
 
+OWN = ""  # the key of Hairspring's own stream; that of a user's is its name
 _NO_STREAM, _NO_MESSAGE = 10059, 10037
 _TIME = re.compile(r"(.{19})(?:\.(\d+))?(.+)")
 
@@ -30,6 +31,7 @@ class StreamState(NamedTuple):
     last: Position
     size: int
     capacity: int
+    retention: str
 
 
 def _nanoseconds(text: str) -> int:
@@ -40,8 +42,11 @@ def _nanoseconds(text: str) -> int:
 
 
 class Stream:
-    def __init__(self, link: Link, subjects: Subjects) -> None:
-        self.link, self.name, self._subjects = link, subjects.stream, subjects
+    def __init__(self, link: Link, subjects: Subjects, key: str = OWN) -> None:
+        self.link, self.key, self.name, self._subjects = link, key, key or subjects.stream, subjects
+
+    def sibling(self, key: str) -> "Stream":
+        return Stream(self.link, self._subjects, key)
 
     async def call(self, action: str, request: dict[str, Any] | None = None, suffix: str = "") -> Any:
         body = data.encode(request) if request else b""
@@ -69,7 +74,9 @@ class Stream:
         info = await self.call("STREAM.INFO")
         state = info["state"]
         last = Position(state["last_seq"], _nanoseconds(state["last_ts"]))
-        return StreamState(max(state["first_seq"], 1), last, state["bytes"], info["config"]["max_bytes"])
+        return StreamState(
+            max(state["first_seq"], 1), last, state["bytes"], info["config"]["max_bytes"], info["config"]["retention"]
+        )
 
     async def time_at(self, sequence: int) -> int | None:
         try:

@@ -70,7 +70,7 @@ class Rule(Listener):
         self.hears_all = bool(trigger.version or on_change)
         self.gate = gate_of(trigger)
         cancel = trigger.cancel_on
-        self.canceller = cancel and Listener(listed(cancel.topic), cancel.condition, cancel.key, timezone)
+        self.canceller = Listener(listed(cancel.topic), cancel.condition, cancel.key, timezone) if cancel else None
         self.lookback = parse_duration(cancel.lookback) if cancel and cancel.lookback else 0.0
         self.limits_keys = any(limit and limit.per_key for limit in (trigger.concurrency, trigger.rate_limit))
         self._version = compile_template(trigger.version).value if trigger.version else None

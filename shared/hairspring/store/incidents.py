@@ -7,13 +7,14 @@ from prometheus_client import Counter
 
 from hairspring.store.database import Database
 
-Kind = Literal["events_lost", "event_loop"]
+Kind = Literal["events_lost", "stream_unavailable", "event_loop", "poll_failing"]
 
 _log = structlog.get_logger()
 _RAISED = Counter("hairspring_incidents", "Incidents raised, by kind.", ["kind"])
 
 
-async def raise_incident(database: Database, kind: Kind, detail: str) -> None:
-    await database.execute("insert into hairspring.incidents (kind, detail) values ($1, $2)", kind, detail)
+async def raise_incident(database: Database, kind: Kind, detail: str, trigger_id: int | None = None) -> None:
+    query = "insert into hairspring.incidents (kind, detail, trigger_id) values ($1, $2, $3)"
+    await database.execute(query, kind, detail, trigger_id)
     _RAISED.labels(kind).inc()
     _log.error(kind, detail=detail)

@@ -4,12 +4,11 @@ import asyncio
 import time
 from typing import Any
 
-from hairspring.bus.link import BusError
-from hairspring.bus.stream import Position, Stream
+from hairspring.bus.stream import Position
 from hairspring.messages.api import Applied, Change
 from hairspring.runtime.service import Service
 from hairspring.store.database import Connection
-from hairspring_services.gateway.applying import policies, queries, trigger_queries
+from hairspring_services.gateway.applying import policies, queries, streams, trigger_queries
 from hairspring_services.gateway.applying.changes import Changes, Request, work_out
 
 
@@ -33,43 +32,39 @@ class Applier:
                     self._database, [name for _, name in keys] if only_triggers else None, groups
                 )
                 changes = await asyncio.to_thread(work_out, request, stored, time.time())
+                new_streams = await streams.check(self._bus, changes)
                 if not dry_run and (changes.written or changes.deleted):
-                    revision = await self._commit(changes, revision)
+                    revision = await self._commit(changes, new_streams, revision)
                 if revision is not None:
                     return _report(changes, revision, dry_run)
 
     async def set_state(self, names: list[str], enabled: bool | None, paused: bool | None) -> None:
-        mark = await self._mark()
+        marks = await streams.marks(self._bus, self._database)
         async with self._database.acquire() as connection, connection.transaction():
-            revision = await queries.begin_revision(connection, None, mark)
+            revision = await queries.begin_revision(connection, None, marks)
             assert revision
             await trigger_queries.renew_versions(
                 connection, await trigger_queries.set_state(connection, names, enabled, paused), revision
             )
         await self._announce()
 
-    async def _commit(self, changes: Changes, after: int | None) -> int | None:
+    async def _commit(self, changes: Changes, new_streams: dict[str, Position], after: int | None) -> int | None:
         triggers, defaults = changes.definitions.triggers, changes.definitions.settings.defaults
         rows = await asyncio.to_thread(
             lambda: [policies.row_of(name, triggers[name], defaults) for name in changes.renewed]
         )
-        mark = await self._mark()
+        marks = await streams.marks(self._bus, self._database, new_streams)
         async with self._database.acquire() as connection, connection.transaction():
-            revision = await queries.begin_revision(connection, after, mark)
+            revision = await queries.begin_revision(connection, after, marks)
             if revision is None:
                 return None
             await _write(connection, changes, rows, revision)
+            if new_streams or changes.deleted_names("streams"):
+                await streams.write(connection, changes, new_streams)
         await self._announce()
         if changes.touches_settings:
             await self._bus.hint("settings")
         return revision
-
-    async def _mark(self) -> Position:
-        try:
-            return (await Stream(self._bus.link, self._bus.subjects).state()).last
-        except BusError:
-            # Nothing is being published either, so the time alone is enough to tell before from after.
-            return Position(2**63 - 1, time.time_ns())
 
     async def _announce(self) -> None:
         await self._bus.hint("definitions")

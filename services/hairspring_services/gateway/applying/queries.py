@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from hairspring.bus.stream import Position
+from hairspring.bus.stream import OWN, Position
 from hairspring.definitions.document import Key
 from hairspring.definitions.settings import Settings
 from hairspring.store.database import Connection, Database
@@ -32,15 +32,17 @@ async def stored(
     return {(row[0], row[1]): Stored(*row[2:]) for row in rows}
 
 
-async def begin_revision(connection: Connection, after: int | None, mark: Position) -> int | None:
+async def begin_revision(connection: Connection, after: int | None, marks: dict[str, Position]) -> int | None:
     """Takes the lock that orders applies. None if another has been made since `after`."""
     found: int | None = await connection.fetchval(
         """with raised as (
                update hairspring.installation set revision = revision + 1 where revision = coalesce($1, revision)
                returning revision)
-           insert into hairspring.revisions (id, mark_sequence, mark_time) select revision, $2, $3 from raised returning id""",
+           insert into hairspring.revisions (id, mark_sequence, mark_time, stream_marks)
+           select revision, $2, $3, $4 from raised returning id""",
         after,
-        *mark,
+        *marks[OWN],
+        data.encode({name: mark for name, mark in marks.items() if name != OWN}).decode(),
     )
     return found
 

@@ -19,6 +19,7 @@ create table hairspring.revisions (
     applied_at timestamptz not null default now(),
     mark_sequence bigint not null,
     mark_time bigint not null,  -- nanoseconds, by the clock of NATS
+    stream_marks jsonb not null default '{}',  -- the same pair for each of users' streams
     webhooks text[]  -- their names; null when this revision left them as they were
 );
 create index revisions_of_webhooks on hairspring.revisions (id) where webhooks is not null;

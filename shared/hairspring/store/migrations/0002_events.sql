@@ -22,6 +22,13 @@ create table hairspring.evaluator (
 ) with (fillfactor = 10);
 insert into hairspring.evaluator default values;
 
+-- Its position in each of users' streams. Applying adds and removes the rows.
+create table hairspring.stream_positions (
+    stream text primary key,
+    sequence bigint not null,
+    sequence_time bigint not null
+) with (fillfactor = 10);
+
 create table hairspring.inbox (
     id bigint generated always as identity primary key,
     token uuid not null default gen_random_uuid(),  -- so that nobody can guess the id of the row's message
@@ -148,7 +155,7 @@ end $$;
 create table hairspring.replays (
     trigger_id integer primary key,
     since float8 not null,
-    sequence bigint  -- the last that it has read; null until its start has been found
+    cursors jsonb not null default '{}'  -- the last sequence that it has read of each stream; Hairspring's own is ''
 );
 
 -- Events that matched a trigger and were dropped because of what had come before.

@@ -13,6 +13,8 @@ create type hairspring.cancellation as (trigger_id integer, key_hash bigint, key
 -- A window with no state has closed.
 create type hairspring.new_state as (fingerprint bytea, trigger_id integer, due_at float8, state bytea);
 
+create type hairspring.replay_cursors as (trigger_id integer, cursors jsonb);
+
 create function hairspring.create_runs(runs hairspring.new_run[], bodies hairspring.new_body[], endings hairspring.move[],
                                        cancellations hairspring.cancellation[]) returns void
 language plpgsql
@@ -96,11 +98,11 @@ create function hairspring.commit_evaluation(
     seen hairspring.new_sighting[], drops hairspring.new_drop[], new_marks hairspring.new_state[],
     new_windows hairspring.new_state[], held hairspring.held_events[], released bigint[],
     advances hairspring.advance[], closed hairspring.streaks[],
-    replayed integer[], replayed_to bigint, joined boolean
+    replayed hairspring.replay_cursors[], joined integer[], positions hairspring.stream_positions[]
 ) returns text
 language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 begin
-    if cardinality(advances) > 0 or cardinality(replayed) > 0 then
+    if cardinality(advances) > 0 or cardinality(replayed) + cardinality(joined) + cardinality(positions) > 0 then
         perform from hairspring.installation for share;  -- applying writes these rows too
     end if;
     -- This is read after the events were, so it sees every apply that returned before one of them was published.
@@ -120,10 +122,13 @@ begin
     if cardinality(advances) > 0 or cardinality(closed) > 0 then
         perform hairspring.advance_schedules(advances, closed);
     end if;
-    if joined then
-        delete from hairspring.replays where trigger_id = any(replayed);
-    elsif cardinality(replayed) > 0 then
-        update hairspring.replays set sequence = greatest(sequence, replayed_to) where trigger_id = any(replayed);
+    if cardinality(replayed) + cardinality(joined) > 0 then
+        delete from hairspring.replays where trigger_id = any(joined);
+        update hairspring.replays r set cursors = c.cursors from unnest(replayed) c where r.trigger_id = c.trigger_id;
+    end if;
+    if cardinality(positions) > 0 then
+        update hairspring.stream_positions s set sequence = p.sequence, sequence_time = p.sequence_time
+        from unnest(positions) p where s.stream = p.stream;
     end if;
     -- A row stays until it has been evaluated and its message has been read, so that the stream has its history.
     if cardinality(announced) > 0 then

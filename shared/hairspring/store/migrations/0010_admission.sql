@@ -9,13 +9,13 @@ set plan_cache_mode = force_generic_plan as $$
 declare
     ids bigint[] := array(
         select s.run_id from hairspring.stops s
-        where not exists (select from hairspring.live_runs where id = s.run_id and stage::text = 'running')
+        where (select stage from hairspring.live_runs where id = s.run_id) is distinct from 'running'
         order by s.run_id limit 2000);
 begin
     perform hairspring.end_runs(array(
-        select (r.id, r.fence, 'stopped', s.reason, null, '')::hairspring.move
-        from hairspring.stops s join hairspring.live_runs r on r.id = s.run_id where s.run_id = any(ids) for update of r skip locked));
-    delete from hairspring.stops s where run_id = any(ids) and not exists (select from hairspring.live_runs where id = s.run_id);
+        select (r.id, r.fence, 'stopped', (select reason from hairspring.stops where run_id = r.id), null, '')::hairspring.move
+        from hairspring.live_runs r where r.id = any(ids) for update skip locked));
+    delete from hairspring.stops s where run_id = any(ids) and (select id from hairspring.live_runs where id = s.run_id) is null;
     return cardinality(ids) = 2000;
 end $$;
 
@@ -27,8 +27,8 @@ declare
 begin
     for verdict in
         with drained as (delete from hairspring.verdicts returning *)
-        select d.trigger_id, d.failed, (t.policy).failure_limit as most
-        from drained d join hairspring.triggers t on t.id = d.trigger_id order by d.id
+        select d.trigger_id, d.failed, (select (policy).failure_limit from hairspring.triggers where id = d.trigger_id) as most
+        from drained d order by d.id
     loop
         select * into streak from hairspring.failures where trigger_id = verdict.trigger_id;
         continue when streak.paused;
@@ -58,8 +58,9 @@ begin
     select array_agg((k.key_hash # t.id, (t.policy).key_rates, k.runs)::hairspring.started) filter (where (t.policy).key_rates is not null),
            array_agg((0, t.id, 'queued', k.key_hash)::hairspring.place)
     into counts, keys
-    from (select trigger_id, key_hash, count(*) as runs from hairspring.live_runs where id = any(started) group by 1, 2) k
-    join hairspring.triggers t on t.id = k.trigger_id where k.key_hash is not null;
+    from (select trigger_id, key_hash, count(*) as runs from hairspring.live_runs where id = any(started) group by 1, 2) k,
+         lateral (select id, policy from hairspring.triggers where id = k.trigger_id offset 0) t
+    where k.key_hash is not null;
     perform hairspring.count_starts(counts, moment), hairspring.nudge(keys);
 end $$;
 
@@ -160,8 +161,8 @@ begin
               null::float8;
 
     more := more or exists (select from hairspring.key_nudges) or exists (select from hairspring.nudges)
-            or exists (select from hairspring.stops s where not exists (
-                           select from hairspring.live_runs where id = s.run_id and stage::text = 'running'));
+            or exists (select from hairspring.stops s
+                       where (select stage from hairspring.live_runs where id = s.run_id) is distinct from 'running');
     select least(
         case when more then moment end,
         -- Under the shared cap, only a run that ends makes room, and that sends a hint.
@@ -172,7 +173,8 @@ begin
         moment + interval '1 minute')
     into moment
     from unnest('{ready,resumable}'::hairspring.stage[]) s, generate_series(0, 2) p, lateral (
-        select next_at from hairspring.lanes where stage = s and priority = p and trigger_id <> all(sated) order by next_at limit 1) head;
+        select next_at from hairspring.lanes where stage = s and priority = p and next_at < 'infinity' and trigger_id <> all(sated)
+        order by next_at limit 1) head;
     last.next_in := date_part('epoch', moment - clock_timestamp());
     return next last;
 end $$;

@@ -1,0 +1,55 @@
+"""Where the streams stand when a revision is made, and which of users' streams are to be read."""
+
+import time
+from collections.abc import Collection
+
+from hairspring.bus.bus import Bus
+from hairspring.bus.link import BusError
+from hairspring.bus.stream import OWN, Position, Stream
+from hairspring.definitions.problems import InvalidDefinitions, Problem
+from hairspring.store.database import Connection, Database
+from hairspring_services.gateway.applying.changes import Changes
+
+
+async def marks(bus: Bus, database: Database, more: Collection[str] = ()) -> dict[str, Position]:
+    names = [OWN, *await database.fetchval("select array(select stream from hairspring.stream_positions)"), *more]
+    return {name: await _mark(bus, name) for name in names}
+
+
+async def _mark(bus: Bus, name: str) -> Position:
+    try:
+        return (await Stream(bus.link, bus.subjects, name).state()).last
+    except BusError:
+        # Nothing is being published to it either, so the time alone is enough to tell before from after.
+        return Position(2**63 - 1, time.time_ns())
+
+
+async def check(bus: Bus, changes: Changes) -> dict[str, Position]:
+    """The ends of the streams that this names anew, which is where reading them begins."""
+    ends, problems = {}, []
+    for entry in changes.names("streams"):
+        name, at = changes.definitions.streams[entry].stream, ("streams", entry, "stream")
+        try:
+            state = await Stream(bus.link, bus.subjects, name).state()
+        except BusError as error:
+            problems.append(Problem(at, f"{name} cannot be read ({error}); it must exist before it is applied"))
+            continue
+        if name == bus.subjects.stream:
+            problems.append(Problem(at, f"{name} is Hairspring's own stream, which is always read"))
+        elif state.retention != "limits":
+            problems.append(
+                Problem(at, f"{name} has {state.retention} retention, so reading would alter it; name a mirror of it")
+            )
+        ends[name] = state.last
+    if problems:
+        raise InvalidDefinitions(problems)
+    return ends
+
+
+async def write(connection: Connection, changes: Changes, ends: dict[str, Position]) -> None:
+    await connection.execute(
+        """with removed as (delete from hairspring.stream_positions where stream <> all($1))
+           insert into hairspring.stream_positions select * from unnest($2::hairspring.stream_positions[]) on conflict do nothing""",
+        [source.stream for source in changes.definitions.streams.values()],
+        [(name, *end) for name, end in ends.items()],
+    )
