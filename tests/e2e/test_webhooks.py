@@ -182,6 +182,8 @@ async def test_a_providers_delivery_fires_once_and_a_bad_one_never(user, scheme)
         refused += [await signed(user, sign, body, age=age) for age in (330, -330)]
         stale = sign(body, NEW, now - 330)
         refused.append(await post(user, body, {k: v.replace(str(now - 330), str(now)) for k, v in stale.items()}))
+        padded = {name: value.replace(str(now), f"{now:05000}") for name, value in headers.items()}
+        refused.append(await post(user, body, padded))
     assert {status for status, _ in refused} == {401}
     assert await stored(user) == []
 

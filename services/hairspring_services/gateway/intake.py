@@ -1,14 +1,14 @@
 """Writes accepted events to the inbox, many to a commit."""
 
 from collections.abc import Iterable
-from contextlib import suppress
+from functools import lru_cache
 from itertools import chain
 
 from aiohttp import web
 from prometheus_client import Counter
 
 from hairspring.bus.link import BusError
-from hairspring.gates.event import safe_headers
+from hairspring.gates.event import is_credential
 from hairspring.runtime.batcher import Batcher
 from hairspring.runtime.service import Service
 from hairspring.store.rows import NewEvent
@@ -20,7 +20,14 @@ _ACCEPTED = Counter("hairspring_events_accepted", "Events written to the inbox f
 
 
 def event_headers(request: web.Request) -> dict[str, str]:
-    return safe_headers((name.decode("latin-1"), value.decode(errors="replace")) for name, value in request.raw_headers)
+    return {name: value.decode("utf-8", "replace") for raw, value in request.raw_headers if (name := _kept_name(raw))}
+
+
+@lru_cache(maxsize=256)
+def _kept_name(raw: bytes) -> str | None:
+    """Senders repeat the same few names, so each is judged once."""
+    name = raw.decode("latin-1").lower()
+    return None if is_credential(name) else name
 
 
 class Intake:
@@ -31,8 +38,10 @@ class Intake:
 
     @property
     def largest_event(self) -> int:
-        with suppress(BusError):
+        try:  # noqa: SIM105 (suppress() costs microseconds, on every request)
             self._largest = min(limits.VALUE_BYTES, self._service.bus.link.largest_body)
+        except BusError:
+            pass
         return self._largest
 
     async def accept(self, events: Iterable[NewEvent]) -> list[str]:

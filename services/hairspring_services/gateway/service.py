@@ -35,7 +35,7 @@ def _endpoint(service: Service, gateway: Gateway, route: Route) -> Callable[[web
             if service.health.state == "starting":
                 raise Refusal(503, "The gateway is waiting for its database.")
             result = await route.handler(gateway, request)
-            if isinstance(result, web.Response):
+            if type(result) is web.Response:  # isinstance would take the slow path of an abstract class
                 _REPLIES.labels(name, result.status).inc()
                 return result
             body = data.encode(result)

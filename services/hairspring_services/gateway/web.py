@@ -53,16 +53,16 @@ def sentence(error: Exception) -> str:
 
 async def read_body(request: web.Request, limit: int = limits.VALUE_BYTES) -> bytes:
     chunks: list[bytes] = []
-    size = 0
-    while max(size, request.content_length or 0) <= limit:
+    size, declared, content = 0, request.content_length or 0, request.content
+    while declared <= limit:
         try:
-            chunk = await request.content.readany()
+            chunks.append(await content.readany())
         except Exception:  # aiohttp raises its parser's errors, or the connection's
             raise Refusal(400, "The body is cut short, or its encoding is broken.") from None
-        if not chunk:
+        if (size := size + len(chunks[-1])) > limit:
+            break
+        if not chunks[-1] or content.at_eof():
             return b"".join(chunks)
-        chunks.append(chunk)
-        size += len(chunk)
     raise Refusal(413, f"The body is larger than the limit of {limits.in_words(limit)}.")
 
 

@@ -1,5 +1,6 @@
 """Webhooks."""
 
+import re
 import time
 from typing import Any
 
@@ -44,7 +45,7 @@ async def receive(gateway: Gateway, request: web.Request) -> Receipt | web.Respo
 
 
 def _is_recent(timestamp: str) -> bool:
-    return timestamp.isascii() and timestamp.isdigit() and abs(time.time() - float(timestamp)) <= _TOLERANCE_SECONDS
+    return bool(re.fullmatch("[0-9]{1,12}", timestamp)) and abs(time.time() - int(timestamp)) <= _TOLERANCE_SECONDS
 
 
 def _secrets(name: str, webhook: Webhook, provider: Provider) -> list[str]:
