@@ -3,7 +3,7 @@
 import pytest
 from yarl import URL
 
-from hairspring.connectors.hosts import is_allowed, is_forbidden
+from hairspring.connectors.hosts import hosts_in_dsn, is_allowed, is_forbidden, same_origin
 
 
 @pytest.mark.parametrize(
@@ -41,3 +41,32 @@ def test_other_addresses_are_not(address):
 )
 def test_allowed_hosts(url, entry, allowed):
     assert is_allowed(URL(url), ["unrelated.test", entry]) is allowed
+
+
+@pytest.mark.parametrize(
+    ("dsn", "hosts"),
+    [
+        ("postgresql://me:pw@db.example:5433/shop", ["db.example"]),
+        ("postgresql://me@a.example,169.254.169.254:1,[fe80::1]:2/shop", ["a.example", "169.254.169.254", "fe80::1"]),
+        ("postgresql://169%2E254.0.1/shop", ["169.254.0.1"]),
+        ("postgresql:///shop?host=169.254.0.1,[::1]&port=1", ["169.254.0.1", "::1"]),
+        ("postgresql://me@/shop?host=/run/postgresql", []),
+        ("postgresql://%2Frun%2Fpostgresql/shop", []),
+    ],
+)
+def test_every_host_in_a_dsn_is_found(dsn, hosts):
+    assert hosts_in_dsn(dsn) == hosts
+
+
+@pytest.mark.parametrize(
+    ("url", "same"),
+    [
+        ("https://API.example:443/other?a=1", True),
+        ("http://api.example/v1", False),
+        ("https://api.example:8443/v1", False),
+        ("https://api.example@other.test/v1", False),
+        ("/v1", False),
+    ],
+)
+def test_an_origin_is_a_scheme_a_host_and_a_port(url, same):
+    assert same_origin(URL(url), URL("https://api.example/v1")) is same

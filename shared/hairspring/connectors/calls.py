@@ -108,14 +108,14 @@ class HttpCall:
     async def _send_through(
         self, api: ApiConnection, http: HttpConnector, request: Request, scrub: Scrubber
     ) -> tuple[Reply, Scrubber]:
-        for _ in range(2):
+        for may_renew in (True, False):
             credentials = await api.credentials(http)
             scrub |= credentials.scrub
             headers = self._template.over(credentials.headers, request.headers)
             if credentials.token:
                 headers["Authorization"] = f"Bearer {credentials.token}"
             reply = await http.send(replace(request, headers=headers, trust=credentials.trust))
-            if reply.status != 401 or not api.tokens:
+            if reply.status != 401 or not may_renew or not api.tokens:
                 break
             api.tokens.reject(credentials.token)
         return reply, scrub

@@ -3,7 +3,9 @@
 import base64
 from contextlib import suppress
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from asyncpg.types import Type
 
@@ -61,6 +63,13 @@ def _plainly(name: str, value: Any) -> Any:
         return Json(data.encode(value))
     if name in _BITS and kind is int and abs(value) < 2 ** _BITS[name]:
         return value
+    if name == "numeric" and kind in (int, float):
+        return Decimal(repr(value))
+    if name == "float8" and kind is float:
+        return value
+    if name == "uuid" and kind is str:
+        with suppress(ValueError):
+            return UUID(value)
     if name == "bytea":
         try:
             return base64.b64decode(value, validate=True)

@@ -91,7 +91,7 @@ def _calls(definitions: "Definitions") -> Iterator[tuple[Path, Http | Sql]]:
                 if call is not UNSET:
                     yield ("workflows", name, "steps", index, kind), call
     for name, trigger in definitions.triggers.items():
-        if poll := getattr(trigger, "poll", None):
+        if poll := trigger.poll:
             for kind, fetch in (("http", poll.http), ("sql", poll.sql)):
                 if fetch:
                     yield ("triggers", name, "poll", kind), fetch
