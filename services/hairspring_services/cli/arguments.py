@@ -7,7 +7,7 @@ from typing import Any
 
 from hairspring.runs.states import STATES
 
-SERVICES = ("gateway", "trigger-evaluator", "workflow-runner", "clock")
+SERVICES = ("gateway", "trigger-evaluator", "workflow-runner", "clock", "constraint-listener")
 _PATH = "a YAML or JSON file, or a folder of them"
 
 

@@ -14,16 +14,20 @@ def _counts(trigger: dict[str, Any]) -> str:
     return ", ".join(f"{number:,} {state}" for state, number in trigger["runs"].items() if number) or "none"
 
 
+def _summary(trigger: dict[str, Any]) -> dict[str, Any]:
+    return trigger | {"runs": _counts(trigger), "next": trigger["next_fire_at"] or trigger["next_poll_at"]}
+
+
 async def list_triggers(arguments: Namespace) -> None:
     wanted = {name: getattr(arguments, name) for name in ("search", "state", "source", "limit")}
     async with Client() as client:
-        items = [item if arguments.json else item | {"runs": _counts(item)} async for item in client.triggers(**wanted)]
+        items = [item if arguments.json else _summary(item) async for item in client.triggers(**wanted)]
     columns = {
         "NAME": "name",
         "STATE": "state",
         "SOURCE": "source",
         "WORKFLOW": "workflow",
-        "NEXT": "next_fire_at",
+        "NEXT": "next",
         "RUNS": "runs",
     }
     print_list(items, arguments.json, columns, "No triggers.")
@@ -36,7 +40,7 @@ async def show(arguments: Namespace) -> None:
         print_json(trigger)
         return
     shown = trigger | {"runs": _counts(trigger), "definition": None}
-    print_table((), ((name, value) for name, value in shown.items() if value))
+    print_table((), ((name, value) for name, value in shown.items() if value or (name, value) == ("cursor", 0)))
     print()
     print_yaml(trigger["definition"])
 

@@ -106,6 +106,9 @@ class TriggerView(Struct):
     last_fired_for: str | None
     missed: int
     error: str | None
+    cursor: str | int | float | None  # these three are a poll's
+    last_polled_at: str | None  # when its last whole fetch began
+    next_poll_at: str | None  # null while one is under way
     replaying: bool
     runs: dict[State, int]
     definition: dict[str, Any]

@@ -27,7 +27,9 @@ class Filter:
 
 _PAGE = f"""
     select t.id, t.name, t.state, t.source, t.workflow, d.owner, d.spec,
-           s.version_id, s.through, s.restarted_at, s.spent, s.missed, s.next_at, s.streak_last, s.error, {VERSION_IDS},
+           s.version_id, s.through, s.restarted_at, s.spent, s.missed, s.next_at, s.streak_last, {VERSION_IDS},
+           coalesce(s.error, p.error) as error, coalesce(p.cursor, p.floor) as cursor, p.polled_at,
+           case when not p.held and t.state <> 'disabled' then nullif(p.due_at, 0) end as next_poll_at,
            exists (select from hairspring.replays where trigger_id = t.id) as replaying
     from (select * from hairspring.trigger_states
           where ($1::text[] is null or name = any($1)) and ($2::text is null or strpos(search_text, $2) > 0)
@@ -35,6 +37,7 @@ _PAGE = f"""
           order by name limit $6) t
     join hairspring.definitions d on d.section = 'triggers' and d.name = t.name
     left join hairspring.schedules s on s.trigger_id = t.id and t.source = 'schedule'
+    left join hairspring.polls p on p.trigger_id = t.id and t.source = 'poll'
     order by t.name"""
 
 _COUNTS = """
@@ -66,6 +69,9 @@ def _view(row: Record, eras: list[Era], counts: Counter[str]) -> TriggerView:
         last_fired_for=row["streak_last"] and format_instant(row["streak_last"] / 1000),
         missed=row["missed"] or 0,
         error=row["error"],
+        cursor=row["cursor"] and data.decode(row["cursor"]),
+        last_polled_at=row["polled_at"] and format_instant(row["polled_at"]),
+        next_poll_at=row["next_poll_at"] and format_instant(row["next_poll_at"]),
         replaying=row["replaying"],
         runs={state: counts[state] for state in STATES},
         definition=data.decode(row["spec"]),

@@ -1,0 +1,1 @@
+"""The constraint listener: watches the outside world."""

@@ -1,0 +1,108 @@
+"""Reads all that a poll's source has to give, a chunk at a time."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from yarl import URL
+
+from hairspring.connectors.calls import HttpCall
+from hairspring.connectors.connections import Connections
+from hairspring.connectors.http import CallError, HttpConnector, Reply
+from hairspring.connectors.sql import SqlCall
+from hairspring.definitions.polls import Poll, PollHttp
+from hairspring.store.database import Pool
+from hairspring.templates import Scope
+from hairspring.values.times import format_duration, parse_duration
+from hairspring_services.constraint_listener.polls.pages import Pager
+
+_CHUNK = 1000
+# A fetch that fails starts again from its first page. So that a long one can get past a rate limit or a
+# passing fault, a later page is first tried again where it stands.
+_PAGE_PAUSES = (0.25, 1.0, 4.0)
+_LONGEST_PAGE_PAUSE = 900.0
+
+Chunks = AsyncGenerator[list[Any], None]
+
+
+class SourceError(Exception):
+    def __init__(self, message: str, retry_after: float = 0.0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Sources:
+    def __init__(self, database: Pool) -> None:
+        self._http, self._connections = HttpConnector(), Connections(database)
+
+    async def aclose(self) -> None:
+        await self._http.close()
+        await self._connections.close()
+
+    async def read(self, poll: Poll, scope: Scope) -> Chunks:
+        """Raises SourceError, unless it reaches the source's end."""
+        timeout = parse_duration(poll.timeout)
+        if poll.http:
+            chunks = self._pages(poll.http, scope, timeout)
+        else:
+            assert poll.sql
+            chunks = SqlCall(poll.sql).stream(scope, self._connections, timeout, _CHUNK)
+        try:
+            async with aclosing(chunks):
+                async for chunk in chunks:
+                    yield chunk
+        except CallError as error:
+            raise SourceError(str(error), error.retry_after) from None
+
+    async def _pages(self, spec: PollHttp, scope: Scope, timeout: float) -> Chunks:
+        call, pager, number = HttpCall(spec), Pager(spec), 1
+        url: URL | None = None
+        query: dict[str, str] | None = None
+        try:
+            while True:
+                reply = await self._page(call, scope, url, query, timeout, _PAGE_PAUSES if number > 1 else ())
+                items = pager.items(reply.status, reply.body)
+                for start in range(0, len(items), _CHUNK):
+                    yield items[start : start + _CHUNK]
+                onward = pager.onward(items, reply.raw_body, str(link) if (link := reply.next_link) else None)
+                if onward is None:
+                    return
+                number += 1
+                if onward.link:
+                    url, query = _resolve(onward.link, reply.url), None
+                elif onward.token and spec.next_param:
+                    query = {spec.next_param: onward.token}
+        except (CallError, ValueError) as error:
+            retry_after = error.retry_after if isinstance(error, CallError) else 0.0
+            raise SourceError(f"page {number:,}: {error}" if number > 1 else str(error), retry_after) from None
+
+    async def _page(
+        self,
+        call: HttpCall,
+        scope: Scope,
+        url: URL | None,
+        query: dict[str, str] | None,
+        timeout: float,
+        pauses: tuple[float, ...],
+    ) -> Reply:
+        while True:
+            try:
+                async with asyncio.timeout(timeout):
+                    return await call.send(scope, http=self._http, connections=self._connections, url=url, query=query)
+            except TimeoutError:
+                failure = CallError(f"timeout after {format_duration(timeout)}", True)
+            except CallError as error:
+                failure = error
+            if not (pauses and failure.transient and failure.retry_after <= _LONGEST_PAGE_PAUSE):
+                raise failure
+            await asyncio.sleep(max(pauses[0], failure.retry_after))
+            pauses = pauses[1:]
+
+
+def _resolve(link: str, base: URL) -> URL:
+    """A link's escapes are left as they are, since they may be part of a signature."""
+    try:
+        return base.join(URL(link, encoded=link.isascii() and link.isprintable() and " " not in link))
+    except ValueError:  # its message could quote the link, and a link can hold a secret
+        raise ValueError("the link to it is not a valid URL") from None

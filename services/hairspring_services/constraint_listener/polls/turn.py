@@ -1,0 +1,131 @@
+"""One turn at a poll, from taking its lease until letting it go."""
+
+import asyncio
+import random
+from contextlib import aclosing
+
+import msgspec
+import structlog
+from prometheus_client import Counter
+
+from hairspring.runtime.service import Service
+from hairspring.store.incidents import raise_incident
+from hairspring.values import data, limits
+from hairspring_services.constraint_listener.polls import queries
+from hairspring_services.constraint_listener.polls.cursors import Point, Scale
+from hairspring_services.constraint_listener.polls.items import Sieve
+from hairspring_services.constraint_listener.polls.plans import Plan
+from hairspring_services.constraint_listener.polls.queries import Claim
+from hairspring_services.constraint_listener.polls.sources import SourceError, Sources
+
+FAILURES_FOR_INCIDENT = 5
+_STEP_ITEMS = 1000
+_STEP_BYTES = limits.MIB
+# The inbox is evaluated in order, so a large poll keeps it short, for the sake of the events that come behind.
+_BACKLOG_BYTES = 2 * limits.MIB
+
+_log = structlog.get_logger()
+_FETCHES = Counter("hairspring_poll_fetches", "Fetches that ended, by outcome.", ["outcome"])
+_ITEMS = Counter("hairspring_poll_items", "New items that polls have fetched.")
+
+
+class Turn:
+    def __init__(self, service: Service, sources: Sources, claim: Claim, plan: Plan) -> None:
+        self._service, self._database, self._sources = service, service.database, sources
+        self._claim, self._plan = claim, plan
+
+    async def take(self) -> float | None:
+        """Answers when the poll should be looked at again."""
+        claim, plan = self._claim, self._plan
+        if plan.disable_at is not None and plan.disable_at <= claim.now:
+            return None
+        if claim.staged:
+            return await self._deliver(claim.polled_at)
+        if claim.failures:
+            due_at = claim.retry_at if claim.failed_as == plan.digest else claim.now
+        else:
+            due_at = plan.pace.next_after(claim.polled_at, plan.pace_applied_at)
+        if due_at is None or due_at > claim.now:
+            return due_at
+        try:
+            staged = await self._fetch()
+        except SourceError as error:
+            return await self.fail(error)
+        return await self._deliver(claim.now) if staged else plan.pace.next_after(claim.now, plan.pace_applied_at)
+
+    async def fail(self, error: SourceError) -> float:
+        plan, failures, message = self._plan, self._claim.failures + 1, data.excerpt(str(error), 1000)
+        delay = plan.pace.backoff(failures, error.retry_after, random.random())
+        retry_at = await queries.fail(self._database, self._claim, plan.digest, message, delay)
+        _FETCHES.labels("failed").inc()
+        _log.warning("poll_failed", trigger=plan.name, failures=failures, cause=message)
+        if failures == FAILURES_FOR_INCIDENT:
+            detail = f"The poll of {plan.name!r} has failed {failures} times in a row: {message}"
+            await raise_incident(self._database, "poll_failing", detail, self._claim.trigger_id)
+        return retry_at
+
+    async def _fetch(self) -> bool:
+        """Answers whether anything is new."""
+        database, claim, poll, scale = self._database, self._claim, self._plan.poll, self._plan.scale
+        await queries.tidy(database, claim)
+        floor, notice = await self._floor(scale) if scale else (None, None)
+        sieve = Sieve(poll, scale, floor, claim.now)
+        offered = new = 0
+        async with aclosing(self._sources.read(poll, {"cursor": floor.value} if floor else {})) as chunks:
+            async for chunk in chunks:
+                sifted = sieve.sift(chunk)
+                if sifted.unusable:
+                    await queries.drop(database, claim, sifted.unusable)
+                if sifted.items:
+                    new += await queries.stage(database, claim, offered, sifted.items)
+                    offered += len(sifted.items)
+                await asyncio.sleep(0)
+        if scale and floor:
+            floor = scale.floor(floor, sieve.newest)
+        remember_from = None if poll.repeat else floor.position if floor else b""
+        await queries.seal(
+            database, claim, new > 0, _stored(floor) if floor else None, remember_from, sieve.complaint or notice
+        )
+        _FETCHES.labels("succeeded").inc()
+        _ITEMS.inc(new)
+        return new > 0
+
+    async def _floor(self, scale: Scale) -> tuple[Point, str | None]:
+        """Where this fetch reads from, and anything to say about `since`."""
+        claim, spec = self._claim, self._plan.poll.cursor
+        assert spec
+        since = data.encode(spec.since).decode()
+        if claim.since is None or claim.floor is None or (claim.since != since and claim.cursor is None):
+            first = scale.first(self._plan.since_applied_at)
+            await queries.begin_cursor(self._database, claim, since, _stored(first))
+            return first, None
+        notice = None
+        if claim.since != since:
+            notice = f"cursor.since is locked at {claim.since}; put it back, or make a new trigger to start afresh"
+            if msgspec.structs.replace(spec, since=data.decode(claim.since)).kind != scale.kind:
+                raise SourceError(notice)
+        cursor = scale.read(data.decode(claim.cursor)) if claim.cursor else None
+        return scale.floor(scale.read(data.decode(claim.floor)), cursor), notice
+
+    async def _deliver(self, polled_at: float | None) -> float | None:
+        # Half of the inbox is left to webhooks, which cannot wait. One step may use the other half, so that a
+        # small poll does not queue behind a large one.
+        capacity, pause = max(1, self._service.config.inbox_bytes // 2), 0.01
+        heaviest = min(_STEP_BYTES, max(1, capacity // 2))
+        while True:
+            outcome = await queries.deliver(
+                self._database, self._claim, _STEP_ITEMS, heaviest, capacity, self._plan.batches
+            )
+            if outcome == "changed":
+                return self._claim.now + 0.1
+            if outcome == "full":
+                await asyncio.sleep(pause := min(1.0, pause * 1.5))
+                continue
+            await self._service.bus.hint("inbox")
+            if outcome == "done":
+                return self._plan.pace.next_after(polled_at, self._plan.pace_applied_at)
+            capacity, pause = min(capacity, _BACKLOG_BYTES), 0.01
+
+
+def _stored(point: Point) -> str:
+    return data.encode(point.value).decode()
