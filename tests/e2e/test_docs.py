@@ -1,0 +1,66 @@
+"""The manual's examples work, and its links lead somewhere."""
+
+import ast
+import json
+import re
+
+import jsonschema
+import pytest
+from support.cases import ROOT
+
+from hairspring.definitions import document
+from hairspring.definitions.sources import Sources
+from hairspring_services.cli.arguments import build_parser
+from hairspring_services.cli.files import read_definitions
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+
+
+def blocks(language):
+    return [
+        pytest.param(code, id=f"{page.parent.name}-{page.stem}-{number}")
+        for page in PAGES
+        for number, code in enumerate(
+            re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+        )
+        if not code.startswith("# fragment")
+    ]
+
+
+@pytest.mark.parametrize("code", blocks("yaml"))
+def test_definitions_are_valid_and_fit_the_published_schema(code):
+    written = Sources([("example.yaml", code.encode())]).document
+    document.validate(written)
+    jsonschema.validate(written, json.loads((ROOT / "proto/definitions.schema.json").read_text()))
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+async def test_python_runs_against_the_quickstart(cluster, user, monkeypatch, code):
+    monkeypatch.setenv("HAIRSPRING_URL", cluster.url)
+    monkeypatch.setenv("HAIRSPRING_TOKEN", cluster.token)
+    assert (await user.command("apply", ROOT / "examples/quickstart"))[0] == 0
+    if awaitable := eval(compile(code, "example", "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {}):
+        await awaitable
+
+
+@pytest.mark.parametrize("folder", sorted(ROOT.glob("examples/*/")), ids=lambda folder: folder.name)
+def test_example_folders_are_valid(folder):
+    assert read_definitions(folder).triggers
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}-{page.stem}")
+def test_links_lead_somewhere(page):
+    for path, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!https?:)([^) ]+)\)", page.read_text())):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            assert anchor in [
+                re.sub(r"[^\w -]", "", line).strip().lower().replace(" ", "-")
+                for line in target.read_text().splitlines()
+            ]
+
+
+def test_every_command_is_in_the_manual():
+    [commands] = build_parser()._subparsers._group_actions
+    manual = (ROOT / "docs/command-line.md").read_text()
+    assert [name for name in commands.choices if f"| `{name}" not in manual] == []
