@@ -124,9 +124,8 @@ class _Gates:
 
     def _passes_mark(self, match: Match, identity: bytes) -> bool:
         before = self.marks.get(identity) or Mark()
-        if match.error and not marks.is_stale(before, match.number):
-            return True  # to its failed run, leaving the mark as it is
-        verdict, after = marks.sift(before, match.number, match.holds, match.version.rule.first_sight)
+        holds = None if match.error and not match.holds else match.holds
+        verdict, after = marks.sift(before, match.number, holds, match.version.rule.first_sight)
         if after != before:
             self.marks[identity], self._changed_marks[identity] = after, match.version.trigger_id
         if verdict == "stale":

@@ -28,11 +28,17 @@ def is_stale(mark: Mark, version: float | None) -> bool:
     return version is not None and mark.newest is not None and version < mark.newest
 
 
-def sift(mark: Mark, version: float | None, holds: bool, first_sight: str | None) -> tuple[Verdict, Mark]:
-    """`first_sight` is None for a trigger with no on_change."""
+def sift(mark: Mark, version: float | None, holds: bool | None, first_sight: str | None) -> tuple[Verdict, Mark]:
+    """`first_sight` is None for a trigger with no on_change.
+
+    `holds` is None if `when` could not be evaluated. Such an event passes, to its failed run, and only its version counts.
+    """
     if is_stale(mark, version):
         return "stale", mark
-    after = Mark(mark.newest if version is None else version, holds if first_sight else None)
+    newest = mark.newest if version is None else version
+    if holds is None:
+        return "passes", Mark(newest, mark.held)
+    after = Mark(newest, holds if first_sight else None)
     if not holds:
         return "unmatched", after
     if first_sight and (mark.held or (mark.held is None and first_sight == "record")):

@@ -173,6 +173,48 @@ begin
     return cardinality(places);
 end $$;
 
+-- Where the search for runs that have waited too long goes on, and when.
+create table hairspring.queue_watch (
+    stage hairspring.stage primary key,
+    after integer not null default 0,
+    next_at timestamptz not null default '-infinity'
+) with (fillfactor = 10);
+insert into hairspring.queue_watch (stage) values ('queued'), ('ready');
+
+create table hairspring.queue_alerts (
+    trigger_id integer primary key,
+    raised_at timestamptz not null
+);
+
+-- Raises queue_time_exceeded, at most hourly for a trigger. Admission cannot: it visits neither a full key nor any lane
+-- while a shared limit is reached. Each second this looks at the oldest waiting run of a few hundred triggers.
+create function hairspring.watch_queues(moment timestamptz) returns void
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+declare
+    watch hairspring.queue_watch;
+    oldest bigint;
+begin
+    for watch in select * from hairspring.queue_watch where stage in ('queued', 'ready') and next_at <= moment loop
+        for i in 1..200 loop
+            select trigger_id, id into watch.after, oldest from hairspring.live_runs
+            where stage = watch.stage and trigger_id > watch.after order by trigger_id, id limit 1;
+            exit when not found;
+            -- The second of grace lets admission say first that it is a calendar or maintenance that holds the lane.
+            continue when not exists (
+                select from hairspring.triggers t
+                where t.id = watch.after and oldest / 1e6 + (t.policy).patience + 1 <= date_part('epoch', moment)
+                  and not t.paused and t.deleted_at is null);
+            continue when exists (select from hairspring.failures where trigger_id = watch.after and paused)
+                or (select held_by from hairspring.lanes where trigger_id = watch.after and stage = 'ready') in ('calendar', 'maintenance')
+                or (select raised_at from hairspring.queue_alerts where trigger_id = watch.after) > moment - interval '1 hour';
+            insert into hairspring.queue_alerts values (watch.after, moment) on conflict (trigger_id) do update set raised_at = moment;
+            insert into hairspring.incidents (kind, trigger_id, detail)
+            values ('queue_time_exceeded', watch.after, format('Run %s has waited longer than max_queue_time, and is now urgent.', oldest));
+        end loop;
+        update hairspring.queue_watch set after = coalesce(watch.after, 0), next_at = moment + interval '900 ms' where stage = watch.stage;
+    end loop;
+end $$;
+
 -- Wakes up to `batch` runs whose delay or sleep is over, and ends as many whose ttl is.
 create function hairspring.run_timers(batch integer, out woken integer, out expired integer, out next_in float8)
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
@@ -202,6 +244,7 @@ begin
     expired := cardinality(hairspring.end_runs(array(
         select (id, fence, 'expired', 'it could not start within its ttl', null, '')::hairspring.move
         from hairspring.live_runs where expires_at <= moment order by expires_at limit batch for update skip locked)));
+    perform hairspring.watch_queues(moment);
 
     next_in := date_part('epoch', least(
         (select min(due_at) from hairspring.live_runs where not guarded),

@@ -10,6 +10,63 @@ create table hairspring.key_timers (
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000);
 create index key_timers_due on hairspring.key_timers (opens_at);
 
+-- Triggers whose waiting runs must meet their keys' limits afresh, and how far that has got. None of them starts meanwhile.
+create table hairspring.requeues (
+    id bigint generated always as identity primary key,
+    trigger_id integer not null,
+    after bigint not null default 0
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
+create index requeues_by_trigger on hairspring.requeues (trigger_id);
+
+-- This alone runs outside the lock, as part of an apply. It only appends, so admission never waits for it.
+create function hairspring.ask_requeue() returns trigger language plpgsql as $$
+begin
+    if exists (select from hairspring.live_runs where stage in ('queued', 'ready') and trigger_id = new.id) then
+        insert into hairspring.requeues (trigger_id) values (new.id);
+        insert into hairspring.key_nudges (trigger_ids, key_hashes) values ('{}', '{}');
+    end if;
+    return null;
+end $$;
+
+create function hairspring.key_limits(policy hairspring.policy) returns text language sql stable
+return case when (policy).per_key is not null or (policy).key_rates is not null
+            then ((policy).per_key, (policy).overflow, (policy).shared_as, (policy).key_rates, (policy).rate_overflow)::text end;
+
+create trigger key_limits_changed after update on hairspring.triggers for each row
+when (hairspring.key_limits(old.policy) is distinct from hairspring.key_limits(new.policy)
+      or old.paused and not new.paused and hairspring.key_limits(new.policy) is not null
+         and ((new.policy).overflow <> 'wait' or (new.policy).rate_overflow <> 'wait'))
+execute function hairspring.ask_requeue();
+
+-- Puts some more of one trigger's waiting runs back behind their keys. Its nudge brings the next call here again.
+create function hairspring.requeue_some() returns void
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+declare
+    job hairspring.requeues;
+    ids bigint[];
+    hashes bigint[];
+begin
+    select * into job from hairspring.requeues order by id limit 1;
+    if not found then
+        return;
+    end if;
+    select array_agg(id order by id), coalesce(array_agg(distinct key_hash) filter (where key_hash is not null), '{}')
+    into ids, hashes from (
+        select r.* from unnest('{queued,ready}'::hairspring.stage[]) s, lateral (
+            select id, key_hash from hairspring.live_runs
+            where stage = s and trigger_id between job.trigger_id and job.trigger_id and id > job.after
+            order by trigger_id, id limit 1000) r
+        order by r.id limit 1000) oldest;
+    update hairspring.live_runs set stage = 'queued' where id = any(ids) and stage::text = 'ready' and key_hash is not null;
+    delete from hairspring.key_timers where key_hash = any(hashes) and trigger_id = job.trigger_id;
+    insert into hairspring.key_nudges (trigger_ids, key_hashes) values (array_fill(job.trigger_id, array[cardinality(hashes)]), hashes);
+    if cardinality(ids) = 1000 then
+        update hairspring.requeues set after = ids[1000] where id = job.id;
+    else
+        delete from hairspring.requeues where id = job.id;
+    end if;
+end $$;
+
 -- Ends runs that have not started. False if there were none.
 create function hairspring.skip_runs(ids bigint[], why text) returns boolean
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
@@ -55,15 +112,16 @@ begin
     return case when newest then ids[greatest(1, cardinality(ids) - most + 1):] else ids[:most] end;
 end $$;
 
--- A key whose oldest queued run has no room.
+-- A key whose oldest queued run has no room. A paused trigger keeps its firings, so its overflow policies wait too.
 create function hairspring.hold_key(trigger hairspring.triggers, hash bigint, rate hairspring.allowance) returns void
 language plpgsql set enable_seqscan = off as $$
 declare
     policy hairspring.policy := trigger.policy;
     members integer[] := hairspring.members(trigger.id, policy);
+    paused boolean := trigger.paused or exists (select from hairspring.failures f where f.trigger_id = trigger.id and f.paused);
     holders bigint[];
 begin
-    if policy.per_key is not null and policy.overflow <> 'wait' then
+    if policy.per_key is not null and policy.overflow <> 'wait' and not paused then
         holders := hairspring.runs_of_key(hash, members, '{running,sleeping,resumable}', 1000000000, false);
         if cardinality(holders) >= policy.per_key then
             perform hairspring.overflow(
@@ -71,7 +129,7 @@ begin
                 hairspring.runs_of_key(hash, members, '{queued}', policy.per_key, true), holders);
         end if;
     end if;
-    if rate.room = 0 and policy.rate_overflow = 'skip' then
+    if rate.room = 0 and policy.rate_overflow = 'skip' and not paused then
         perform hairspring.skip_runs(hairspring.runs_of_key(hash, array[trigger.id], '{queued}', 1000, false),
                                      'its rate limit per key was reached');
     elsif rate.room = 0 then
@@ -147,4 +205,5 @@ begin
     for i in 1..coalesce(cardinality(held_triggers), 0) loop
         perform hairspring.hold_key(t, held_hashes[i], held_rates[i]) from hairspring.triggers t where t.id = held_triggers[i];
     end loop;
+    perform hairspring.requeue_some();  -- after the nudges were drained, so that none is taken without its job being seen
 end $$;

@@ -8,7 +8,6 @@ create table hairspring.lanes (
     floor bigint not null,  -- no run of the lane has a lower id, so a scan passes no dead index entries
     next_at timestamptz not null,  -- a served lane goes to the back; a held one sleeps, until infinity if only a nudge can help
     review_at timestamptz,  -- when it may have become urgent
-    alerted_at timestamptz,
     held_by text,
     primary key (trigger_id, stage)
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
@@ -55,6 +54,8 @@ begin
         return (0, 'infinity'::timestamptz, 'pause'::text);
     elsif lane = 'ready' and policy.failure_limit is not null and exists (select from hairspring.verdicts where trigger_id = t.id) then
         return (0, moment + interval '1 microsecond', null::text);  -- a run has just ended, and the next call counts it
+    elsif lane = 'ready' and exists (select from hairspring.requeues where trigger_id = t.id) then
+        return (0, moment + interval '10 ms', null::text);  -- its limits per key have changed
     elsif lane = 'ready' and closed is not null then
         return (0, to_timestamp(outlook.calendars_open_at[closed]), 'calendar'::text);
     elsif moment >= to_timestamp(outlook.maintenance_from - policy.buffer) then
@@ -90,7 +91,8 @@ begin
         insert into hairspring.lanes as lane (trigger_id, stage, priority, floor, next_at, review_at)
         select m.trigger_id, m.stage, (t.policy).priority, m.floor, moment,
                case when m.stage = 'ready'
-                    then least(moment + (t.policy).patience * interval '1 second', to_timestamp((t.policy).urgent_at)) end
+                    then to_timestamp(least(least(nullif(m.floor, 0) / 1e6, date_part('epoch', moment)) + (t.policy).patience,
+                                            (t.policy).urgent_at)) end
         from merged m, lateral (select policy from hairspring.triggers where id = m.trigger_id offset 0) t
         on conflict (trigger_id, stage) do update
         set floor = least(lane.floor, excluded.floor),
@@ -180,7 +182,8 @@ begin
     end if;
     with own as materialized (
         select p.id, t.*, coalesce(p.share, even) as share from unnest(picked, shares) p(id, share), lateral (
-            select policy, paused or deleted_at is not null as halted from hairspring.triggers where id = p.id offset 0) t
+            select policy, paused or deleted_at is not null or id = any(array(select trigger_id from hairspring.requeues)) as halted
+            from hairspring.triggers where id = p.id offset 0) t
     ), due as (
         -- A group is served as one, so that its runs start in the order of their arrival.
         select * from own
@@ -189,7 +192,7 @@ begin
         where of_stage = 'ready' and t.id <> all(picked) and t.id = any(array(
             select unnest(hairspring.group_members(name)) from (select distinct (policy).shared_as as name from own) g where name is not null))
     ), judged as materialized (
-        select d.id as trigger_id, d.policy, d.share, lane.ctid as place, lane.floor, lane.alerted_at,
+        select d.id as trigger_id, d.policy, d.share, lane.ctid as place, lane.floor,
                case when (d.policy).limited or d.halted or outlook.maintenance_from is not null
                     then hairspring.judge((select t from hairspring.triggers t where t.id = d.id), of_stage, outlook, moment) end as hold,
                (free - coalesce(held[array_position(holders, d.id)], 0) + 1) / 2 as slots
@@ -216,8 +219,7 @@ begin
         delete from hairspring.lanes
         where ctid = any(array(select place from served where cardinality(ids) = taken))
     ), remaining as materialized (
-        select s.*, deadline, urgent_at, deadline <= moment and (hold).cause is distinct from 'pause'
-                                         and coalesce(alerted_at < moment - interval '1 hour', true) as alerts
+        select s.*, deadline, urgent_at
         from served s, lateral (select case when of_stage = 'ready' then to_timestamp(ids[taken + 1] / 1e6 + (policy).patience) end as deadline,
                                        case when of_stage = 'ready' then to_timestamp((policy).urgent_at) end as urgent_at) times
         where cardinality(ids) > taken
@@ -226,13 +228,8 @@ begin
         set floor = s.ids[s.taken + 1], held_by = (s.hold).cause,
             next_at = coalesce((s.hold).until, moment + interval '1 microsecond'),
             priority = case when least(s.deadline, s.urgent_at) <= moment then 0 else (s.policy).priority end,
-            review_at = least(case when s.deadline > moment then s.deadline end, case when s.urgent_at > moment then s.urgent_at end),
-            alerted_at = case when s.alerts then moment else lane.alerted_at end
+            review_at = least(case when s.deadline > moment then s.deadline end, case when s.urgent_at > moment then s.urgent_at end)
         from remaining s where lane.ctid = s.place
-    ), alerted as (
-        insert into hairspring.incidents (kind, trigger_id, detail)
-        select 'queue_time_exceeded', trigger_id, format('Run %s has waited longer than max_queue_time, and is now urgent.', ids[taken + 1])
-        from remaining where alerts
     )
     select array(select unnest(ids[1:taken]) from served),
            array(select unnest(ids[1:taken]) from served where (policy).key_rates is not null or (policy).overflow <> 'wait'),
