@@ -29,7 +29,7 @@ class Claim(NamedTuple):
     now: float
     since: str | None
     floor: str | None
-    cursor: str | None
+    cursor: str | None  # None until an item has been stored
     staged: bool
     polled_at: float | None
     failures: int
@@ -66,7 +66,8 @@ async def claim(database: Database, most: int) -> list[Claim]:
             where trigger_id = any(array(
                 select trigger_id from hairspring.polls where due_at <= date_part('epoch', now())
                 order by due_at limit $1 for update skip locked))
-            returning trigger_id, fence, version_id, {_NOW}, since, floor, cursor, staged, polled_at, failures, retry_at, failed_as""",
+            returning trigger_id, fence, version_id, {_NOW}, since, floor, case when cursor_position is not null then cursor end,
+                      staged, polled_at, failures, retry_at, failed_as""",
         most,
     )
     return [Claim(*row) for row in rows]
@@ -132,7 +133,7 @@ async def earlier_versions(database: Database, trigger_id: int, version_id: int)
 
 
 async def begin_cursor(database: Database, held: Claim, since: str, floor: str) -> None:
-    query = f"update hairspring.polls set since = $3, floor = $4 where {_MINE} returning true"
+    query = f"update hairspring.polls set since = $3, floor = $4, cursor = $4 where {_MINE} returning true"
     await _fenced(database, held, query, since, floor)
 
 

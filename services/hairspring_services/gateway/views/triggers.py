@@ -28,7 +28,7 @@ class Filter:
 _PAGE = f"""
     select t.id, t.name, t.state, t.source, t.workflow, d.owner, d.spec,
            s.version_id, s.through, s.restarted_at, s.spent, s.missed, s.next_at, s.streak_last, {VERSION_IDS},
-           coalesce(s.error, p.error) as error, coalesce(p.cursor, p.floor) as cursor, p.polled_at,
+           coalesce(s.error, p.error) as error, p.cursor, p.polled_at,
            case when not p.held and t.state <> 'disabled' then nullif(p.due_at, 0) end as next_poll_at,
            exists (select from hairspring.replays where trigger_id = t.id) as replaying
     from (select * from hairspring.trigger_states

@@ -17,7 +17,7 @@ create table hairspring.polls (
     since text,
     floor text,
     cursor text,
-    cursor_position bytea,
+    cursor_position bytea,  -- null while the cursor is only what `since` gave
     remember_from bytea,  -- items at this position or later can be read again; null if every reading fires
     -- The move to the inbox.
     staged boolean not null default false,
@@ -118,8 +118,8 @@ begin
     select array_agg(r.ctid order by r.position, r.ordinal),
            array_agg(('poll', r.event_id, null, 0, '{}', r.body, poll)::hairspring.new_event order by r.position, r.ordinal)
     into taken, events
-    from (select *, sum(octet_length(s.body)) over (order by s.position, s.ordinal) - octet_length(s.body) as before
-          from (select ctid, * from hairspring.staged_items
+    from (select *, sum(s.weight) over (order by s.position, s.ordinal) - s.weight as before
+          from (select ctid, *, hairspring.weigh(('poll', event_id, null, 0, '{}', body, poll)) as weight from hairspring.staged_items
                 where trigger_id = poll and (position, ordinal) > (state.sent_position, state.sent_ordinal)
                 order by position, ordinal limit most) s) r
     where r.before < heaviest;
