@@ -21,10 +21,6 @@ def announced_row(message: Message) -> int | None:
     return int(number) if number.isdigit() and len(number) < 19 else None
 
 
-def topic_of(message: Message, prefix: str) -> str:
-    return message.subject.decode("utf-8", "backslashreplace")[len(prefix) + 1 :]
-
-
 def from_inbox(row: Record) -> Event:
     """Everything comes from the row: the message that announces it proves nothing."""
     headers = data.decode(row["headers"])
