@@ -1,5 +1,6 @@
 """The stateful gates, on the real clock. tests/integration/test_gate_model.py covers their mixes and their edges in time."""
 
+import asyncpg
 import pytest
 
 from hairspring.values.limits import MIB
@@ -168,3 +169,17 @@ async def test_an_earlier_cancellation_counts_only_with_a_lookback(user, options
     await user.emit(f"{user.name}.stop", {"k": "a"})
     await send(user, {"k": "a"}, {"k": "b"})
     await states_become(user, f"{state} succeeded")
+
+
+async def test_a_run_does_not_start_while_its_stop_is_yet_to_be_settled(user):
+    await user.define(key=KEY, cancel_on=cancel_on(user))
+    await user.pause(user.name)
+    run_id = await user.fire(user.name, key="a")
+    connection = await asyncpg.connect(user.cluster.database_url)
+    async with connection.transaction():  # as a clock that is waking the run would, this keeps admission from ending it
+        await connection.execute("select from hairspring.live_runs where id = $1 for key share", int(run_id))
+        await send(user, {"k": "a"}, topic=f"{user.name}.stop")
+        await user.resume(user.name)
+        await user.wait(await user.fire(user.name, key="b"), timeout=30)
+    await connection.close()
+    assert (await states_become(user, "stopped succeeded"))[0]["started_at"] is None

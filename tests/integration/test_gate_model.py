@@ -36,7 +36,7 @@ def fired_at(run):
     return seconds(run["reason"].split()[-1]) - DELAY if run["state"] == "pending" else None
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(5))
 async def test_firings_and_drops_are_the_models(user, seed):
     random, prefix = Random(seed), f"seed{seed}"
     triggers = {f"{prefix}-{number}": random_options(random, prefix, kind) for number, kind in enumerate(KINDS * 6)}

@@ -5,6 +5,7 @@ import json
 from datetime import UTC, datetime
 
 import asyncpg
+import nats
 
 from hairspring.messages.subjects import Subjects
 from support.waiting import until
@@ -30,7 +31,10 @@ async def arrive(user, arrivals):
             len(arrivals),
         )
     last = await connection.fetchval("select max(id) from hairspring.inbox")
-    await user.nats.publish(Subjects().hint("inbox"))
+    as_service = await nats.connect(user.cluster.nats.url)  # to wake the relay, as the gateway would
+    await as_service.publish(Subjects().hint("inbox"))
+    await as_service.flush()
+    await as_service.close()
     await until(lambda: connection.fetchval("select inbox_id >= $1 from hairspring.evaluator", last or 0), "evaluation")
     await connection.close()
 
