@@ -10,10 +10,12 @@ from hairspring.bus.stream import Position
 from hairspring.gates.dedupe import Memory, Sighting, key_hash
 from hairspring.gates.event import Event
 from hairspring.gates.rule import GateError, Inputs
+from hairspring.gates.waits import address_of, stamp_of
 from hairspring.runs.firing import Firing, run_view
 from hairspring.runs.states import Mode, Phase
 from hairspring.store.rows import Move
 from hairspring.values import data, limits
+from hairspring_services.trigger_evaluator.clauses import Clause
 from hairspring_services.trigger_evaluator.version import Version
 
 _INLINE_BYTES = 1500  # a larger event would widen the run's row past what PostgreSQL keeps in line
@@ -34,6 +36,7 @@ class Cause:
     gathered: bool = False
     scheduled_for: str | None = None
     backfill: bool = False
+    arrived_at: float | None = None  # of its last event, where that is earlier than `at`
     body_id: int | None = None
     _encoded: bytes | None = None
 
@@ -68,6 +71,7 @@ class Batch:
         self.released: list[int] = []
         self.advances: list[Row] = []
         self.streaks: list[Row] = []
+        self.arrivals: list[Row] = []
         self.replayed: dict[int, dict[str, int]] = {}
         self.joined: list[int] = []
         self.positions: dict[str, Position] = {}
@@ -88,7 +92,7 @@ class Batch:
         return (
             *(self.announced, self.runs, self.bodies, self.endings, self.cancellations),
             *(seen, self.drops, self.marks, self.windows, self.held, self.released),
-            *(self.advances, self.streaks),
+            *(self.advances, self.streaks, self.arrivals),
             [(trigger_id, data.encode(cursors).decode()) for trigger_id, cursors in self.replayed.items()],
             self.joined,
             [(name, *position) for name, position in self.positions.items()],
@@ -104,6 +108,17 @@ class Batch:
 
     def cancel(self, version: Version, key: str, reason: str) -> None:
         self.cancellations.append((version.trigger_id, key_hash(key), key, self.last_id, reason))
+
+    def file(self, clause: Clause, cause: Cause, key: str) -> None:
+        """Puts an event in the mailbox of a wait_for clause."""
+        trigger_id = clause.version.trigger_id
+        self.size += len(cause.encoded)
+        self.arrivals.append(
+            (
+                *(self.next_id(), trigger_id, key_hash(key), address_of(trigger_id, clause.name, key)),
+                *(stamp_of(cause.scope["event"]), cause.at, cause.at + clause.reach, cause.encoded),
+            )
+        )
 
     def fire(
         self,
@@ -126,7 +141,8 @@ class Batch:
                 )
             except GateError as failure:
                 error = failure
-        firing, weight = self._encode(cause, inputs, mode)
+        arrived_at = (cause.arrived_at or cause.at) if version.waits or error else None
+        firing, weight = self._encode(cause, inputs, mode, arrived_at, dict(given or {}) if error else None)
 
         phase: Phase = "queued" if rule.limits_keys else "ready"
         due_at = expires_at = None
@@ -140,11 +156,13 @@ class Batch:
                 phase, due_at = "delayed", cause.at + rule.delay
             if rule.ttl:
                 expires_at = cause.time + rule.delay + rule.ttl
+        self.has_timers = self.has_timers or rule.stop_after is not None
         event_id = data.excerpt(cause.scope["event"]["id"], limits.EVENT_ID_BYTES)
         self.runs.append(
             (
                 *(run_id, version.trigger_id, version.id, phase, due_at, expires_at, cause.body_id, weight, hashed),
                 *(rule.canceller is not None and not is_test, is_test, key, event_id, firing),
+                *(rule.stop_after and cause.at + rule.stop_after, rule.stop_kills),
             )
         )
         if version.deleted or stopped:
@@ -153,7 +171,9 @@ class Batch:
             self.endings.append(Move(run_id, 0, "failed", data.excerpt(str(error), 1000)))
         return run_id
 
-    def _encode(self, cause: Cause, inputs: Inputs, mode: Mode) -> tuple[bytes, int]:
+    def _encode(
+        self, cause: Cause, inputs: Inputs, mode: Mode, arrived_at: float | None, unmade: dict[str, Any] | None
+    ) -> tuple[bytes, int]:
         encoded = cause.encoded
         if len(encoded) > _INLINE_BYTES and cause.body_id is None:
             cause.body_id = self.last_id
@@ -171,6 +191,8 @@ class Batch:
                 cause.scheduled_for,
                 cause.backfill,
                 events,
+                arrived_at=arrived_at,
+                unmade=unmade,
             )
         )
         self.size += len(firing)

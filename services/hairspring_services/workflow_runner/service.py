@@ -8,15 +8,15 @@ from hairspring.connectors.http import HttpConnector
 from hairspring.runtime.config import Config
 from hairspring.runtime.service import Service, serve
 from hairspring_services.workflow_runner.admission.admitter import Admitter
-from hairspring_services.workflow_runner.engine.execution import Engine
 from hairspring_services.workflow_runner.engine.recorder import Recorder
+from hairspring_services.workflow_runner.engine.run import Engine
 from hairspring_services.workflow_runner.steps.base import World
 
 
 @asynccontextmanager
 async def _duties(service: Service) -> AsyncIterator[None]:
-    world = World(HttpConnector(), Connections(service.database), service.bus)
-    admitter = Admitter(service, Engine(world, Recorder(service), service.database))
+    world = World(HttpConnector(), Connections(service.database), service.bus, service.database)
+    admitter = Admitter(service, Engine(world, Recorder(service)))
     await admitter.start()
     yield
     await admitter.drain()

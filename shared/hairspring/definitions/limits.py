@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from hairspring.definitions.fields import Count, Faults, Name, Some, Span, Spec, Text
+from hairspring.values.times import parse_duration
 
 
 class Rates(Spec, frozen=True):
@@ -45,6 +46,18 @@ class Concurrency(Spec, frozen=True):
     def faults(self) -> Faults:
         if not (self.total or self.per_key):
             yield (), "needs total or per_key"
+
+
+class StopAfter(Spec, frozen=True, rename={"counted_from": "from"}):
+    """Ends the run as stopped. `kill` aborts the step in hand, and `stop` lets it finish."""
+
+    duration: Span
+    how: Literal["kill", "stop"] = "kill"
+    counted_from: Literal["fired", "started"] = "fired"
+
+    def faults(self) -> Faults:
+        if parse_duration(self.duration) > 10 * 86400:
+            yield ("duration",), "is longer than the limit of 10d"
 
 
 class Retry(Spec, frozen=True):

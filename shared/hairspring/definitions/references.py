@@ -77,19 +77,19 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
             yield ("webhooks", name), "a webhook's name begins its topics, so it holds no space, dot, * or >"
 
     for name, workflow in definitions.workflows.items():
-        for index, step in enumerate(workflow.steps):
+        for at, step in workflow.placed_steps:
             if step.publish is not UNSET and (root := topics.root(step.publish.topic or "")) in definitions.webhooks:
                 message = f"topics that begin with {root!r} accept only that webhook's deliveries; choose another"
-                yield ("workflows", name, "steps", index, "publish", "topic"), message
+                yield ("workflows", name, *at, "publish", "topic"), message
 
 
 def _calls(definitions: "Definitions") -> Iterator[tuple[Path, Http | Sql]]:
     """Everything that can name a connection."""
     for name, workflow in definitions.workflows.items():
-        for index, step in enumerate(workflow.steps):
+        for at, step in workflow.placed_steps:
             for kind, call in (("http", step.http), ("sql", step.sql)):
                 if call is not UNSET:
-                    yield ("workflows", name, "steps", index, kind), call
+                    yield ("workflows", name, *at, kind), call
     for name, trigger in definitions.triggers.items():
         if poll := trigger.poll:
             for kind, fetch in (("http", poll.http), ("sql", poll.sql)):

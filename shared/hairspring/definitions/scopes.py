@@ -48,5 +48,5 @@ def _check_use(used: Path, names: Names) -> None:
             "inputs": "; declare it under the workflow's inputs",
         }.get(root, "")
         raise TemplateError(f"{root} has no {name!r}{hint}")
-    elif root == "steps" and len(used) > 2 and used[2] not in ("output", "state"):
+    elif root == "steps" and len(used) > 2 and used[2] not in ("output", "state", "error"):
         raise TemplateError(f"a step's result is steps.{used[1]}.output")

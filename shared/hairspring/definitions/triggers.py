@@ -27,7 +27,7 @@ from hairspring.definitions.gates import (
     condition_faults,
     identity_faults,
 )
-from hairspring.definitions.limits import Concurrency, RateLimit, Retry
+from hairspring.definitions.limits import Concurrency, RateLimit, Retry, StopAfter
 from hairspring.definitions.polls import Poll
 from hairspring.definitions.problems import Path
 from hairspring.definitions.schedules import OffDays, Schedule
@@ -62,7 +62,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     """A workflow, the source that fires it, and the gates between them."""
 
     unavailable: ClassVar = (
-        *("queue", "activity", "stop_after", "target", "constraints", "once_per_record", "input_from"),
+        *("queue", "activity", "target", "constraints", "once_per_record", "input_from"),
     )
 
     workflow: Name
@@ -97,6 +97,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     max_queue_time: Span | None = None
     urgent_at: Instant | None = None
     retry: Retry | None = None
+    stop_after: StopAfter | None = None
     pause_after_failures: Count | None = None
     disable_at: Instant | None = None
 

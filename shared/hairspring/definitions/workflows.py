@@ -7,8 +7,9 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from hairspring.conditions.condition import compile_if
-from hairspring.definitions.fields import Faults, Name, Span, Spec, Text
-from hairspring.definitions.limits import Retry
+from hairspring.definitions.fields import Faults, Name, Some, Span, Spec, Text
+from hairspring.definitions.graph import ancestors, needs_of
+from hairspring.definitions.limits import Rates, Retry
 from hairspring.definitions.problems import Path
 from hairspring.definitions.scopes import FIRING, Names, template_faults
 from hairspring.definitions.steps.http import Http
@@ -17,7 +18,7 @@ from hairspring.definitions.steps.sql import Sql
 from hairspring.definitions.steps.wait import Wait
 from hairspring.templates import TemplateError
 from hairspring.values import limits
-from hairspring.values.data import type_name
+from hairspring.values.data import suggest, type_name
 
 KINDS = ("http", "sql", "publish", "set", "fail", "wait")
 # The other kinds would store what they render.
@@ -55,12 +56,27 @@ class Input(Spec, frozen=True):
             yield ("default",), mismatch
 
 
+class Repeat(Spec, frozen=True):
+    """Does the step again, `every` so often, until the template holds. It can read the step's own output."""
+
+    until: Text
+    every: Span
+
+
+class FromQueue(Spec, frozen=True):
+    """Takes items until the queue is drained."""
+
+    unavailable: ClassVar = ("audience", "channel", "states", "not_states", "older_than")
+
+    queue: Name
+
+
 class Step(Spec, frozen=True, rename={"condition": "if"}):
     """One thing that a workflow does."""
 
     unavailable: ClassVar = (
         *("task", "email", "notify", "enqueue", "wait_for", "audience"),
-        *("needs", "on_error", "repeat", "for_each", "parallel", "rate_limit", "channel"),
+        "channel",
     )
 
     id: Name
@@ -68,6 +84,12 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     condition: Text | bool = True
     timeout: Span | None = None
     retry: Retry | None = None
+    needs: Name | list[Name] | None = None
+    on_error: Literal["fail", "continue"] = "fail"
+    repeat: Repeat | None = None
+    for_each: Text | Some[Any] | FromQueue | None = None
+    parallel: Annotated[int, Meta(ge=1, le=1000)] | None = None
+    rate_limit: Rates | None = None
     http: Http | UnsetType = UNSET
     sql: Sql | UnsetType = UNSET
     publish: Publish | UnsetType = UNSET
@@ -88,34 +110,69 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
             yield (), f"needs something to do: {', '.join(KINDS)}"
         for extra in self.kinds[1:]:
             yield (extra,), f"a step does one thing, and this one has {self.kinds[0]}; add another step"
+        for name in ("parallel", "rate_limit"):
+            if getattr(self, name) and self.for_each is None:
+                yield (name,), f"{name} applies to the records of a for_each"
 
     def template_faults(self, names: Names) -> Faults:
+        if isinstance(self.for_each, str):
+            yield from _expression_faults(self.for_each, ("for_each",), names)
+        elif isinstance(self.for_each, list):
+            yield from template_faults(self.for_each, ("for_each",), names)
+        if self.for_each is not None:
+            names = {**names, "record": None}
         with_secrets = {**names, "secrets": None}
         if isinstance(self.condition, str):
-            try:
-                compile_if(self.condition)
-                yield from template_faults(self.condition, ("if",), names)
-            except TemplateError as error:
-                yield ("if",), str(error)
+            yield from _expression_faults(self.condition, ("if",), names)
+        if self.repeat:
+            with_itself = {**names, "steps": {self.id, *(names["steps"] or ())}}
+            yield from _expression_faults(self.repeat.until, ("repeat", "until"), with_itself)
         for kind in self.kinds:
             action = msgspec.to_builtins(getattr(self, kind))
             yield from template_faults(action, (kind,), with_secrets if kind in _KINDS_WITH_SECRETS else names)
 
 
-class Workflow(Spec, frozen=True):
-    """Steps that run in order."""
+def _expression_faults(source: str, at: Path, names: Names) -> Faults:
+    try:
+        compile_if(source)
+        yield from template_faults(source, at, names)
+    except TemplateError as error:
+        yield at, str(error)
 
-    unavailable: ClassVar = ("finally",)
+
+class Workflow(Spec, frozen=True, rename={"cleanup": "finally"}):
+    """Steps that run in order, or as the graph that their `needs` make; then `finally`, however the run ends."""
 
     steps: Annotated[list[Step], Meta(min_length=1, max_length=limits.STEPS)]
+    cleanup: Annotated[list[Step], Meta(max_length=limits.STEPS)] = []  # noqa: RUF012
     description: str = ""
     inputs: dict[Name, Input] = {}  # noqa: RUF012
 
+    @property
+    def placed_steps(self) -> list[tuple[Path, Step]]:
+        """Every step, with its path in the workflow."""
+        sections = (("steps", self.steps), ("finally", self.cleanup))
+        return [((section, index), step) for section, steps in sections for index, step in enumerate(steps)]
+
     def faults(self) -> Faults:
+        needs = needs_of([(step.id, step.needs) for step in self.steps])
+        before = ancestors(needs)
         earlier: set[str] = set()
-        for index, step in enumerate(self.steps):
-            for path, message in step.template_faults({**FIRING, "inputs": self.inputs, "steps": earlier}):
-                yield ("steps", index, *path), message
+        for at, step in self.placed_steps:
+            names: Names = {**FIRING, "inputs": self.inputs, "steps": before[step.id] if at[0] == "steps" else earlier}
+            if at[0] == "finally":
+                names = {**names, "run": (*(FIRING["run"] or ()), "state", "reason")}
+                if step.needs is not None:
+                    yield (*at, "needs"), "the steps of finally run in order"
+            elif step.needs is not None:
+                for name in needs[step.id] - needs.keys():
+                    yield (*at, "needs"), f"there is no step {name!r}{suggest(name, needs)}"
+                if step.id in before[step.id]:
+                    yield (*at, "needs"), f"makes a cycle: {step.id!r} would wait for itself"
+            for path, message in step.template_faults(names):
+                yield (*at, *path), message
             if step.id in earlier:
-                yield ("steps", index, "id"), f"an earlier step already has the id {step.id!r}"
+                yield (*at, "id"), f"an earlier step already has the id {step.id!r}"
             earlier.add(step.id)
+        if len(self.steps) + len(self.cleanup) > limits.STEPS:
+            yield ("finally",), f"brings the workflow past the limit of {limits.STEPS} steps"

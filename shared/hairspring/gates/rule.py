@@ -38,7 +38,7 @@ class Listener:
 
     def __init__(self, patterns: list[str], when: dict[str, Any] | None, key: str | None, timezone: str) -> None:
         self.topics = patterns
-        self.zone = parse_zone(timezone)
+        self.timezone, self.zone = timezone, parse_zone(timezone)
         self.condition = Condition(when, self.zone) if when else None
         self.hears_all = False  # it needs the events that fail its condition too, so no index may hide them
         self._key = compile_template(key).value if key else None
@@ -63,12 +63,17 @@ class Rule(Listener):
         self.webhook = trigger.event.webhook if trigger.event else None
         self.delay = parse_duration(trigger.delay) if trigger.delay else 0.0
         self.ttl = parse_duration(trigger.ttl) if trigger.ttl else None
+        stop = trigger.stop_after
+        self.stop_after = parse_duration(stop.duration) if stop and stop.counted_from == "fired" else None
+        self.stop_kills = bool(stop and stop.how == "kill")
         dedupe = _DEFAULT_DEDUPE if trigger.dedupe is True else trigger.dedupe
         self.remembers = parse_duration(dedupe.period) if dedupe else 0.0
         on_change = OnChange() if trigger.on_change is True else trigger.on_change
         self.first_sight = on_change.first_sight if on_change else None
         self.hears_all = bool(trigger.version or on_change)
         self.gate = gate_of(trigger)
+        lag = trigger.silence or (trigger.debounce and trigger.debounce.quiet) or (trigger.batch and trigger.batch.wait)
+        self.lag = parse_duration(lag) if lag else 0.0  # the longest from a firing's last event to the firing
         cancel = trigger.cancel_on
         self.canceller = Listener(listed(cancel.topic), cancel.condition, cancel.key, timezone) if cancel else None
         self.lookback = parse_duration(cancel.lookback) if cancel and cancel.lookback else 0.0

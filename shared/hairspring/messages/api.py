@@ -126,6 +126,7 @@ class Drop(Struct):
 
 class Attempt(Struct):
     number: int
+    record: str | None  # under for_each: its index in the list, or its id
     state: str
     started_at: str
     finished_at: str | None
@@ -136,7 +137,7 @@ class Attempt(Struct):
 class StepView(Struct):
     id: str
     kind: str
-    state: Literal["pending", "running", "waiting", "succeeded", "failed", "skipped"]
+    state: Literal["pending", "running", "waiting", "succeeded", "failed", "skipped", "stopped"]
     output: Any
     error: str | None
     attempts: list[Attempt]

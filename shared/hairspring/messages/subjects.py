@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-Hint = Literal["definitions", "inbox", "runs", "settings", "timers"]
+Hint = Literal["definitions", "inbox", "mail", "runs", "settings", "timers", "waits"]
 HINTS: dict[Hint, str] = {
     "definitions": "there is a new revision",
     "inbox": "the inbox has unsent events",
+    "mail": "a run that is in the middle of a step may have mail",
     "runs": "a run may be able to start",
     "settings": "the settings have changed",
     "timers": "there is a new timer",
+    "waits": "a run has begun to wait for an event, or has given up",
 }
 
 # How a relayed message's Nats-Msg-Id starts. The inbox row's id, token and generation follow.

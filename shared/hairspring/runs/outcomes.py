@@ -1,7 +1,7 @@
 """How an attempt at a step can end, and whether a failed one is tried again."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from hairspring.definitions.limits import Retry
 from hairspring.values.times import parse_duration
@@ -10,20 +10,22 @@ LONGEST_DELAY = 3600.0
 _DEFAULT = Retry()
 
 
-@dataclass(slots=True)
-class Emission:
-    """An event that is stored together with the step's result, and so is emitted once."""
+class Effect(NamedTuple):
+    """Something that is stored in the transaction that records an outcome, and so happens exactly once.
 
-    topic: str
-    id: str
-    body: bytes
+    The recorder calls `hairspring.<function>(rows, recorded)`, which must apply only the rows of the recorded runs.
+    """
+
+    function: str
+    row: tuple[Any, ...]
+    hint: str | None = None
 
 
 @dataclass(slots=True)
 class Done:
     output: Any
     log: str | None = None
-    emission: Emission | None = None
+    effects: tuple[Effect, ...] = ()
 
 
 @dataclass(slots=True)
@@ -34,14 +36,16 @@ class Failed:
     output: Any = None
     log: str | None = None
     incident: Literal["event_loop"] | None = None
+    effects: tuple[Effect, ...] = ()
 
 
 @dataclass(slots=True)
 class Sleep:
-    """The step goes on at this instant. Until then the run holds no memory."""
+    """The step goes on at this instant, or when its answer comes. Until then the run holds no memory."""
 
-    until: float
+    until: float | None
     reason: str
+    effects: tuple[Effect, ...] = ()
 
 
 Outcome = Done | Failed | Sleep

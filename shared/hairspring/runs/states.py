@@ -5,13 +5,13 @@
        ▼          ▼          ▼        ▼    │
       expired, skipped, stopped   sleeping ──► resumable
 
-A run is `queued` while its key has no room for it.
+A run is `queued` while its key has no room for it. Pausing makes a pending run `parked`, and a started one `paused`.
 A live run has a phase, which users see as a state with a reason. A finished run has only its state.
 """
 
 from typing import Literal, get_args
 
-Phase = Literal["delayed", "queued", "ready", "running", "sleeping", "resumable"]
+Phase = Literal["delayed", "parked", "queued", "ready", "running", "sleeping", "paused", "resumable"]
 Ending = Literal["succeeded", "failed", "stopped", "expired", "skipped"]
 State = Literal["pending", "running", "paused", "succeeded", "failed", "stopped", "expired", "skipped"]
 Mode = Literal["production", "test"]
@@ -20,6 +20,8 @@ STATES: tuple[State, ...] = get_args(State)
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
 STATE_OF: dict[Phase, State] = {
     "delayed": "pending",
+    "parked": "paused",
+    "paused": "paused",
     "queued": "pending",
     "ready": "pending",
     "running": "running",

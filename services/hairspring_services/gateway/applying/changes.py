@@ -114,7 +114,7 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
 
 def _uses(key: Key, spec: Any) -> set[Key]:
     if key[0] == "workflows":
-        return {used for step in spec["steps"] for used in _connections(step)}
+        return {used for step in (*spec["steps"], *spec.get("finally", ())) for used in _connections(step)}
     if key[0] != "triggers":
         return set()
     webhook = (spec.get("event") or {}).get("webhook") or ""

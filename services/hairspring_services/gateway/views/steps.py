@@ -4,41 +4,74 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from hairspring.definitions.graph import needs_of
 from hairspring.definitions.workflows import Workflow
 from hairspring.messages.api import Attempt, StepView
 from hairspring.runs.journal import Entry
+from hairspring.runs.progress import Progress
 from hairspring.store.database import Database
 from hairspring_services.gateway.views.paging import instant
 
-Outline = list[tuple[str, str]]  # each step's id and kind
+Outline = list[tuple[str, str, set[str], bool]]  # each step's id, kind and needs, and whether it is in `finally`
+
+
+def _outline(workflow: Workflow) -> Outline:
+    needs = needs_of([(step.id, step.needs) for step in workflow.steps]) | needs_of(
+        [(step.id, None) for step in workflow.cleanup]
+    )
+    return [(step.id, step.kinds[0], needs[step.id], at[0] == "finally") for at, step in workflow.placed_steps]
 
 
 async def outlines(database: Database, workflow_version_ids: set[int]) -> dict[int, Outline]:
-    query = "select id, spec from hairspring.workflow_versions where id = any($1)"
-    return {
-        row["id"]: [(step.id, step.kinds[0]) for step in msgspec.json.decode(row["spec"], type=Workflow).steps]
-        for row in await database.fetch(query, list(workflow_version_ids))
-    }
+    rows = await database.fetch(
+        "select id, spec from hairspring.workflow_versions where id = any($1)", list(workflow_version_ids)
+    )
+    return {row["id"]: _outline(msgspec.json.decode(row["spec"], type=Workflow)) for row in rows}
 
 
 def step_views(outline: Outline, journal: list[Entry], is_running: bool) -> list[StepView]:
-    steps = {step_id: StepView(step_id, kind, "pending", None, None, []) for step_id, kind in outline}
+    progress = Progress({step_id for step_id, _, _, is_cleanup in outline if is_cleanup})
+    steps = {step_id: StepView(step_id, kind, "pending", None, None, []) for step_id, kind, _, _ in outline}
+    latest: dict[tuple[str, str | None], Attempt] = {}
     for entry in journal:
-        step = steps[entry.step]
-        step.state = "waiting" if entry.due_at else entry.state
-        step.output, step.error = entry.output, entry.error
-        if step.attempts and step.attempts[-1].state == "waiting":  # the same attempt goes on after its sleep
-            step.attempts.pop()
-        if entry.state != "skipped":
-            finished_at = None if entry.state == "waiting" else _at(entry.finished_at)
-            step.attempts.append(
-                Attempt(len(step.attempts) + 1, entry.state, _at(entry.started_at), finished_at, entry.error, entry.log)
-            )
-    if is_running and (
-        current := next((step for step in steps.values() if step.state in ("pending", "waiting")), None)
-    ):
-        current.state = "running"
+        progress.absorb(entry)
+        if entry.state in ("succeeded", "failed", "stopped", "waiting", "repeating"):
+            step = steps[entry.step]
+            if entry.item is not None or not progress.of(entry.step).finished:  # else it only sums up the records
+                latest[entry.step, entry.item] = _note_attempt(step, entry, latest.get((entry.step, entry.item)))
+            step.error = entry.error
+
+    for step in steps.values():
+        known = progress.of(step.id)
+        units = [known.whole, *known.open.values()]
+        if result := known.whole.result:
+            step.state, step.output, step.error = result.state, result.output, result.error  # type: ignore[assignment]
+        elif any(unit.pause and not unit.answer for unit in units) or (
+            not is_running and (known.open or known.finished)
+        ):
+            step.state = "waiting"
+    if is_running:
+        ended = {step.id for step in steps.values() if step.state not in ("pending", "waiting")}
+        cleaning = progress.cleaning or all(step_id in ended for step_id, _, _, is_cleanup in outline if not is_cleanup)
+        for step_id, _, needs, is_cleanup in outline:
+            if steps[step_id].state == "pending" and needs <= ended and is_cleanup == cleaning:
+                steps[step_id].state = "running"
     return list(steps.values())
+
+
+def _note_attempt(step: StepView, entry: Entry, last: Attempt | None) -> Attempt:
+    if last and last.state == "waiting":  # the same attempt goes on after its sleep
+        attempt = last
+    else:
+        attempt = Attempt(last.number + 1 if last else 1, entry.item, "", _at(entry.started_at), None, None, None)
+        step.attempts.append(attempt)
+    attempt.state, attempt.error, attempt.log = (
+        "succeeded" if entry.state == "repeating" else entry.state,
+        entry.error,
+        entry.log,
+    )
+    attempt.finished_at = None if entry.state == "waiting" else _at(entry.finished_at)
+    return attempt
 
 
 def _at(seconds: float) -> str:

@@ -17,8 +17,9 @@ from hairspring.store.rows import RENEW_SECONDS
 from hairspring.values import data, limits
 from hairspring_services.workflow_runner.admission import queries
 from hairspring_services.workflow_runner.admission.budget import ByteBudget
-from hairspring_services.workflow_runner.engine.execution import Engine, Execution
+from hairspring_services.workflow_runner.engine.execution import Execution
 from hairspring_services.workflow_runner.engine.plans import Plan, Plans
+from hairspring_services.workflow_runner.engine.run import Engine, Run
 
 _BATCH = 500
 _POLL_SECONDS = 1.0
@@ -35,15 +36,19 @@ class Admitter:
         self._plans = Plans(service.database)
         self._memory = ByteBudget(128 * limits.MIB)
         self._tasks: dict[tuple[int, int], asyncio.Task[None]] = {}  # by run and the fence it was claimed at
+        self._executions: dict[tuple[int, int], Execution] = {}
         self._held_by_trigger = Counter[int]()
         self._wants_slots = False
         self._reconcile_at = 0.0
         self._admission = Loop("admit", self._admit)
         self._heartbeat = Loop("runner_lease", self._beat)
+        self._post = Loop("mail", self._hand_out_mail)
         _HELD.set_function(lambda: len(self._tasks))
 
     async def start(self) -> None:
         await self._service.bus.on_hint("runs", self._admission.wake)
+        await self._service.bus.on_hint("mail", self._post.wake)
+        self._post.start()
         self._heartbeat.start()
         self._admission.start()
 
@@ -55,6 +60,7 @@ class Admitter:
             _, late = await asyncio.wait(self._tasks.values(), timeout=self._service.config.drain_seconds)
             for task in late:
                 task.cancel()
+        await self._post.stop()
         await self._heartbeat.stop()
         await queries.release_unheld(self._database, self._id, [])
         await queries.leave(self._database, self._id)
@@ -66,6 +72,15 @@ class Admitter:
         inbox_bytes = await queries.heartbeat(self._database, self._id)
         world.inbox_full = inbox_bytes >= self._service.config.inbox_bytes
         return RENEW_SECONDS
+
+    async def _hand_out_mail(self) -> float:
+        """So that a kill reaches a step in flight, and an answer a branch beside one."""
+        if self._executions and (letters := await queries.mail(self._database, self._id)):
+            by_run = {run_id: execution for (run_id, _), execution in self._executions.items()}
+            for letter in letters:
+                if execution := by_run.get(letter["run_id"]):
+                    execution.post([letter])
+        return _POLL_SECONDS
 
     async def _admit(self) -> float:
         if time.monotonic() > self._reconcile_at:
@@ -85,6 +100,8 @@ class Admitter:
             self._heartbeat.wake()
             return 0.0 if self._engine.forecaster.revision != outlook.revision else 0.05
         *claims, last = rows
+        if last["has_mail"]:
+            self._post.wake()
         plans = await self._plans.load({claim["version_id"] for claim in claims})
         for claim in sorted(claims, key=lambda claim: claim["id"]):
             self._held_by_trigger[claim["trigger_id"]] += 1
@@ -106,6 +123,7 @@ class Admitter:
             _log.exception("run_interrupted", run=claim["id"])  # reconciling hands it back
         finally:
             del self._tasks[claim["id"], claim["fence"]]
+            self._executions.pop((claim["id"], claim["fence"]), None)
             self._held_by_trigger[trigger_id := claim["trigger_id"]] -= 1
             if not self._held_by_trigger[trigger_id]:
                 del self._held_by_trigger[trigger_id]
@@ -116,7 +134,8 @@ class Admitter:
         firing = decode_firing(payload["firing"])
         if payload["event"] is not None:
             firing.event = data.decode(payload["event"])
-        execution = Execution(self._engine, plan, claim["id"], claim["fence"], claim["key"], firing)
+        run = Run(self._engine, plan, claim["id"], claim["trigger_id"], claim["key"], firing)
         if journal := payload["journal"]:
-            execution.replay(decode_journal(journal), len(journal))
+            run.replay(decode_journal(journal), len(journal))
+        execution = self._executions[claim["id"], claim["fence"]] = Execution(run, claim["fence"])
         return execution

@@ -63,6 +63,14 @@ async def release_unheld(database: Database, runner: UUID, held: list[int]) -> i
     return count
 
 
+async def mail(database: Database, runner: UUID) -> list[Record]:
+    return await database.fetch(
+        """select id, run_id, entry from hairspring.mail m
+           where (select runner_id from hairspring.live_runs where id = m.run_id) = $1 order by id""",
+        runner,
+    )
+
+
 async def payload(database: Database, run_id: int, fence: int) -> Record | None:
     return await database.fetchrow(
         """select firing, (select event from hairspring.bodies b where b.id = body_id) as event,

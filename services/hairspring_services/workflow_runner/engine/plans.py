@@ -3,18 +3,20 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import tzinfo
-from typing import Any
 
 import msgspec
 
 from hairspring.conditions.condition import compile_if
+from hairspring.definitions.graph import needs_of
 from hairspring.definitions.limits import Retry
 from hairspring.definitions.settings import Defaults
 from hairspring.definitions.triggers import Trigger
-from hairspring.definitions.workflows import Step, Workflow
+from hairspring.definitions.workflows import FromQueue, Step, Workflow
 from hairspring.store.database import Database
-from hairspring.templates import Renderer, compile_value
+from hairspring.templates import Renderer, compile_template, compile_value
 from hairspring.values.times import parse_duration, parse_zone
+from hairspring_services.workflow_runner.records import source_of
+from hairspring_services.workflow_runner.records.base import RecordSource
 from hairspring_services.workflow_runner.steps import EXECUTORS
 from hairspring_services.workflow_runner.steps.base import Executor
 
@@ -25,35 +27,91 @@ _decode_defaults = msgspec.json.Decoder(Defaults).decode
 
 
 @dataclass(frozen=True, slots=True)
+class ForEach:
+    records: Renderer | RecordSource
+    wanted: Renderer | None  # an `if` that looks at the record
+    parallel: int
+    rates: list[tuple[int, float]]  # so many starts in so many seconds
+
+
+@dataclass(frozen=True, slots=True)
 class PlannedStep:
     id: str
     executor: Executor
-    wanted: Renderer
+    needs: set[str]
+    wanted: Renderer | None
     timeout: float | None
     retry: Retry | None
+    may_fail: bool
+    repeat: tuple[Renderer, float] | None
+    for_each: ForEach | None
+
+
+@dataclass(frozen=True, slots=True)
+class Steps:
+    main: list[PlannedStep]
+    cleanup: list[PlannedStep]
+    cleanup_ids: set[str]
+    is_graph: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    trigger: str
-    steps: list[PlannedStep]
-    retry: Retry | None
+    name: str
+    trigger: Trigger
+    steps: Steps
     zone: tzinfo
     buffer: float
 
 
-def _compile(step: Step) -> PlannedStep:
+def _compile_step(step: Step, needs: set[str]) -> PlannedStep:
     [kind] = step.kinds
-    wanted = compile_if(step.condition) if isinstance(step.condition, str) else compile_value(step.condition)
-    timeout = parse_duration(step.timeout) if step.timeout else None
-    return PlannedStep(step.id, EXECUTORS[kind](getattr(step, kind)), wanted, timeout, step.retry)
+    executor, for_each = EXECUTORS[kind](getattr(step, kind)), None
+    wanted = (
+        compile_if(step.condition)
+        if isinstance(step.condition, str)
+        else None
+        if step.condition
+        else compile_value(False)
+    )
+    if step.for_each is not None:
+        expressions = compile_template(step.condition).expressions if isinstance(step.condition, str) else ()
+        per_record = any(path[0] == "record" for expression in expressions for path in expression.paths)
+        limits = zip((step.rate_limit and step.rate_limit.as_list()) or (), (1.0, 60.0, 3600.0), strict=False)
+        for_each = ForEach(
+            source_of(step.for_each) if isinstance(step.for_each, FromQueue) else compile_value(step.for_each),
+            wanted if per_record else None,
+            step.parallel or 1,
+            [(most, span) for most, span in limits if most],
+        )
+        wanted = None if per_record else wanted
+    return PlannedStep(
+        id=step.id,
+        executor=executor,
+        needs=needs,
+        wanted=wanted,
+        timeout=parse_duration(step.timeout) if step.timeout else executor.default_timeout,
+        retry=step.retry,
+        may_fail=step.on_error == "continue",
+        repeat=(compile_if(step.repeat.until), parse_duration(step.repeat.every)) if step.repeat else None,
+        for_each=for_each,
+    )
+
+
+def _compile(workflow: Workflow) -> Steps:
+    def section(steps: list[Step]) -> list[PlannedStep]:
+        needs = needs_of([(step.id, step.needs) for step in steps])
+        return [_compile_step(step, needs[step.id]) for step in steps]
+
+    is_graph = any(step.needs is not None for step in workflow.steps)
+    return Steps(section(workflow.steps), section(workflow.cleanup), {step.id for step in workflow.cleanup}, is_graph)
 
 
 class Plans:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._plans: dict[int, Plan] = {}
-        self._workflows: dict[int, list[PlannedStep]] = {}
+        self._workflows: dict[int, Steps] = {}
 
     async def load(self, version_ids: Collection[int]) -> dict[int, Plan]:
         """A mapping that has at least these."""
@@ -71,11 +129,11 @@ class Plans:
                 trigger, defaults = _decode_trigger(row["spec"]), _decode_defaults(row["context"])
                 buffer = parse_duration(trigger.maintenance_buffer or defaults.maintenance_buffer)
                 steps = self._workflows[row["workflow_version_id"]]
-                self._plans[row["id"]] = Plan(row["name"], steps, trigger.retry, parse_zone(defaults.timezone), buffer)
+                self._plans[row["id"]] = Plan(row["name"], trigger, steps, parse_zone(defaults.timezone), buffer)
         return self._plans
 
-    async def _load_workflows(self, ids: set[Any]) -> None:
+    async def _load_workflows(self, ids: set[int]) -> None:
         if ids:
             query = "select id, spec from hairspring.workflow_versions where id = any($1)"
             for row in await self._database.fetch(query, list(ids)):
-                self._workflows[row["id"]] = list(map(_compile, msgspec.json.decode(row["spec"], type=Workflow).steps))
+                self._workflows[row["id"]] = _compile(msgspec.json.decode(row["spec"], type=Workflow))

@@ -1,22 +1,36 @@
 """Writes what became of runs, many to a statement."""
 
 import asyncio
-from collections.abc import Awaitable, Collection
+from collections.abc import Awaitable
+from typing import Any, NamedTuple, cast
 
 import structlog
 from asyncpg import Record
 from prometheus_client import Counter
 
+from hairspring.messages.subjects import Hint
+from hairspring.runs.outcomes import Effect
 from hairspring.runtime.batcher import Batcher
 from hairspring.runtime.service import Service
 from hairspring.store.database import UNAVAILABLE
-from hairspring.store.rows import Move, NewEvent
+from hairspring.store.rows import Move
 
 _log = structlog.get_logger()
 _FINISHED = Counter("hairspring_runs_finished", "Runs that a runner brought to an end, by state.", ["state"])
 _REFUSED = Counter("hairspring_results_refused", "Results that came after the run had been handed to another runner.")
 
-_Record = tuple[Move, list[NewEvent]]
+_Record = tuple[Move, list[Effect], list[int]]
+
+
+class Recorded(NamedTuple):
+    going_on: set[int]  # the runs that are still this runner's
+    with_mail: set[int]
+
+
+def _weight(row: tuple[Any, ...]) -> int:
+    return sum(
+        len(value) if type(value) is bytes else _weight(value) if isinstance(value, tuple) else 8 for value in row
+    )
 
 
 class Recorder:
@@ -24,38 +38,49 @@ class Recorder:
         self._service = service
         self._batcher = Batcher(self._flush, most=1000)
 
-    def record(self, move: Move, events: list[NewEvent]) -> Awaitable[Collection[int]]:
-        """Gives the ids of the runs that are still this runner's to go on with."""
-        return self._batcher.submit((move, events), len(move.entries) + sum(len(event.body) for event in events))
+    def record(self, move: Move, effects: list[Effect], read_mail: list[int]) -> Awaitable[Recorded]:
+        weight = len(move.entries) + (sum(_weight(effect.row) for effect in effects) if effects else 0)
+        return self._batcher.submit((move, effects, read_mail), weight)
 
-    async def _flush(self, records: list[_Record]) -> set[int]:
-        moves = [move for move, _ in records]
-        emissions = [(move.id, event) for move, events in records for event in events]
-        result = await self._write(moves, emissions)
-        recorded = set(result["recorded"])
-        stages = [move.stage for move in moves if move.id in recorded]
-        for ending in ("succeeded", "failed"):
+    async def _flush(self, records: list[_Record]) -> Recorded:
+        moves = [move for move, _, _ in records]
+        rows: dict[str, list[tuple[Any, ...]]] = {}
+        hints: set[str | None] = set()
+        for _, effects, _ in records:
+            for effect in effects:
+                rows.setdefault(effect.function, []).append(effect.row)
+                hints.add(effect.hint)
+        # By name, so that every runner takes their locks in one order.
+        functions = sorted(rows)
+        calls = "".join(f", hairspring.{function}(${number}, recorded)" for number, function in enumerate(functions, 3))
+        read_mail = [number for _, _, numbers in records for number in numbers]
+        result = await self._write(
+            f"select r.*{calls} from hairspring.record_moves($1, $2) r", moves, read_mail, *map(rows.get, functions)
+        )
+
+        recorded, going_on = set(result["recorded"]), set(result["going_on"])
+        moved = [move for move in moves if move.id in recorded and move.id not in going_on]
+        stages = [move.stage for move in moved]
+        for ending in ("succeeded", "failed", "stopped"):
             _FINISHED.labels(ending).inc(stages.count(ending))
         _REFUSED.inc(len(moves) - len(recorded))
-        if emissions:
-            await self._service.bus.hint("inbox")
-        if "sleeping" in stages:
-            await self._service.bus.hint("timers")
+        if any(move.due_at for move in moved):
+            hints.add("timers")
         if result["made_room"]:
-            await self._service.bus.hint("runs")
-        return set(result["going_on"])
+            hints.add("runs")
+        for hint in hints - {None}:
+            await self._service.bus.hint(cast(Hint, hint))
+        return Recorded(going_on, set(result["with_mail"]))
 
-    async def _write(self, moves: list[Move], emissions: list[tuple[int, NewEvent]]) -> Record:
+    async def _write(self, query: str, *arguments: Any) -> Record:
         """Repeating a write that did take effect is harmless: it raised the fences, so the repeat is refused."""
         failures = 0
         while True:
             try:
-                [result] = await self._service.database.fetch(
-                    "select * from hairspring.record_moves($1, $2)", moves, emissions
-                )
+                [result] = await self._service.database.fetch(query, *arguments)
                 return result
             except UNAVAILABLE as error:
                 if failures % 50 == 0:
-                    _log.warning("results_waiting", count=len(moves), cause=str(error) or type(error).__name__)
+                    _log.warning("results_waiting", cause=str(error) or type(error).__name__)
                 failures += 1
                 await asyncio.sleep(0.2)

@@ -9,7 +9,12 @@ from typing import Any
 from hairspring.bus.bus import Bus
 from hairspring.connectors.connections import Connections
 from hairspring.connectors.http import HttpConnector
-from hairspring.runs.outcomes import Outcome
+from hairspring.definitions.triggers import Trigger
+from hairspring.runs.firing import Firing
+from hairspring.runs.journal import Entry
+from hairspring.runs.outcomes import Effect, Outcome
+from hairspring.runs.progress import Unit
+from hairspring.store.database import Pool
 from hairspring.templates import Scope
 
 
@@ -20,6 +25,7 @@ class World:
     http: HttpConnector
     connections: Connections
     bus: Bus
+    database: Pool
     installation: bytes = b""  # its id; read with the runner's lease, and so before any run
     inbox_full: bool = False
 
@@ -29,17 +35,38 @@ class Attempt:
     world: World
     scope: Scope
     run_id: int
-    step_id: str
-    depth: int
+    trigger_id: int
+    key: str | None
+    firing: Firing
+    trigger: Trigger
     zone: tzinfo
+    step_id: str
+    timeout: float | None
+    unit: Unit
     started_at: float
-    slept_until: float | None  # set when the attempt goes on after a Sleep
 
     @property
     def idempotency_key(self) -> str:
-        """The same on every attempt, and different for every other step of any run anywhere."""
-        text = f"{self.run_id}\0{self.step_id}".encode()
+        """The same on every attempt, and different for every other step, record or round of any run anywhere."""
+        text = f"{self.run_id}\0{self.step_id}\0{self.unit.rounds}\0{self.unit.item}".encode()
         return blake2b(text, digest_size=16, key=self.world.installation).hexdigest()
+
+    @property
+    def ticket(self) -> str:
+        """Tells this attempt from every other in the run."""
+        return f"{self.idempotency_key}-{self.unit.serial}"
+
+    @property
+    def slept(self) -> bool:
+        return self.unit.asleep is not None
+
+    @property
+    def slept_until(self) -> float | None:
+        return self.unit.asleep.due_at if self.unit.asleep else None
+
+    @property
+    def answer(self) -> Entry | None:
+        return self.unit.answer
 
 
 class Executor(ABC):
@@ -47,6 +74,11 @@ class Executor(ABC):
 
     # Whether it calls out. If so it is timed, and what came before it is recorded first.
     calls_out = False
+    default_timeout: float | None = None
+    # Whether whoever answers its sleep also enforces its timeout.
+    times_itself = False
+    # Whether its sleep can be ended by hand.
+    releasable = False
     # Whether a test run's output only stands in for the real one.
     output_is_external = False
 
@@ -59,3 +91,7 @@ class Executor(ABC):
     async def rehearse(self, attempt: Attempt) -> Outcome:
         """For a test run: says what `perform` would do, with no outside effect."""
         return await self.perform(attempt)
+
+    def interrupt(self, attempt: Attempt, kill: bool) -> tuple[tuple[Effect, ...], bool]:
+        """A sleeping attempt is given up or released. Says what to store, and whether to wait for its answer even so."""
+        return (), False

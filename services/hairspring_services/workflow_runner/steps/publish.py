@@ -4,7 +4,8 @@ import time
 
 from hairspring.bus.link import BusError, Outgoing
 from hairspring.definitions.steps.publish import Publish
-from hairspring.runs.outcomes import Done, Emission, Failed, Outcome, Sleep
+from hairspring.runs.outcomes import Done, Effect, Failed, Outcome, Sleep
+from hairspring.store.rows import NewEvent
 from hairspring.templates import compile_template, compile_value
 from hairspring.values import data, limits
 from hairspring.values.topics import check_topic
@@ -31,12 +32,13 @@ class PublishStep(Executor):
         output = {self._kind: name, "id": attempt.idempotency_key}
         if self.calls_out:
             return await _send(attempt, Outgoing(name, body, {"Nats-Msg-Id": attempt.idempotency_key})) or Done(output)
-        if attempt.depth >= limits.EVENT_CHAIN:
+        if attempt.firing.depth >= limits.EVENT_CHAIN:
             error = f"this event would be more than {limits.EVENT_CHAIN} deep in a chain of events, which is a loop"
             return Failed(error, incident="event_loop")
         if attempt.world.inbox_full:
             return Sleep(time.time() + 5, "waiting for room in the inbox")
-        return Done(output, emission=Emission(name, attempt.idempotency_key, body))
+        event = NewEvent(name, attempt.idempotency_key, None, attempt.firing.depth + 1, b"{}", body)
+        return Done(output, effects=(Effect("emit_events", (attempt.run_id, event), "inbox"),))
 
     async def rehearse(self, attempt: Attempt) -> Outcome:
         name, body = self._render(attempt)

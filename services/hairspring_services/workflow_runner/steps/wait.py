@@ -8,6 +8,8 @@ from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 
 class WaitStep(Executor):
+    releasable = True
+
     def __init__(self, spec: Wait) -> None:
         self._is_duration = spec.duration is not None
         self._template = compile_template(spec.duration or spec.until or "")

@@ -1,7 +1,7 @@
 -- Runs. Only the functions in the migrations after this one write to these tables.
 
 create type hairspring.stage as enum (
-    'delayed', 'queued', 'ready', 'running', 'sleeping', 'resumable',
+    'delayed', 'parked', 'queued', 'ready', 'running', 'sleeping', 'paused', 'resumable',
     'succeeded', 'failed', 'stopped', 'expired', 'skipped'
 );
 
@@ -13,6 +13,7 @@ create table hairspring.live_runs (
     key_scope bigint generated always as (key_hash # trigger_id) stored,
     created_at timestamptz not null default now(),
     due_at timestamptz,
+    parked_due_at timestamptz,  -- the end of a parked run's delay
     expires_at timestamptz,
     started_at timestamptz,
     trigger_id integer not null,
@@ -29,7 +30,7 @@ create table hairspring.live_runs (
     firing bytea not null,
     constraint live_runs_are_consistent check (
         stage < 'succeeded' and (stage = 'running') = (runner_id is not null)
-        and (stage in ('delayed', 'sleeping')) = (due_at is not null)
+        and (stage = 'sleeping' or (stage = 'delayed') = (due_at is not null))
     )
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
 create index live_runs_by_lane on hairspring.live_runs (stage, trigger_id, id) where trigger_id is not null;
@@ -89,10 +90,30 @@ with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, va
 
 create view hairspring.run_counts as select * from hairspring.tallies union all select * from hairspring.new_tallies;
 
--- Runs that have been asked to stop. Admission ends them before it starts anything; a runner, after the step in hand.
+-- Runs that have been asked to stop. Admission ends those that have not started, and mails the others.
 create table hairspring.stops (
     run_id bigint primary key,
-    reason text not null
+    reason text not null,
+    kills boolean not null default false,
+    sent boolean not null default false
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
+create index stops_unsent on hairspring.stops (run_id) where not sent;
+
+-- When `stop_after` runs out. A row may outlive its run.
+create table hairspring.deadlines (
+    run_id bigint not null,
+    due_at timestamptz not null,
+    kills boolean not null
+);
+create index deadlines_due on hairspring.deadlines (due_at);
+
+-- Journal entries from outside, for runs that could not take them at once.
+create table hairspring.mail (
+    id bigint generated always as identity,
+    run_id bigint not null,
+    is_control boolean not null,
+    entry bytea not null,
+    primary key (run_id, id)
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
 
 -- How runs ended, in order, for pause_after_failures.

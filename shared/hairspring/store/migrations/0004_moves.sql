@@ -101,29 +101,129 @@ begin
                  select (9223372036854775807, unnest(hairspring.members(id, policy)), 'ready', null)::hairspring.place
                  from watching where (policy).total is not null)
     into ids, freed;
+    if exists (select from hairspring.stops) then
+        delete from hairspring.stops where ctid = any(array(select ctid from hairspring.stops where run_id = any(ids) for update skip locked));
+    end if;
     if cardinality(freed) > 0 then
         perform hairspring.nudge(freed);
     end if;
     return ids;
 end $$;
 
-create type hairspring.emission as (run_id bigint, event hairspring.new_event);
+create type hairspring.letter as (run_id bigint, is_control boolean, entry bytea);
 
--- A runner's results. `going_on` is the runs that are still its own; `recorded` those whose fence held, and only their
--- events are emitted; `made_room` says that a waiting run may now be able to start.
-create function hairspring.record_moves(moves hairspring.move[], emissions hairspring.emission[],
-                                        out recorded bigint[], out going_on bigint[], out made_room boolean)
+-- Appends letters to the journals of runs that no runner holds, and wakes them. Returns those runs. A run that is waiting
+-- to be claimed can be written to only under admission's lock, or the claim could miss the letter.
+create function hairspring.deliver(letters hairspring.letter[], admission_locked boolean) returns bigint[]
 language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
 set plan_cache_mode = force_generic_plan as $$
 declare
     places hairspring.place[];
-    events hairspring.new_event[];
+    ids bigint[];
 begin
-    if exists (select from hairspring.stops) then
+    with bundles as materialized (
+        select run_id, bool_or(is_control) as controls, string_agg(entry, '' order by ordinality) as entries,
+               (select ctid from hairspring.live_runs
+                where id = run_id and (stage in ('sleeping', 'paused') or admission_locked and stage <> 'running')
+                for update skip locked) as place
+        from unnest(letters) with ordinality group by run_id
+    ), written as (
+        update hairspring.live_runs r
+        set stage = case when r.stage = 'sleeping' or r.stage = 'paused' and b.controls then 'resumable' else r.stage end,
+            due_at = case when r.stage <> 'sleeping' then r.due_at end,
+            fence = r.fence + 1, journaled = true, weight = r.weight + octet_length(b.entries)
+        from bundles b where r.ctid = b.place
+        returning r.id, r.trigger_id, r.stage, r.fence, b.entries
+    ), noted as (
+        insert into hairspring.journals select id, fence, entries from written
+    )
+    select array_agg((id, trigger_id, stage, null)::hairspring.place) filter (where stage = 'resumable'), coalesce(array_agg(id), '{}')
+    into places, ids from written;
+    perform hairspring.nudge(places);
+    return ids;
+end $$;
+
+-- What cannot be delivered at once waits in `mail`, for the run's runner or for admission.
+create function hairspring.send_mail(letters hairspring.letter[]) returns void
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    -- A letter must not overtake one that is waiting.
+    delivered bigint[] := hairspring.deliver(array(
+        select l from unnest(letters) l where (select true from hairspring.mail where run_id = l.run_id limit 1) is null), false);
+begin
+    insert into hairspring.mail (run_id, is_control, entry) select * from unnest(letters) l where l.run_id <> all(delivered);
+end $$;
+
+create function hairspring.request_stops(ids bigint[], why text, kill boolean) returns void language plpgsql as $$
+begin
+    insert into hairspring.stops (run_id, reason, kills) select distinct unnest(ids), why, kill order by 1
+    on conflict (run_id) do update set kills = true, sent = false where excluded.kills;
+end $$;
+
+-- Mails the stops that are owed to these started runs.
+create function hairspring.send_stops(ids bigint[]) returns void
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    letters hairspring.letter[];
+begin
+    with owed as (
+        update hairspring.stops set sent = true
+        where ctid = any(array(select ctid from hairspring.stops where run_id = any(ids) and not sent for update skip locked))
+        returning run_id, json_build_object('state', case when kills then 'kill' else 'stop' end, 'error', reason) as entry
+    )
+    select array(select (run_id, true, convert_to(entry::text || E'\n', 'UTF8'))::hairspring.letter from owed) into letters;
+    perform hairspring.send_mail(letters);
+end $$;
+
+create type hairspring.emission as (run_id bigint, event hairspring.new_event);
+
+create function hairspring.emit_events(emissions hairspring.emission[], recorded bigint[]) returns void language plpgsql as $$
+declare
+    events hairspring.new_event[] := array(select e.event from unnest(emissions) e where e.run_id = any(recorded));
+begin
+    if cardinality(events) > 0 then
+        perform hairspring.accept_events(events, 9223372036854775807);
+    end if;
+end $$;
+
+create type hairspring.new_deadline as (run_id bigint, seconds float8, kills boolean);
+
+create function hairspring.set_deadlines(wanted hairspring.new_deadline[], recorded bigint[]) returns void
+language plpgsql set enable_seqscan = off as $$
+begin
+    insert into hairspring.deadlines
+    select d.run_id, r.started_at + d.seconds * interval '1 second', d.kills
+    from unnest(wanted) d, lateral (select started_at from hairspring.live_runs where id = d.run_id offset 0) r
+    where d.run_id = any(recorded);
+end $$;
+
+-- A runner's results, and the mail that it has read into them. A run that has other mail stays with the runner, which
+-- must read that before the run may end, sleep or take another step. `recorded` is the runs whose fence held; `going_on`
+-- those that are still the runner's; `made_room` says that a waiting run may now be able to start.
+create function hairspring.record_moves(moves hairspring.move[], read_mail bigint[],
+                                        out recorded bigint[], out going_on bigint[], out with_mail bigint[], out made_room boolean)
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    places hairspring.place[];
+begin
+    if exists (select from hairspring.stops where not sent) then
+        perform hairspring.send_stops(array(select id from unnest(moves)));
+    end if;
+    with_mail := '{}';
+    if exists (select from hairspring.mail) then
+        with_mail := array(
+            select distinct run_id from hairspring.mail where run_id = any(array(select id from unnest(moves))) and id <> all(read_mail));
         moves := array(
-            select case when s.run_id is null then m else (m.id, m.fence, 'stopped', s.reason, null, m.entries)::hairspring.move end
-            from unnest(moves) m left join hairspring.stops s on s.run_id = m.id);
+            select case when m.id = any(with_mail) and m.stage <> 'resumable'
+                        then (m.id, m.fence, 'running', null, null, m.entries)::hairspring.move else m end
+            from unnest(moves) m);
     end if;
     with moved as (
         update hairspring.live_runs r
@@ -144,11 +244,10 @@ begin
         perform hairspring.nudge(places);
     end if;
     recorded := recorded || hairspring.end_runs(moves);
-    events := array(select e.event from unnest(emissions) e where e.run_id = any(recorded));
-    if cardinality(events) > 0 then
-        perform hairspring.accept_events(events, 9223372036854775807);
+    if cardinality(read_mail) > 0 then
+        delete from hairspring.mail where run_id = any(recorded) and id = any(read_mail);
     end if;
-    made_room := exists (select from hairspring.nudges) or exists (select from hairspring.key_nudges)
+    made_room := exists (select from hairspring.mail) or exists (select from hairspring.nudges) or exists (select from hairspring.key_nudges)
                  or exists (select from hairspring.verdicts) or (select concurrency is not null from hairspring.installation);
 end $$;
 
@@ -222,6 +321,8 @@ declare
     moment timestamptz;
     mark timestamptz := (select watermark from hairspring.evaluator);
     places hairspring.place[];
+    to_kill bigint[];
+    to_stop bigint[];
 begin
     -- One clock at a time, so that delayed runs are released in their order.
     perform pg_advisory_xact_lock(hashtext('hairspring'), hashtext('timers'));
@@ -246,7 +347,17 @@ begin
         from hairspring.live_runs where expires_at <= moment order by expires_at limit batch for update skip locked)));
     perform hairspring.watch_queues(moment);
 
+    with due as (
+        delete from hairspring.deadlines
+        where ctid = any(array(select ctid from hairspring.deadlines where due_at <= moment order by due_at limit batch))
+        returning *
+    )
+    select woken + count(*), array_agg(run_id) filter (where kills), array_agg(run_id) filter (where not kills)
+    into woken, to_kill, to_stop from due;
+    perform hairspring.request_stops(to_kill, 'its stop_after ran out', true), hairspring.request_stops(to_stop, 'its stop_after ran out', false);
+
     next_in := date_part('epoch', least(
+        (select min(due_at) from hairspring.deadlines),
         (select min(due_at) from hairspring.live_runs where not guarded),
         (select greatest(min(due_at), moment + interval '50 ms') from hairspring.live_runs where guarded having min(due_at) is not null),
         (select min(expires_at) from hairspring.live_runs)) - clock_timestamp());
@@ -262,7 +373,7 @@ begin
         select (r.id, r.fence, 'stopped', 'its trigger was deleted', null, '')::hairspring.move
         from hairspring.triggers t, lateral (
             select id, fence from hairspring.live_runs
-            where stage in ('delayed', 'queued', 'ready') and trigger_id = t.id limit batch for update skip locked) r
+            where stage in ('delayed', 'parked', 'queued', 'ready') and trigger_id = t.id limit batch for update skip locked) r
         where t.deleted_at is not null and not t.swept limit batch))) > 0 then
         return true;
     end if;
@@ -278,6 +389,6 @@ begin
     if found then return true; end if;
     update hairspring.triggers t set swept = true
     where id = any(gone)
-      and not exists (select from hairspring.live_runs where stage in ('delayed', 'queued', 'ready') and trigger_id = t.id);
+      and not exists (select from hairspring.live_runs where stage in ('delayed', 'parked', 'queued', 'ready') and trigger_id = t.id);
     return false;
 end $$;

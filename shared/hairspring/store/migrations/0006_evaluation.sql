@@ -3,7 +3,8 @@
 create type hairspring.position as (sequence bigint, sequence_time bigint, inbox_id bigint, watermark float8, last_run_id bigint);
 create type hairspring.new_run as (
     id bigint, trigger_id integer, version_id bigint, stage hairspring.stage, due_at float8, expires_at float8,
-    body_id bigint, weight integer, key_hash bigint, guarded boolean, is_test boolean, key text, event_id text, firing bytea
+    body_id bigint, weight integer, key_hash bigint, guarded boolean, is_test boolean, key text, event_id text, firing bytea,
+    stop_at float8, stop_kills boolean
 );
 create type hairspring.new_body as (id bigint, event bytea);
 create type hairspring.new_sighting as (fingerprint bytea, run_id bigint, expires_at float8, replaces boolean);
@@ -12,6 +13,11 @@ create type hairspring.new_drop as (trigger_id integer, event_id text, topic tex
 create type hairspring.cancellation as (trigger_id integer, key_hash bigint, key text, last_run_id bigint, reason text);
 -- A window with no state has closed.
 create type hairspring.new_state as (fingerprint bytea, trigger_id integer, due_at float8, state bytea);
+
+-- An event that a wait_for clause picked out.
+create type hairspring.new_arrival as (
+    id bigint, trigger_id integer, key_hash bigint, address bytea, stamp bytea, arrived_at float8, check_at float8, event bytea
+);
 
 create type hairspring.replay_cursors as (trigger_id integer, cursors jsonb);
 
@@ -27,6 +33,7 @@ begin
         select id, trigger_id, version_id, stage, to_timestamp(due_at), to_timestamp(expires_at), body_id, weight, key_hash,
                guarded, is_test, key, event_id, firing
         from unnest(runs);
+        insert into hairspring.deadlines select id, to_timestamp(stop_at), stop_kills from unnest(runs) where stop_at is not null;
         perform hairspring.nudge(array(
             select (min(id), trigger_id, stage, key_hash)::hairspring.place
             from (select id, trigger_id, stage, case when stage = 'queued' then key_hash end as key_hash from unnest(runs)) r
@@ -97,7 +104,7 @@ create function hairspring.commit_evaluation(
     runs hairspring.new_run[], bodies hairspring.new_body[], endings hairspring.move[], cancellations hairspring.cancellation[],
     seen hairspring.new_sighting[], drops hairspring.new_drop[], new_marks hairspring.new_state[],
     new_windows hairspring.new_state[], held hairspring.held_events[], released bigint[],
-    advances hairspring.advance[], closed hairspring.streaks[],
+    advances hairspring.advance[], closed hairspring.streaks[], arrived hairspring.new_arrival[],
     replayed hairspring.replay_cursors[], joined integer[], positions hairspring.stream_positions[]
 ) returns text
 language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
@@ -119,6 +126,9 @@ begin
 
     perform hairspring.create_runs(runs, bodies, endings, cancellations);
     perform hairspring.save_gates(seen, drops, new_marks, new_windows, held, released);
+    if cardinality(arrived) > 0 then
+        perform hairspring.file_arrivals(arrived);
+    end if;
     if cardinality(advances) > 0 or cardinality(closed) > 0 then
         perform hairspring.advance_schedules(advances, closed);
     end if;

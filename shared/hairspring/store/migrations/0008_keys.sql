@@ -122,7 +122,7 @@ declare
     holders bigint[];
 begin
     if policy.per_key is not null and policy.overflow <> 'wait' and not paused then
-        holders := hairspring.runs_of_key(hash, members, '{running,sleeping,resumable}', 1000000000, false);
+        holders := hairspring.runs_of_key(hash, members, '{running,sleeping,paused,resumable}', 1000000000, false);
         if cardinality(holders) >= policy.per_key then
             perform hairspring.overflow(
                 policy.overflow, policy.per_key, hairspring.runs_of_key(hash, members, '{queued}', 1000, false),

@@ -34,7 +34,7 @@ begin
         return (select count(*) from (select from hairspring.live_runs where stage >= 'running' and trigger_id > 0 and not is_test limit most) r);
     end if;
     return (select count(*) from (
-        select from unnest(members) m, unnest('{running,sleeping,resumable}'::hairspring.stage[]) s, lateral (
+        select from unnest(members) m, unnest('{running,sleeping,paused,resumable}'::hairspring.stage[]) s, lateral (
             select from hairspring.live_runs where stage = s and trigger_id = m and not is_test offset 0) r
         limit most) r);
 end $$;
@@ -139,7 +139,7 @@ begin
         perform hairspring.overflow(
             policy.overflow, policy.total, hairspring.runs_of_lanes(members, '{ready}', 1000, false),
             hairspring.runs_of_lanes(members, '{ready}', policy.total, true),
-            hairspring.runs_of_lanes(members, '{running,sleeping,resumable}', 1000000000, false));
+            hairspring.runs_of_lanes(members, '{running,sleeping,paused,resumable}', 1000000000, false));
     end if;
 end $$;
 

@@ -1,22 +1,39 @@
 -- Admission: which waiting runs start now. It is one call under one lock, which is what makes limits hold across
 -- runners. It never scans a backlog: it visits lanes, and each lane knows where its first run is.
 
--- Ends the runs that were asked to stop and are not in the middle of a step. True if there may be more.
+-- Ends the runs that were asked to stop before they started, and mails the others. True if there may be more.
 create function hairspring.settle_stops() returns boolean
 language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
 set plan_cache_mode = force_generic_plan as $$
 declare
-    ids bigint[] := array(
-        select s.run_id from hairspring.stops s
-        where (select stage from hairspring.live_runs where id = s.run_id) is distinct from 'running'
-        order by s.run_id limit 2000);
+    ids bigint[] := array(select run_id from hairspring.stops where not sent order by run_id limit 2000);
 begin
     perform hairspring.end_runs(array(
         select (r.id, r.fence, 'stopped', (select reason from hairspring.stops where run_id = r.id), null, '')::hairspring.move
-        from hairspring.live_runs r where r.id = any(ids) for update skip locked));
+        from hairspring.live_runs r where r.id = any(ids) and r.stage < 'running' for update skip locked));
     delete from hairspring.stops s where run_id = any(ids) and (select id from hairspring.live_runs where id = s.run_id) is null;
-    return cardinality(ids) = 2000;
+    perform hairspring.send_stops(array(select id from hairspring.live_runs where id = any(ids) and stage >= 'running'));
+    return exists (select from hairspring.stops where not sent and run_id = any(ids)) or cardinality(ids) = 2000;
+end $$;
+
+-- Delivers the mail of runs that no runner holds any more, and throws away that of runs that have ended.
+create function hairspring.settle_mail() returns void
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    ids bigint[];
+    letters hairspring.letter[];
+    numbers bigint[];
+begin
+    select array_agg((run_id, is_control, entry)::hairspring.letter order by id), array_agg(id), array_agg(run_id)
+    into letters, numbers, ids from (
+        select * from hairspring.mail m where (select stage from hairspring.live_runs where id = m.run_id) is distinct from 'running'
+        order by run_id, id limit 2000) waiting;
+    ids := hairspring.deliver(letters, true)
+           || array(select run from unnest(ids) run where (select id from hairspring.live_runs where id = run) is null);
+    delete from hairspring.mail where run_id = any(ids) and id = any(numbers);
 end $$;
 
 create function hairspring.count_failures() returns void language plpgsql set enable_seqscan = off as $$
@@ -72,11 +89,12 @@ end $$;
 -- A run's payload comes with it unless it is heavy: a runner fetches those as its memory allows.
 create type hairspring.claim as (
     id bigint, trigger_id integer, version_id bigint, fence integer, weight integer, key text,
-    firing bytea, event bytea, journal bytea, next_in float8
+    firing bytea, event bytea, journal bytea, next_in float8, has_mail boolean
 );
 
 -- Starts up to `batch` runs for a runner that has `free` slots, and holds `held` runs of the triggers `holders`.
--- The last row has no id, and says in how many seconds a call could next start something. There are no rows if the
+-- The last row has no id, and says in how many seconds a call could next start something, and whether
+-- running runs have mail. There are no rows if the
 -- runner has no lease, or its outlook is out of date.
 create function hairspring.admit(
     runner uuid, batch integer, free integer, holders integer[], held integer[], heavy integer, outlook hairspring.outlook
@@ -105,9 +123,13 @@ begin
     end if;
     moment := clock_timestamp();
 
-    select exists (select from hairspring.stops) as stops, exists (select from hairspring.verdicts) as verdicts into pending;
+    select exists (select from hairspring.stops where not sent) as stops, exists (select from hairspring.verdicts) as verdicts into pending;
     if pending.stops then
         more := hairspring.settle_stops();
+    end if;
+    if exists (select from hairspring.mail) then
+        perform hairspring.settle_mail();
+        last.has_mail := exists (select from hairspring.mail);
     end if;
     if pending.verdicts then
         perform hairspring.count_failures();
@@ -159,11 +181,10 @@ begin
               case when r.weight < heavy and r.body_id is not null
                    then (select b.event from hairspring.bodies b where b.id = r.body_id) end,
               case when r.weight < heavy and r.journaled then hairspring.journal_of(r.id) end,
-              null::float8;
+              null::float8, null::boolean;
 
     more := more or exists (select from hairspring.key_nudges) or exists (select from hairspring.nudges)
-            or exists (select from hairspring.stops s
-                       where (select stage from hairspring.live_runs where id = s.run_id) is distinct from 'running');
+            or exists (select from hairspring.stops where not sent);
     select least(
         case when more then moment end,
         -- Under the shared cap, only a run that ends makes room, and that sends a hint.

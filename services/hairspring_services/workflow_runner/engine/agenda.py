@@ -1,0 +1,133 @@
+"""What a run can do now, what it is waiting for, and how it has ended."""
+
+import math
+from typing import NamedTuple
+
+from hairspring.runs.journal import Entry
+from hairspring.runs.progress import Unit
+from hairspring.runs.states import Ending
+from hairspring.values.times import format_instant
+from hairspring_services.workflow_runner.engine import attempts
+from hairspring_services.workflow_runner.engine.for_each import Records
+from hairspring_services.workflow_runner.engine.plans import PlannedStep
+from hairspring_services.workflow_runner.engine.run import Run
+
+
+class Work(NamedTuple):
+    step: PlannedStep
+    unit: Unit
+    halt: int
+
+
+class Agenda:
+    def __init__(self, run: Run) -> None:
+        self._run, self._progress = run, run.progress
+        self._left = run.plan.steps.main  # the steps of this section that have no result
+        self._cleaning = False
+        self._failure: Entry | None = None
+        self._records: dict[str, Records] = {}
+        self.wake_at = math.inf
+        self.reason: str | None = None  # why it waits; None if nothing does
+
+    @property
+    def is_over(self) -> bool:
+        return self._cleaning and not self._left
+
+    @property
+    def has_records(self) -> bool:
+        return bool(self._records)
+
+    def ending(self) -> tuple[Ending, str | None]:
+        if stop := self._progress.stop:
+            return "stopped", stop.error
+        if failure := self._failure:
+            return "failed", f"step {failure.step!r} failed: {failure.error}"
+        return "succeeded", None
+
+    async def due(self, now: float) -> list[Work]:
+        """Also settles what needs no attempt, such as a step whose `if` does not hold. Calling it again changes nothing."""
+        while True:
+            self._drop_finished()
+            if self.is_over:
+                return []
+            progress, settled = self._progress, len(self._run.results)
+            halt = progress.cleanup_halt if self._cleaning else progress.halt or int(self._failure is not None)
+            self.wake_at, self.reason = math.inf, None
+            work: list[Work] = []
+            begun = False
+            for step in self._left if self._run.plan.steps.is_graph and not self._cleaning else self._left[:1]:
+                if self._is_under_way(step) or (
+                    not halt and step.needs <= self._run.results.keys() and self._begin(step)
+                ):
+                    begun = True
+                    work += await self._work_of(step, halt, now)
+            if len(self._run.results) == settled:
+                if begun or not halt:
+                    return work
+                self._left = []
+
+    def _drop_finished(self) -> None:
+        results = self._run.results
+        if results:
+            for step in self._left:
+                if step.id in results and results[step.id]["state"] == "failed" and not step.may_fail:
+                    self._failure = self._failure or self._progress.steps[step.id].whole.result
+            self._left = [step for step in self._left if step.id not in results]
+        if not self._left and not self._cleaning:
+            self._cleaning, self._left = True, self._run.plan.steps.cleanup
+            if self._left:
+                state, reason = self.ending()
+                self._run.scope["run"] |= {"state": state, "reason": reason}
+                for step in self._run.plan.steps.main:
+                    results.setdefault(step.id, {"output": None, "state": "pending", "error": None})
+                self._progress.cleaning = True
+                self._drop_finished()
+
+    def _is_under_way(self, step: PlannedStep) -> bool:
+        known = self._progress.steps.get(step.id)
+        return known is not None and bool(
+            known.whole.busy or known.whole.pause or known.open or step.id in self._records
+        )
+
+    def _begin(self, step: PlannedStep) -> bool:
+        if step.wanted:
+            unit = self._progress.of(step.id).whole
+            try:
+                if not step.wanted(self._run.scope):
+                    attempts.skip(self._run, step, unit)
+            except ValueError as error:
+                attempts.give_up(self._run, step, unit, str(error))
+            return unit.result is None
+        return True
+
+    async def _work_of(self, step: PlannedStep, halt: int, now: float) -> list[Work]:
+        whole = self._progress.of(step.id).whole
+        if not step.for_each:
+            return [Work(step, whole, halt)] if self._is_due(step, whole, halt, now) else []
+        try:
+            records = self._records.get(step.id) or self._records.setdefault(step.id, Records(self._run, step))
+            units = [unit for unit in await records.open_units(halt) if self._is_due(step, unit, halt, now)]
+        except ValueError as error:
+            attempts.give_up(self._run, step, whole, str(error))
+            return []
+        if not halt:
+            units = records.admit(units, now)
+            if records.put_off:
+                self._wait(records.put_off.until, f"step {step.id!r} is {records.put_off.reason}")
+        return [Work(step, unit, halt) for unit in units]
+
+    def _is_due(self, step: PlannedStep, unit: Unit, halt: int, now: float) -> bool:
+        pause = unit.pause
+        if unit.busy or pause is None:
+            return not unit.busy
+        if unit.answer or halt > pause.interrupted or (pause.due_at is not None and pause.due_at <= now):
+            return True
+        if pause.state == "waiting":
+            self._wait(pause.due_at, f"step {step.id!r} is {pause.reason}")
+        else:
+            again = f"step {step.id!r} will be {'retried' if pause.error else 'repeated'} at {format_instant(pause.due_at or 0)}"
+            self._wait(pause.due_at, f"{again}: {pause.error}" if pause.error else again)
+        return False
+
+    def _wait(self, until: float | None, reason: str) -> None:
+        self.wake_at, self.reason = min(self.wake_at, until or math.inf), self.reason or reason

@@ -1,0 +1,193 @@
+"""One attempt at a step or a record: making it, and noting what came of it."""
+
+import asyncio
+import random
+import time
+
+import structlog
+
+from hairspring.runs.journal import Entry
+from hairspring.runs.outcomes import Done, Failed, Outcome, Sleep, retry_delay
+from hairspring.runs.progress import Unit
+from hairspring.store.incidents import raise_incident
+from hairspring.values import data
+from hairspring.values.times import format_duration
+from hairspring_services.workflow_runner.engine.plans import PlannedStep
+from hairspring_services.workflow_runner.engine.run import Run
+from hairspring_services.workflow_runner.records.base import Record, RecordSource
+from hairspring_services.workflow_runner.steps.base import Attempt
+
+_CALL_SECONDS = 30.0
+_LONGEST_ERROR = 2000
+_log = structlog.get_logger()
+
+
+def describe(run: Run, step: PlannedStep, unit: Unit) -> Attempt:
+    scope = run.scope if unit.item is None else {**run.scope, "record": unit.data}
+    started_at = unit.asleep.started_at if unit.asleep else time.time()
+    plan = run.plan
+    return Attempt(
+        run.engine.world,
+        scope,
+        run.id,
+        run.trigger_id,
+        run.key,
+        run.firing,
+        plan.trigger,
+        plan.zone,
+        step.id,
+        step.timeout,
+        unit,
+        started_at,
+    )
+
+
+async def attempt(run: Run, step: PlannedStep, unit: Unit, halt: int) -> None:
+    """`halt` is 1 if the run is stopping, and 2 if it is being killed. Then only an answer that has come is taken."""
+    facts, kills = describe(run, step, unit), run.kills
+    if unit.answer and unit.answer.state == "release":
+        effects, _ = step.executor.interrupt(facts, True)
+        outcome: Outcome = Done(
+            {"released": True} if unit.answer.output is None else unit.answer.output, "released by hand", effects
+        )
+    elif halt and not unit.answer:
+        _interrupt(run, step, facts, halt)
+        return
+    else:
+        outcome = await _perform(run, step, facts)
+    if run.kills != kills and isinstance(outcome, Failed):
+        _end(run, step, facts, Entry("stopped", error="killed"), None)
+        return
+    if isinstance(outcome, Done):
+        outcome = _succeed(run, step, facts, outcome) or outcome
+    if isinstance(outcome, Failed):
+        await _fail(run, step, facts, outcome, may_retry=not halt)
+    elif isinstance(outcome, Sleep):
+        run.effects += outcome.effects
+        waiting = Entry(
+            "waiting",
+            due_at=outcome.until,
+            reason=outcome.reason,
+            interrupted=unit.asleep.interrupted if unit.asleep else 0,
+        )
+        _wait(run, step, facts, waiting)
+
+
+async def _perform(run: Run, step: PlannedStep, facts: Attempt) -> Outcome:
+    executor, timeout = step.executor, step.timeout
+    try:
+        if run.firing.mode == "test":
+            return await executor.rehearse(facts)
+        if executor.calls_out:
+            async with asyncio.timeout(timeout := timeout or _CALL_SECONDS) as call:
+                run.calls.add(call)
+                try:
+                    return await executor.perform(facts)
+                finally:
+                    run.calls.remove(call)
+                    run.called_out = True
+        outcome = await executor.perform(facts)
+        if timeout and isinstance(outcome, Sleep) and not executor.times_itself:
+            deadline = facts.started_at + timeout
+            if (facts.slept_until or 0) >= deadline:
+                return Failed(f"timeout after {format_duration(timeout)}")
+            outcome.until = min(deadline, outcome.until or deadline)
+        return outcome
+    except TimeoutError:
+        return Failed(f"timeout after {format_duration(timeout or 0)}", transient=True)
+    except ValueError as error:
+        return Failed(str(error))
+    except Exception as error:
+        _log.error("step_crashed", run=run.id, step=step.id, error=type(error).__name__)
+        return Failed(f"internal error: {type(error).__name__}")
+
+
+def _stamp(step: PlannedStep, facts: Attempt, entry: Entry) -> Entry:
+    entry.step, entry.item, entry.started_at, entry.finished_at = (
+        step.id,
+        facts.unit.item,
+        facts.started_at,
+        time.time(),
+    )
+    return entry
+
+
+def _wait(run: Run, step: PlannedStep, facts: Attempt, entry: Entry) -> None:
+    entry.ticket, entry.releasable, facts.unit.answer = facts.ticket, step.executor.releasable, None
+    run.note(_stamp(step, facts, entry))
+
+
+def _interrupt(run: Run, step: PlannedStep, facts: Attempt, halt: int) -> None:
+    if asleep := facts.unit.asleep:
+        effects, keeps_waiting = step.executor.interrupt(facts, halt == 2)
+        run.effects += effects
+        if keeps_waiting:
+            _wait(
+                run,
+                step,
+                facts,
+                Entry("waiting", reason=f"{asleep.reason}, and has been asked to stop", interrupted=halt),
+            )
+            return
+    _end(run, step, facts, Entry("stopped"), None)
+
+
+def _end(run: Run, step: PlannedStep, facts: Attempt, entry: Entry, outcome: Done | Failed | None) -> None:
+    """The unit's last entry. Raises ValueError if its output is past a limit."""
+    encoded, unit = run.encode(entry.output) if entry.output is not None else None, facts.unit
+    if (
+        step.for_each
+        and isinstance(step.for_each.records, RecordSource)
+        and unit.item is not None
+        and run.firing.mode != "test"
+    ):
+        run.effects += step.for_each.records.settle(facts, Record(unit.item, unit.data), outcome)
+    run.note(_stamp(step, facts, entry), encoded)
+
+
+def skip(run: Run, step: PlannedStep, unit: Unit) -> None:
+    _end(run, step, describe(run, step, unit), Entry("skipped"), Done(None))
+
+
+def give_up(run: Run, step: PlannedStep, unit: Unit, error: str, output: object = None) -> None:
+    """A failure that is not the step's own, such as an `if` that cannot be rendered, and that no retry would mend."""
+    error = data.excerpt(error, _LONGEST_ERROR)
+    _end(run, step, describe(run, step, unit), Entry("failed", error=error, output=output), Failed(error))
+
+
+def _succeed(run: Run, step: PlannedStep, facts: Attempt, done: Done) -> Failed | None:
+    try:
+        if step.repeat and run.firing.mode != "test" and not _is_last_round(step, facts, done):
+            run.encode(None)
+            run.note(_stamp(step, facts, Entry("repeating", log=done.log, due_at=time.time() + step.repeat[1])))
+        else:
+            _end(run, step, facts, Entry("succeeded", output=done.output, log=done.log), done)
+    except ValueError as error:
+        return Failed(str(error))
+    run.effects += done.effects
+    return None
+
+
+def _is_last_round(step: PlannedStep, facts: Attempt, done: Done) -> bool:
+    assert step.repeat
+    steps = {**facts.scope["steps"], step.id: {"output": done.output, "state": "succeeded", "error": None}}
+    return bool(step.repeat[0]({**facts.scope, "steps": steps}))
+
+
+async def _fail(run: Run, step: PlannedStep, facts: Attempt, failure: Failed, may_retry: bool) -> None:
+    error, delay = data.excerpt(failure.error, _LONGEST_ERROR), None
+    run.effects += failure.effects
+    if run.firing.mode == "test":
+        if any(other.executor.output_is_external and other.id in run.results for other in run.plan.steps.main):
+            error += " (a test run gets no real replies, which this step may need)"
+    elif may_retry:
+        delay = retry_delay(step.retry or run.plan.trigger.retry, failure, facts.unit.failures + 1, random.random())
+    if delay is not None:
+        run.note(_stamp(step, facts, Entry("failed", error=error, log=failure.log, due_at=time.time() + delay)))
+        return
+    try:
+        _end(run, step, facts, Entry("failed", output=failure.output, error=error, log=failure.log), failure)
+    except ValueError:
+        _end(run, step, facts, Entry("failed", error=error, log=failure.log), failure)
+    if failure.incident:
+        await raise_incident(run.engine.world.database, failure.incident, f"Run {run.id} of {run.plan.name!r}: {error}")

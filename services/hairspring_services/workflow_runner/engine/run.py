@@ -1,0 +1,93 @@
+"""A claimed run in memory: its scope, its progress, and what has happened since it was last recorded."""
+
+from asyncio import Timeout
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Raw
+
+from hairspring.definitions.settings import Settings
+from hairspring.runs.firing import Firing, run_view
+from hairspring.runs.journal import Entry, encode_journal
+from hairspring.runs.outcomes import Effect
+from hairspring.runs.progress import Progress
+from hairspring.timing.outlook import Forecaster
+from hairspring.values import data, limits
+from hairspring_services.workflow_runner.engine.plans import Plan
+from hairspring_services.workflow_runner.engine.recorder import Recorder
+from hairspring_services.workflow_runner.steps.base import World
+
+
+@dataclass(slots=True)
+class Engine:
+    """What all of a runner's runs share."""
+
+    world: World
+    recorder: Recorder
+    forecaster: Forecaster = field(default_factory=lambda: Forecaster(-1, Settings(), {}))
+    draining: bool = False
+
+
+class Run:
+    def __init__(
+        self, engine: Engine, plan: Plan, run_id: int, trigger_id: int, key: str | None, firing: Firing
+    ) -> None:
+        self.engine, self.plan, self.id, self.trigger_id, self.key, self.firing = (
+            engine,
+            plan,
+            run_id,
+            trigger_id,
+            key,
+            firing,
+        )
+        self.progress = Progress(plan.steps.cleanup_ids)
+        self.results: dict[str, Any] = {}  # `steps` in templates
+        self.scope: dict[str, Any] = {
+            "event": firing.event,
+            "events": firing.events or [firing.event],
+            "inputs": firing.inputs,
+            "steps": self.results,
+            "run": run_view(run_id, plan.name, key, firing.mode, firing.scheduled_for),
+        }
+        self.calls: set[Timeout] = set()  # a kill aborts each by running out its time
+        self.kills = 0
+        self.lines: list[bytes] = []
+        self.effects: list[Effect] = []
+        self.called_out = False  # something has happened outside that the record does not have yet
+        self._size = 0
+
+    def replay(self, entries: list[Entry], size: int) -> None:
+        self._size = size
+        for entry in entries:
+            self.progress.absorb(entry)
+        for name, step in self.progress.steps.items():
+            if step.whole.result:
+                self._publish(name, step.whole.result)
+
+    def _publish(self, name: str, result: Entry) -> None:
+        self.results[name] = {"output": result.output, "state": result.state, "error": result.error}
+
+    def encode(self, output: Any) -> Raw:
+        """Raises ValueError if the output, or the run with it, is past a limit."""
+        encoded = data.encode_bounded(output, "the step's output")
+        if self._size + len(encoded) > limits.RUN_OUTPUT_BYTES:
+            raise ValueError(
+                f"the run's outputs together are past the limit of {limits.in_words(limits.RUN_OUTPUT_BYTES)}"
+            )
+        return Raw(encoded)
+
+    def note(self, entry: Entry, encoded_output: Raw | None = None) -> None:
+        output = entry.output
+        if encoded_output is not None:
+            entry.output = encoded_output
+        self.lines.append(line := encode_journal([entry]))
+        entry.output = output
+        self._size += len(line)
+        self.progress.absorb(entry)
+        if entry.step and entry.item is None and self.progress.steps[entry.step].whole.result is entry:
+            self._publish(entry.step, entry)
+        elif entry.state == "kill":
+            self.kills += 1
+            for call in self.calls:
+                if not call.expired():
+                    call.reschedule(0)

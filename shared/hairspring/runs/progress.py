@@ -1,0 +1,110 @@
+"""Where a run has got to: a fold over its journal. The engine and the API both read a run through this."""
+
+from collections.abc import Collection
+from typing import Any
+
+from hairspring.runs.journal import Entry
+
+
+class Unit:
+    """A step, or one record of a step with for_each, over all its attempts."""
+
+    __slots__ = ("answer", "asleep", "busy", "data", "failures", "item", "next_at", "result", "rounds", "serial")
+
+    def __init__(self, item: str | None = None, data: Any = None) -> None:
+        self.item, self.data = item, data
+        self.serial = 0  # attempts that have ended
+        self.failures = 0  # in a row
+        self.rounds = 0  # of `repeat`
+        self.asleep: Entry | None = None
+        self.answer: Entry | None = None
+        self.next_at: Entry | None = None  # the entry that put off the next attempt
+        self.result: Entry | None = None
+        self.busy = False  # an attempt is under way in this process
+
+    @property
+    def pause(self) -> Entry | None:
+        return self.asleep or self.next_at
+
+
+class StepProgress:
+    __slots__ = ("finished", "open", "starts", "whole")
+
+    def __init__(self) -> None:
+        self.whole = Unit()
+        self.open: dict[str, Unit] = {}  # records
+        self.finished: dict[str, Unit] = {}
+        self.starts: list[float] = []  # of records' attempts, for the step's rate limit
+
+
+class Progress:
+    def __init__(self, cleanup: Collection[str]) -> None:
+        self._cleanup = cleanup  # the ids of the `finally` steps
+        self.steps: dict[str, StepProgress] = {}
+        self.paused = False
+        self.stop: Entry | None = None  # the first stop or kill
+        self.halt = 0  # for the steps: 1 after a stop, and 2 after a kill
+        self.cleanup_halt = 0  # `finally` heeds only a kill that comes once it has begun
+        self.cleaning = False
+        self._sleepers: dict[str | None, tuple[str, Unit]] = {}
+
+    def of(self, step: str) -> StepProgress:
+        return self.steps.get(step) or self.steps.setdefault(step, StepProgress())
+
+    def absorb(self, entry: Entry) -> None:
+        if entry.state == "answer":
+            if sleeper := self._sleepers.get(entry.ticket):
+                sleeper[1].answer = sleeper[1].answer or entry
+        elif entry.state == "release":
+            for step, unit in self._sleepers.values():
+                if entry.step in ("", step) and unit.asleep and unit.asleep.releasable:
+                    unit.answer = unit.answer or entry
+        elif entry.step:
+            self._absorb_result(entry)
+        elif entry.state == "retry":
+            self._reopen()
+        else:
+            self.paused = entry.state == "pause" and not self.stop
+            if entry.state in ("stop", "kill"):
+                self.stop, self.halt = self.stop or entry, max(self.halt, 2 if entry.state == "kill" else 1)
+            if entry.state == "kill" and self.cleaning:
+                self.cleanup_halt = 2
+
+    def _absorb_result(self, entry: Entry) -> None:
+        step = self.of(entry.step)
+        self.cleaning = self.cleaning or entry.step in self._cleanup
+        if entry.item is None:
+            unit = step.whole
+        else:
+            unit = step.open.get(entry.item) or step.open.setdefault(
+                entry.item, step.finished.pop(entry.item, Unit(entry.item))
+            )
+        if entry.state == "taken":
+            unit.data, unit.result, unit.failures = entry.output, None, 0
+            return
+        if unit.asleep:
+            self._sleepers.pop(unit.asleep.ticket, None)
+        elif entry.item is not None and not unit.busy and entry.state not in ("skipped", "stopped"):
+            step.starts.append(entry.started_at)
+        unit.asleep = unit.next_at = None
+        if entry.state == "waiting":
+            unit.asleep, self._sleepers[entry.ticket] = entry, (entry.step, unit)
+            return
+        unit.serial, unit.answer = unit.serial + 1, None
+        unit.failures = unit.failures + 1 if entry.state == "failed" else 0
+        unit.rounds += entry.state == "repeating"
+        if entry.due_at is not None:
+            unit.next_at = entry
+        else:
+            unit.result = entry
+            if entry.item is not None:
+                unit.data, step.finished[entry.item] = None, step.open.pop(entry.item)
+
+    def _reopen(self) -> None:
+        """What succeeded stands, and everything else is done again, `finally` included."""
+        self.paused, self.stop, self.halt, self.cleanup_halt, self.cleaning = False, None, 0, 0, False
+        for name, step in self.steps.items():
+            for unit in (step.whole, *step.finished.values()):
+                if unit.result and (name in self._cleanup or unit.result.state in ("failed", "stopped")):
+                    unit.rounds += unit.result.state == "succeeded"  # so that it is not taken for a repeat of the last
+                    unit.result, unit.failures = None, 0
