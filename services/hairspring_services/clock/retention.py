@@ -34,6 +34,7 @@ async def expire_rows(service: Service) -> float:
     if retention < timedelta(days=2):  # whole days would be too coarse
         counts.append(await _delete_runs(database, cutoff))
     counts.append(await _delete_bodies(database, cutoff))
+    counts.append(await database.fetchval("select hairspring.expire_arrivals($1)", _BATCH))
     return 0.0 if _BATCH in counts else min(30.0, max(1.0, retention.total_seconds() / 4))
 
 

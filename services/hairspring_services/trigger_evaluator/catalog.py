@@ -20,9 +20,11 @@ from hairspring.definitions.triggers import Trigger
 from hairspring.definitions.workflows import Input
 from hairspring.gates.index import TriggerIndex
 from hairspring.gates.rule import Listener, Rule
+from hairspring.gates.waits import event_waits
 from hairspring.store.database import Database
 from hairspring.values import data
 from hairspring_services.trigger_evaluator import queries
+from hairspring_services.trigger_evaluator.clauses import Clauses
 from hairspring_services.trigger_evaluator.version import OPEN, Version
 
 _PAGE = 2000
@@ -49,10 +51,8 @@ class Catalog:
         self.guarded = 0  # how many versions have a cancel_on
         self._index = TriggerIndex[tuple[Version, bool]]()
         self._by_trigger: dict[int, list[Version]] = {}
-        self.hears, self.candidates = (
-            self._index.hears,
-            self._index.candidates,
-        )  # each says whether the event would cancel
+        self.candidates = self._index.candidates  # each says whether the event would cancel
+        self.clauses = Clauses()
         self.current: dict[str, Version] = {}
         self._oldest = 0
         self._versions: dict[int, Version] = {}
@@ -61,6 +61,9 @@ class Catalog:
         self._marks: list[_Mark] = []
         self._webhooks: dict[int, frozenset[str]] = {}
         self._webhook_revisions: list[int] = []
+
+    def hears(self, topic: str) -> bool:
+        return self._index.hears(topic) or self.clauses.hears(topic)
 
     def revision_at(self, message: Message) -> int:
         """The time decides when the stream has been replaced since the mark, and its sequences have restarted."""
@@ -98,6 +101,10 @@ class Catalog:
         self.replays = {row[0]: Replay(row[1], data.decode(row[2])) for row in await queries.replays(database)}
         self.positions = {row[0]: Position(row[1], row[2]) for row in await queries.stream_positions(database)}
 
+    async def recall_retired(self, database: Database) -> None:
+        """A run keeps its version, so that version's clauses must be heard for as long as the run lives."""
+        self.clauses.keep_only([_version_of(row) for row in await queries.retired_versions(database, self._oldest)])
+
     async def refresh(self, database: Database) -> None:
         """Safe to call again after a failure part-way."""
         newest, oldest = await queries.revision_bounds(database)
@@ -124,27 +131,11 @@ class Catalog:
 
     def _add(self, row: Record) -> None:
         self._last_version_id = row["id"]
-        rule = Rule(
-            row["name"],
-            _decode_trigger(row["spec"]),
-            _decode_inputs(row["inputs"]),
-            _decode_defaults(row["context"]).timezone,
-        )
-        until = row["until_revision"] or OPEN
-        version = Version(
-            id=row["id"],
-            trigger_id=row["trigger_id"],
-            rule=rule,
-            enabled=row["enabled"],
-            enabled_at=row["enabled_at"],
-            disable_at=row["disable_at"] or math.inf,
-            created_at=row["created_at"],
-            from_revision=row["from_revision"],
-            until_revision=until,
-            deleted=row["deleted"],
-        )
+        version = _version_of(row)
+        rule = version.rule
+        self.clauses.add(version)
         self._versions[version.id] = version
-        if until == OPEN:
+        if version.until_revision == OPEN:
             self.current[rule.name] = version
         else:
             self._ended[version.id] = version
@@ -173,12 +164,35 @@ class Catalog:
                 self._by_trigger[version.trigger_id].remove(version)
                 if not self._by_trigger[version.trigger_id]:
                     del self._by_trigger[version.trigger_id]
+                self.clauses.retire(version)
                 self.guarded -= version.rule.canceller is not None
                 for item, listener in _listeners(version):
                     self._index.remove(item, listener)
         in_force = max(revision for revision in self._webhooks if revision <= oldest)
         self._webhooks = {revision: names for revision, names in self._webhooks.items() if revision >= in_force}
         self._webhook_revisions = sorted(self._webhooks)
+
+
+def _version_of(row: Record) -> Version:
+    rule = Rule(
+        row["name"],
+        _decode_trigger(row["spec"]),
+        _decode_inputs(row["inputs"]),
+        _decode_defaults(row["context"]).timezone,
+    )
+    return Version(
+        id=row["id"],
+        trigger_id=row["trigger_id"],
+        rule=rule,
+        enabled=row["enabled"],
+        enabled_at=row["enabled_at"],
+        disable_at=row["disable_at"] or math.inf,
+        created_at=row["created_at"],
+        from_revision=row["from_revision"],
+        until_revision=row["until_revision"] or OPEN,
+        deleted=row["deleted"],
+        waits=event_waits(row["waiting"]) if row["waiting"] else (),
+    )
 
 
 def _listeners(version: Version) -> Iterator[tuple[tuple[Version, bool], Listener]]:

@@ -94,7 +94,11 @@ class _Gates:
             batch.drop(version, cause, "duplicate", f"an event with this topic and id {_made(earlier)}")
             return False
         run_id, gathers = 0, False
-        if match.cancels:
+        if match.clause and match.key is None:
+            batch.drop(version, cause, "wait_failed", f"wait_for: {match.error}")
+        elif match.clause and match.key is not None:
+            batch.file(match.clause, cause, match.key)
+        elif match.cancels:
             self._cancel(match)
         elif match.mark and not self._passes_mark(match, match.mark):
             pass

@@ -26,6 +26,8 @@ class Ledger:
         self.service, self.database, self.catalog = service, service.database, catalog
         self.epoch, self.place, self.seal_key = lease
         self.next_due = -math.inf  # no live trigger's window is due before this; minus infinity until it is looked up
+        self.waits_due = math.inf  # when the next wait for an event times out
+        self.has_arrivals = False  # events have been filed since the waits were last looked at
 
     def sequences(self) -> dict[str, int]:
         """The last that has been evaluated of each stream."""
@@ -53,6 +55,7 @@ class Ledger:
             await self.catalog.refresh(self.database)
             return False
         self.place = place
+        self.has_arrivals |= bool(batch.arrivals)
         if batch.runs or batch.cancellations:
             await self.service.bus.hint("runs")
         if batch.has_timers:

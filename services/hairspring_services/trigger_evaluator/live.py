@@ -44,7 +44,7 @@ class Live:
             await self._evaluate(messages)
             return 0.0
         now, pace = time.time(), _GUARDED_SECONDS if self._catalog.guarded else _UNGUARDED_SECONDS
-        if (due := min(ledger.next_due, ledger.place.watermark + pace)) > now:
+        if (due := min(ledger.next_due, ledger.waits_due, ledger.place.watermark + pace)) > now:
             return due - now
         # Time moves to the present only if nothing that arrived before it is still to be read.
         for name, reached in ledger.sequences().items():

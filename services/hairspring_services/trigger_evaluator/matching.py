@@ -16,6 +16,7 @@ from hairspring.gates.rule import GateError
 from hairspring.values import topics
 from hairspring_services.trigger_evaluator.batch import Cause
 from hairspring_services.trigger_evaluator.catalog import Catalog
+from hairspring_services.trigger_evaluator.clauses import Clause
 from hairspring_services.trigger_evaluator.decoding import from_inbox
 from hairspring_services.trigger_evaluator.version import Version
 
@@ -40,6 +41,7 @@ class Match:
     cancelled: bytes | None = None
     mark: bytes | None = None
     window: bytes | None = None
+    clause: Clause | None = None  # set if the event is one that the trigger's runs may wait for
 
 
 @dataclass(slots=True)
@@ -78,6 +80,12 @@ def match_event(event: Event, revision: int, catalog: Catalog, wanted: Callable[
             if match := _match(version, cause, cancels, event):
                 # An event that both cancels and fires a key ends the old runs, and not its own.
                 matches.insert(0 if cancels else len(matches), match)
+    # A clause has no span of revisions: runs outlive their version, and an event filed in vain does no harm.
+    for clause in catalog.clauses.candidates(topic, event.data) if catalog.clauses.known else ():
+        if wanted(clause.version) if wanted else clause.version.trigger_id not in replaying:
+            cause = cause or Cause.of(event)
+            if match := _awaited(clause, cause, event):
+                matches.append(match)
     return matches
 
 
@@ -98,11 +106,25 @@ def read_row(row: Record, catalog: Catalog) -> Reading:
 
 def _match(version: Version, cause: Cause, cancels: bool, event: Event) -> Match | None:
     match = (_cancellation if cancels else _firing)(Match(version, cause, cancels), event)
-    if match and version.rule.remembers and not event.unique:
-        match.event_identity = fingerprint(
-            version.rule.name, "cancel" if cancels else "event", event.topic or "", event.identity
-        )
+    return match and _identified(match, "cancel" if cancels else "event", event)
+
+
+def _identified(match: Match, kind: str, event: Event) -> Match:
+    rule = match.version.rule
+    if rule.remembers and not event.unique:
+        match.event_identity = fingerprint(rule.name, kind, event.topic or "", event.identity)
     return match
+
+
+def _awaited(clause: Clause, cause: Cause, event: Event) -> Match | None:
+    match = Match(clause.version, cause, clause=clause)
+    try:
+        if not clause.listener.accepts(event, cause.scope):
+            return None
+        match.key = clause.listener.key(cause.scope)
+    except GateError as error:
+        match.error = error
+    return _identified(match, clause.name, event)
 
 
 def _firing(match: Match, event: Event) -> Match | None:

@@ -99,9 +99,8 @@ class OpenWindows:
         stored = await queries.held_events(self._ledger.database, apart) if apart else {}
         views = [data.decode(stored[event.stored_as] if event.stored_as else event.event) for event in events]
         gathered = window.kind not in ("debounce", "silence")
-        self._batch.fire(
-            version, Cause({"event": views[-1], "events": views}, at, at, window.depth, gathered), window.key
-        )
+        cause = Cause({"event": views[-1], "events": views}, at, at, window.depth, gathered, arrived_at=events[-1].at)
+        self._batch.fire(version, cause, window.key)
 
     def save(self) -> None:
         batch = self._batch

@@ -12,7 +12,14 @@ from hairspring.store.database import Database
 from hairspring.store.rows import LEASE_SECONDS
 from hairspring_services.trigger_evaluator.batch import Batch
 
-_COMMIT = f"select hairspring.commit_evaluation({', '.join(f'${number}' for number in range(1, 21))})"
+_COMMIT = f"select hairspring.commit_evaluation({', '.join(f'${number}' for number in range(1, 22))})"
+_VERSIONS = """
+    select v.id, v.trigger_id, t.name, v.spec, w.inputs, v.context, v.enabled, v.enabled_at, v.disable_at, v.created_at,
+           v.from_revision, v.until_revision, t.deleted_at is not null as deleted,
+           case when w.spec like '%"wait_for"%' then w.spec end as waiting
+    from hairspring.trigger_versions v
+    join hairspring.triggers t on t.id = v.trigger_id
+    join hairspring.workflow_versions w on w.id = v.workflow_version_id"""
 
 
 class Place(NamedTuple):
@@ -213,15 +220,22 @@ async def revisions(database: Database, after: int, through: int) -> list[Record
 async def new_versions(database: Database, after_id: int, oldest: int, newest: int, most: int) -> list[Record]:
     """Applies commit one at a time, so versions' ids rise with their revisions."""
     return await database.fetch(
-        """select v.id, v.trigger_id, t.name, v.spec, w.inputs, v.context, v.enabled, v.enabled_at, v.disable_at,
-                  v.created_at, v.from_revision,
-                  v.until_revision, t.deleted_at is not null as deleted
-           from hairspring.trigger_versions v
-           join hairspring.triggers t on t.id = v.trigger_id
-           join hairspring.workflow_versions w on w.id = v.workflow_version_id
+        f"""{_VERSIONS}
            where v.id > $1 and (v.until_revision is null or v.until_revision > $2) and v.from_revision <= $3
            order by v.id limit $4""",
         *(after_id, oldest, newest, most),
+    )
+
+
+async def retired_versions(database: Database, oldest: int) -> list[Record]:
+    """Those that no event can meet any more, whose workflow may wait, and that have live runs."""
+    return await database.fetch(
+        f"""with retired as materialized ({_VERSIONS} where v.until_revision <= $1 and w.spec like '%"wait_for"%')
+            select * from retired where id in (
+                select r.version_id from (select distinct trigger_id from retired) t, lateral (
+                    select distinct version_id from hairspring.live_runs
+                    where stage = any(enum_range(null::hairspring.stage)) and trigger_id = t.trigger_id) r)""",
+        oldest,
     )
 
 

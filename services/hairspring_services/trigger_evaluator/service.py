@@ -21,6 +21,7 @@ from hairspring.runtime.service import Service, serve
 from hairspring.store.rows import RENEW_SECONDS
 from hairspring.values import data, limits
 from hairspring_services.trigger_evaluator import manual, queries, scheduled
+from hairspring_services.trigger_evaluator.answering import Answerer
 from hairspring_services.trigger_evaluator.catalog import Catalog
 from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
 from hairspring_services.trigger_evaluator.live import Live
@@ -45,6 +46,7 @@ class _Term:
     ledger: Ledger
     live: Live
     replayer: Replayer
+    answerer: Answerer
 
 
 class Evaluator:
@@ -67,6 +69,7 @@ class Evaluator:
             await bus.listen(bus.subjects.request(name), partial(self._take_request, name))
         await bus.on_hint("inbox", self._relaying.wake)
         await bus.on_hint("definitions", self._definitions_changed)
+        await bus.on_hint("waits", self._waits_changed)
         self._main.start()
         self._renewal.start()
 
@@ -80,6 +83,11 @@ class Evaluator:
     def _definitions_changed(self) -> None:
         self._refresh_at = 0.0
         self._main.wake()
+
+    def _waits_changed(self) -> None:
+        if self._term:
+            self._term.answerer.wake()
+            self._main.wake()
 
     def _take_request(self, name: str, _: bytes, reply: bytes, body: bytes, headers: bytes | None) -> None:
         if self._term and reply and self._waiting_bytes < _WAITING_BYTES:
@@ -106,6 +114,8 @@ class Evaluator:
                 raise Deposed
             await self._answer_requests(term.ledger)
             pause = await term.live.work()
+            if await term.answerer.work():
+                pause = 0.0
             return 0.0 if await term.replayer.work() else min(pause, 0.5)
         except Deposed:
             _log.warning("evaluator_deposed")
@@ -130,9 +140,11 @@ class Evaluator:
         self._holds_lease, self._relay.seal_key = True, lease.seal_key
         await self._catalog.refresh(self._service.database)
         await self._catalog.refresh_progress(self._service.database)
+        await self._catalog.recall_retired(self._service.database)
         ledger = Ledger(self._service, lease, self._catalog)
         own = Stream(self._service.bus.link, self._service.bus.subjects)
-        self._term = _Term(ledger, Live(ledger, own, self._main.wake), Replayer(ledger, own, self._main.wake))
+        wake = self._main.wake
+        self._term = _Term(ledger, Live(ledger, own, wake), Replayer(ledger, own, wake), Answerer(ledger))
         await self._term.live.work()  # which finds the place in the stream, before the relay adds to it
         self._relaying.start()
         _ACTIVE.set(1)

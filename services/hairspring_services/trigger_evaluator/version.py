@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hairspring.definitions.steps.wait_for import WaitFor
 from hairspring.gates.rule import Rule
 
 OPEN = 2**63
@@ -19,6 +20,7 @@ class Version:
     from_revision: int
     until_revision: int  # OPEN while it is the current one
     deleted: bool
+    waits: tuple[WaitFor, ...]  # its workflow's waits for events
 
     def is_enabled(self, at: float) -> bool:
         return self.enabled and at < self.disable_at
