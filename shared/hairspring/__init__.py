@@ -4,14 +4,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hairspring.client import Client, HairspringError
+    from hairspring.worker import Task, TransientError, Worker
 
-__all__ = ["Client", "HairspringError"]
+__all__ = ["Client", "HairspringError", "Task", "TransientError", "Worker"]
 
 
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that offline commands do not pay for an HTTP library.
     if name in __all__:
-        from hairspring import client
+        from hairspring import client, worker
 
-        return getattr(client, name)
+        return getattr(worker if name in worker.__all__ else client, name)
     raise AttributeError(f"module 'hairspring' has no attribute {name!r}")

@@ -49,6 +49,7 @@ def build_parser() -> ArgumentParser:
 
     _add_triggers(commands)
     _add_runs(commands)
+    _add_workers(commands)
     _limit(
         _command(commands, "incidents", "runs:incidents", "list what an operator must know of, such as lost events"), 20
     )
@@ -99,6 +100,28 @@ def _add_definitions(commands: Any) -> None:
 
     export = _command(commands, "export", "applying:export", "print the applied definitions")
     export.add_argument("--owner", metavar="NAME", help="only this owner's")
+
+
+def _add_workers(commands: Any) -> None:
+    worker = _command(commands, "worker", "workers:serve", "serve a task with any program", reports=False)
+    worker.add_argument("--task", action="append", required=True, metavar="NAME", help="may be given several times")
+    worker.add_argument("--name", help="the worker's name (default: the host's, and the process id)")
+    worker.add_argument("--pool", default="default", help="(default: default)")
+    worker.add_argument("--concurrency", type=_number(10_000), default=1, metavar="N", help="at once (default: 1)")
+    for option, default, meaning in (
+        ("--lease", 10, "of silence after which its tasks are retried"),
+        ("--grace", 25, "that tasks get to finish at shutdown"),
+    ):
+        worker.add_argument(
+            option, type=_number(3600), default=default, metavar="N", help=f"seconds {meaning} (default: {default})"
+        )
+    worker.add_argument("program", nargs="+", metavar="COMMAND", help="after --; it reads JSON and prints JSON")
+
+    group = commands.add_parser("workers", help="list and show workers").add_subparsers(metavar="ACTION", required=True)
+    listing = _command(group, "list", "workers:list_workers", "list workers")
+    listing.add_argument("--pool")
+    _limit(listing, None)
+    _command(group, "show", "workers:show", "show one worker").add_argument("name")
 
 
 def _add_triggers(commands: Any) -> None:

@@ -12,6 +12,7 @@ from hairspring.gates.event import Event
 from hairspring.gates.rule import GateError, Inputs
 from hairspring.gates.waits import address_of, stamp_of
 from hairspring.runs.firing import Firing, run_view
+from hairspring.runs.placement import copies
 from hairspring.runs.states import Mode, Phase
 from hairspring.store.rows import Move
 from hairspring.values import data, limits
@@ -75,6 +76,7 @@ class Batch:
         self.replayed: dict[int, dict[str, int]] = {}
         self.joined: list[int] = []
         self.positions: dict[str, Position] = {}
+        self.present: dict[str, list[str]] = {}  # the workers of each pool that `copies: all` counts
         self.has_timers = False
         self.size = 0
 
@@ -129,6 +131,25 @@ class Batch:
         mode: Mode = "production",
         error: GateError | None = None,
         stopped: str | None = None,
+    ) -> int:
+        """Adds a run for each copy, and returns the first one's id."""
+        if (target := version.rule.target) is None:
+            return self._add_run(version, cause, key, given, mode, error, stopped, None)
+        return min(
+            self._add_run(version, cause, key, given, mode, error, stopped, worker)
+            for worker in copies(target, self.present)
+        )
+
+    def _add_run(
+        self,
+        version: Version,
+        cause: Cause,
+        key: str | None,
+        given: Mapping[str, Any] | None,
+        mode: Mode,
+        error: GateError | None,
+        stopped: str | None,
+        worker: str | None,
     ) -> int:
         """Adds a run. One whose trigger could not be evaluated has failed already, and holds the event."""
         rule, run_id, inputs = version.rule, self.next_id(), _NO_INPUTS
@@ -191,6 +212,7 @@ class Batch:
                 cause.scheduled_for,
                 cause.backfill,
                 events,
+                worker,
                 arrived_at=arrived_at,
                 unmade=unmade,
             )

@@ -48,6 +48,7 @@ class Catalog:
         self.revision = -1
         self.replays: dict[int, Replay] = {}
         self.positions: dict[str, Position] = {}  # in users' streams
+        self.counted_pools: set[str] = set()  # those whose workers get a copy of some firing
         self.guarded = 0  # how many versions have a cancel_on
         self._index = TriggerIndex[tuple[Version, bool]]()
         self._by_trigger: dict[int, list[Version]] = {}

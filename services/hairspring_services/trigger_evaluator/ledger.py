@@ -41,7 +41,10 @@ class Ledger:
         return subject[len(self.service.config.events_prefix) + 1 :] if message.stream == OWN else subject
 
     async def new_batch(self, identities: list[bytes]) -> Batch:
-        return Batch(self.place.last_id, time.time(), await queries.sightings(self.database, identities))
+        batch = Batch(self.place.last_id, time.time(), await queries.sightings(self.database, identities))
+        if self.catalog.counted_pools:
+            batch.present = await queries.present_workers(self.database, list(self.catalog.counted_pools))
+        return batch
 
     async def commit(self, batch: Batch, place: Place | None = None) -> bool:
         """False if the definitions have changed, and the batch must be made again."""

@@ -101,6 +101,15 @@ async def sightings(database: Database, fingerprints: list[bytes]) -> dict[bytes
     return {row[0]: Sighting(row[1], row[2]) for row in rows}
 
 
+async def present_workers(database: Database, pools: list[str]) -> dict[str, list[str]]:
+    rows = await database.fetch(
+        """select pool, array_agg(name order by name) from hairspring.workers
+           where pool = any($1) and present_until > now() group by pool""",
+        pools,
+    )
+    return {row[0]: row[1] for row in rows}
+
+
 async def states(database: Database, marks: list[bytes], windows: list[bytes]) -> list[Record]:
     return await database.fetch("select * from hairspring.find_states($1, $2)", marks, windows)
 

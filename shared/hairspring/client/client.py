@@ -142,5 +142,11 @@ class Client:
                 await asyncio.sleep(min(1.0, 0.01 + (time.monotonic() - started) / 10))
         return run
 
+    def workers(self, *, pool: str | None = None, limit: int | None = None) -> AsyncIterator[Json]:
+        return self._items("workers", limit=limit, pool=pool)
+
+    async def worker(self, name: str) -> Json:
+        return await self._json("GET", "workers", name)
+
     def incidents(self, *, limit: int | None = None) -> AsyncIterator[Json]:
         return self._items("incidents", limit=limit)

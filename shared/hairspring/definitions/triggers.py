@@ -32,6 +32,7 @@ from hairspring.definitions.polls import Poll
 from hairspring.definitions.problems import Path
 from hairspring.definitions.schedules import OffDays, Schedule
 from hairspring.definitions.scopes import EVENT, FIRING, template_faults
+from hairspring.definitions.steps.task import Target
 from hairspring.values.times import parse_duration, parse_instant
 
 SOURCES = ("poll", "event", "schedule", "manual")
@@ -62,7 +63,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     """A workflow, the source that fires it, and the gates between them."""
 
     unavailable: ClassVar = (
-        *("queue", "activity", "target", "constraints", "once_per_record", "input_from"),
+        *("queue", "activity", "constraints", "once_per_record", "input_from"),
     )
 
     workflow: Name
@@ -97,6 +98,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     max_queue_time: Span | None = None
     urgent_at: Instant | None = None
     retry: Retry | None = None
+    target: Target | None = None
     stop_after: StopAfter | None = None
     pause_after_failures: Count | None = None
     disable_at: Instant | None = None

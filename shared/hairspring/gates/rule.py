@@ -72,6 +72,7 @@ class Rule(Listener):
         self.first_sight = on_change.first_sight if on_change else None
         self.hears_all = bool(trigger.version or on_change)
         self.gate = gate_of(trigger)
+        self.target = trigger.target
         lag = trigger.silence or (trigger.debounce and trigger.debounce.quiet) or (trigger.batch and trigger.batch.wait)
         self.lag = parse_duration(lag) if lag else 0.0  # the longest from a firing's last event to the firing
         cancel = trigger.cancel_on

@@ -18,6 +18,7 @@ class Firing(msgspec.Struct, omit_defaults=True, gc=False):
     scheduled_for: str | None = None
     backfill: bool = False
     events: Any = None  # where a window gathered several
+    worker: str | None = None  # whose copy this run is, under `copies: all`
     arrived_at: float | None = None  # of its event; kept only where a wait may count from it
     unmade: dict[str, Any] | None = None  # set if its trigger could not be evaluated: the inputs given by hand
 

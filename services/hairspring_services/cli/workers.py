@@ -1,0 +1,42 @@
+"""The `worker` and `workers` commands."""
+
+import shutil
+import sys
+from argparse import Namespace
+from functools import partial
+
+from hairspring.client import Client
+from hairspring.values.errors import UserError
+from hairspring.worker import Worker
+from hairspring.worker.program import run_program
+from hairspring_services.cli.output import print_json, print_list, print_table
+
+
+async def serve(arguments: Namespace) -> None:
+    if not shutil.which(arguments.program[0]):
+        raise UserError(f"There is no program {arguments.program[0]!r} that can be run.")
+    try:
+        worker = Worker(
+            arguments.name, arguments.pool, arguments.concurrency, lease=arguments.lease, grace=arguments.grace
+        )
+        for name in arguments.task:
+            worker.task(name)(partial(run_program, arguments.program))
+    except ValueError as error:
+        raise UserError(f"Cannot start the worker: {error}.") from None
+    print(f"{worker.name} serves {', '.join(arguments.task)} in the pool {worker.pool}.", file=sys.stderr)
+    await worker.run()
+
+
+async def list_workers(arguments: Namespace) -> None:
+    async with Client() as client:
+        items = [item async for item in client.workers(pool=arguments.pool, limit=arguments.limit)]
+    if not arguments.json:
+        items = [item | {"tasks": ", ".join(item["tasks"])} for item in items]
+    columns = {name.upper(): name for name in ("name", "pool", "state", "running", "tasks")} | {"SEEN": "seen_at"}
+    print_list(items, arguments.json, columns, "No workers.")
+
+
+async def show(arguments: Namespace) -> None:
+    async with Client() as client:
+        worker = await client.worker(arguments.name)
+    print_json(worker) if arguments.json else print_table((), worker.items())
