@@ -24,7 +24,7 @@ def instant_of(text: str | None, trigger: Trigger, defaults: Defaults) -> float 
 
 def cadence_of(trigger: Trigger) -> str | None:
     """A schedule counts from when it was first applied, until one of these changes."""
-    schedule = trigger.schedule
+    schedule = trigger.schedule or (trigger.poll.schedule if trigger.poll else None)
     return (
         repr((schedule.at, schedule.every and parse_duration(schedule.every), schedule.start_at)) if schedule else None
     )

@@ -91,9 +91,10 @@ begin
     return query
     select r.id, r.revision, date_part('epoch', r.accepted_at), r.weight, r.depth, r.topic, r.event_id, r.webhook,
            r.trigger_id, r.headers, r.body
-    from (select *, sum(i.weight) over (order by i.id) - i.weight as before
+    from (select *, sum(i.weight) over (order by i.id) - i.weight as before,
+                 max(i.accepted_at) over (order by i.id) as latest  -- so that no row is passed over if the clock stepped back
           from (select * from hairspring.inbox i where i.id > after order by i.id limit most) i) r
-    where r.before < heaviest and (r.accepted_at <= to_timestamp(accepted_by) or r.id <= or_through);
+    where r.before < heaviest and (r.latest <= to_timestamp(accepted_by) or r.id <= or_through);
 end $$;
 
 -- Identities that have fired a trigger.

@@ -175,7 +175,7 @@ begin
     set stage = 'running', runner_id = runner, fence = fence + 1, reason = null,
         started_at = coalesce(started_at, moment), expires_at = null
     where r.id = any(chosen)
-      and (select run_id from hairspring.stops where run_id = r.id) is null  -- a stop may have come during this call
+      and (select run_id from hairspring.stops where run_id = r.id and not sent) is null  -- a stop may have come during this call
     returning r.id, r.trigger_id, r.version_id, r.fence, r.weight, r.key,
               case when r.weight < heavy then r.firing end,
               case when r.weight < heavy and r.body_id is not null
