@@ -8,7 +8,7 @@ from functools import partial
 from hairspring.runtime.config import Config
 from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service, serve
-from hairspring_services.clock import retention, timers
+from hairspring_services.clock import retention, tasks, timers
 from hairspring_services.clock.purging import Purger
 from hairspring_services.clock.schedules import Ticker
 
@@ -22,6 +22,8 @@ async def _duties(service: Service) -> AsyncIterator[None]:
     loops = [
         *(schedules, due, sweep, expiry),
         Loop("rescue", partial(timers.rescue_runs, service)),
+        Loop("tasks", partial(tasks.revoke_tasks, service)),
+        Loop("workers", partial(tasks.forget_workers, service)),
         Loop("tallies", partial(timers.fold_tallies, service)),
         Loop("purge", Purger(service).work),
     ]

@@ -163,7 +163,7 @@ class Batch:
             except GateError as failure:
                 error = failure
         arrived_at = (cause.arrived_at or cause.at) if version.waits or error else None
-        firing, weight = self._encode(cause, inputs, mode, arrived_at, dict(given or {}) if error else None)
+        firing, weight = self._encode(cause, inputs, mode, worker, arrived_at, dict(given or {}) if error else None)
 
         phase: Phase = "queued" if rule.limits_keys else "ready"
         due_at = expires_at = None
@@ -193,7 +193,13 @@ class Batch:
         return run_id
 
     def _encode(
-        self, cause: Cause, inputs: Inputs, mode: Mode, arrived_at: float | None, unmade: dict[str, Any] | None
+        self,
+        cause: Cause,
+        inputs: Inputs,
+        mode: Mode,
+        worker: str | None,
+        arrived_at: float | None,
+        unmade: dict[str, Any] | None,
     ) -> tuple[bytes, int]:
         encoded = cause.encoded
         if len(encoded) > _INLINE_BYTES and cause.body_id is None:

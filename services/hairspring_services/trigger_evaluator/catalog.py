@@ -142,6 +142,8 @@ class Catalog:
             self._ended[version.id] = version
         self._by_trigger.setdefault(version.trigger_id, []).append(version)
         self.guarded += rule.canceller is not None
+        if rule.target and rule.target.counted_pool:
+            self.counted_pools.add(rule.target.counted_pool)
         for item, listener in _listeners(version):
             self._index.add(item, listener)
 

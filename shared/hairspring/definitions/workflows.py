@@ -15,12 +15,13 @@ from hairspring.definitions.scopes import FIRING, Names, template_faults
 from hairspring.definitions.steps.http import Http
 from hairspring.definitions.steps.publish import Publish
 from hairspring.definitions.steps.sql import Sql
+from hairspring.definitions.steps.task import Task
 from hairspring.definitions.steps.wait import Wait
 from hairspring.templates import TemplateError
 from hairspring.values import limits
 from hairspring.values.data import suggest, type_name
 
-KINDS = ("http", "sql", "publish", "set", "fail", "wait")
+KINDS = ("http", "sql", "publish", "task", "set", "fail", "wait")
 # The other kinds would store what they render.
 _KINDS_WITH_SECRETS = ("http", "sql")
 
@@ -75,7 +76,7 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     """One thing that a workflow does."""
 
     unavailable: ClassVar = (
-        *("task", "email", "notify", "enqueue", "wait_for", "audience"),
+        *("email", "notify", "enqueue", "wait_for", "audience"),
         "channel",
     )
 
@@ -93,6 +94,7 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     http: Http | UnsetType = UNSET
     sql: Sql | UnsetType = UNSET
     publish: Publish | UnsetType = UNSET
+    task: Task | UnsetType = UNSET
     set: Any = UNSET
     fail: Text | UnsetType = UNSET
     wait: Wait | UnsetType = UNSET

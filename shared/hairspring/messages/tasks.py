@@ -52,7 +52,7 @@ class Heartbeat(Struct, forbid_unknown_fields=True):
 
     worker: str
     ids: Annotated[list[str], Meta(max_length=BATCH)]
-    logs: dict[str, str] = {}  # noqa: RUF012
+    logs: dict[str, str] = {}
 
 
 class Orders(Struct):

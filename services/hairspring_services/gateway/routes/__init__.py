@@ -1,6 +1,16 @@
 """Every route of the API."""
 
-from hairspring_services.gateway.routes import backfill, definitions, events, firing, hooks, incidents, runs, triggers
+from hairspring_services.gateway.routes import (
+    backfill,
+    definitions,
+    events,
+    firing,
+    hooks,
+    incidents,
+    runs,
+    triggers,
+    workers,
+)
 
 ROUTES = [
     *events.ROUTES,
@@ -10,5 +20,6 @@ ROUTES = [
     *firing.ROUTES,
     *backfill.ROUTES,
     *runs.ROUTES,
+    *workers.ROUTES,
     *incidents.ROUTES,
 ]

@@ -20,6 +20,7 @@ JOINS = """
 COLUMNS = """
     t.paused, lane.held_by, nullif(lane.next_at, 'infinity') as held_until, timer.opens_at as key_opens_at,
     exists (select from hairspring.failures f where f.trigger_id = t.id and f.paused) as paused_by_failures,
+    case when r.stage = 'sleeping' then hairspring.task_reason(r.id) end as task_reason,
     (t.policy).per_key is not null as caps_keys,
     (select (hairspring.allowance(0, rates, now())).opens_at from hairspring.installation) as shared_opens_at,
     (select hairspring.count_started(null, concurrency) >= concurrency from hairspring.installation
@@ -32,7 +33,7 @@ def reason_of(row: Record) -> str | None:
     if stage == "delayed":
         return f"its delay lasts until {instant(row['due_at'])}"
     if stage not in ("queued", "ready", "resumable"):
-        stored: str | None = row["reason"]
+        stored: str | None = row["task_reason"] or row["reason"]
         return stored
     if stage != "resumable" and (row["paused"] or row["paused_by_failures"]):
         return "its trigger is paused" + ("" if row["paused"] else ", after too many failed runs in a row")

@@ -4,6 +4,7 @@ from hairspring_services.workflow_runner.steps.base import Executor
 from hairspring_services.workflow_runner.steps.http import HttpStep
 from hairspring_services.workflow_runner.steps.publish import PublishStep
 from hairspring_services.workflow_runner.steps.sql import SqlStep
+from hairspring_services.workflow_runner.steps.task import TaskStep
 from hairspring_services.workflow_runner.steps.values import FailStep, SetStep
 from hairspring_services.workflow_runner.steps.wait import WaitStep
 
@@ -11,6 +12,7 @@ EXECUTORS: dict[str, type[Executor]] = {
     "http": HttpStep,
     "sql": SqlStep,
     "publish": PublishStep,
+    "task": TaskStep,
     "set": SetStep,
     "fail": FailStep,
     "wait": WaitStep,

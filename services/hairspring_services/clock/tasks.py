@@ -1,0 +1,41 @@
+"""Tasks that were killed, ran out of time or lost their worker, and workers that are long gone."""
+
+from asyncpg import Record
+from prometheus_client import Counter
+
+from hairspring.runs.journal import answer
+from hairspring.runtime.service import Service
+
+_BATCH = 200
+_REVOKED = Counter("hairspring_tasks_revoked", "Tasks taken from a worker: killed, timed out or lost.")
+
+
+async def revoke_tasks(service: Service) -> float:
+    # Looking first saves an idle clock the transaction.
+    if not await service.database.fetchval("select min(expires_at) < now() from hairspring.tasks"):
+        return 0.5
+    async with service.database.acquire() as connection, connection.transaction():
+        rows = await connection.fetch("select * from hairspring.revoke_tasks($1)", _BATCH)
+        await connection.execute("select hairspring.send_mail($1)", [_letter(row) for row in rows])
+    if rows:
+        _REVOKED.inc(len(rows))
+        await service.bus.hint("runs")
+        await service.bus.hint("mail")
+    return 0.0 if len(rows) == _BATCH else 0.5
+
+
+def _letter(row: Record) -> tuple[int, bool, bytes]:
+    worker = f"the worker {row['worker']!r}"
+    if row["killed"]:
+        error = f"the task was killed on {worker}"
+    elif row["timed_out"]:
+        error = f"the task timed out after {row['timeout']:g}s on {worker}"
+    else:
+        error = f"{worker} was lost: it sent no heartbeat for {row['lease']:g}s"
+    log = row["log"].decode() if row["log"] else None
+    return row["run_id"], False, answer(row["ticket"], error=error, transient=not row["killed"], log=log)
+
+
+async def forget_workers(service: Service) -> float:
+    await service.database.execute("delete from hairspring.workers where present_until < now() - interval '1 day'")
+    return 600.0

@@ -1,0 +1,70 @@
+"""The protocol that workers speak, and their presence."""
+
+from typing import TypeVar
+
+import msgspec
+from aiohttp import web
+
+from hairspring.definitions.fields import check_name
+from hairspring.messages.api import Page
+from hairspring.messages.tasks import BATCH_BYTES, Claim, Claimed, Completed, Completion, Heartbeat, Orders, WorkerView
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.views import workers as views
+from hairspring_services.gateway.web import PAGING, Refusal, Route, name_of, page_size, parameter, read_body
+
+Message = TypeVar("Message", Claim, Heartbeat, Completion)
+
+
+async def _read(request: web.Request, kind: type[Message]) -> Message:
+    try:
+        message = msgspec.json.decode(await read_body(request, BATCH_BYTES), type=kind)
+        for name in (message.worker, *((message.pool, *message.tasks) if isinstance(message, Claim) else ())):
+            check_name(name)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(400, f"The body is not what this route takes: {error}.") from None
+    return message
+
+
+async def claim(gateway: Gateway, request: web.Request) -> Claimed:
+    """Leases tasks to a worker, the most urgent and oldest first. Answers once there is one, or the wait is over."""
+    return Claimed(await gateway.claims.claim(await _read(request, Claim), lambda: request.transport is not None))
+
+
+async def heartbeat(gateway: Gateway, request: web.Request) -> Orders:
+    """Renews a worker's leases, and says which of its tasks to stop or kill."""
+    return await gateway.reports.heartbeat(await _read(request, Heartbeat))
+
+
+async def complete(gateway: Gateway, request: web.Request) -> Completed:
+    """Takes the results of tasks. It is safe to repeat: only an attempt's first result counts."""
+    return Completed(await gateway.reports.complete(await _read(request, Completion)))
+
+
+async def list_workers(gateway: Gateway, request: web.Request) -> Page[WorkerView]:
+    """Workers that have been seen in the last day, by name."""
+    after = parameter(request, "cursor") or ""
+    return await views.page(gateway.database, None, parameter(request, "pool"), after, page_size(request))
+
+
+async def show(gateway: Gateway, request: web.Request) -> WorkerView:
+    """One worker."""
+    found = await views.page(gateway.database, name_of(request), None, "", 1)
+    if not found.items:
+        raise Refusal(404, f"There is no worker {name_of(request)!r}.")
+    return found.items[0]
+
+
+async def leave(gateway: Gateway, request: web.Request) -> WorkerView:
+    """Ends a worker's waiting claims, and shows it as gone until it is next heard from. Its tasks stay its own."""
+    await gateway.claims.leave(name_of(request))
+    return await show(gateway, request)
+
+
+ROUTES = [
+    Route("POST", "/v1/tasks/claim", claim, Claimed, Claim),
+    Route("POST", "/v1/tasks/heartbeat", heartbeat, Orders, Heartbeat),
+    Route("POST", "/v1/tasks/complete", complete, Completed, Completion),
+    Route("GET", "/v1/workers", list_workers, Page[WorkerView], query={"pool": ""} | PAGING),
+    Route("GET", "/v1/workers/{name}", show, WorkerView),
+    Route("POST", "/v1/workers/{name}/leave", leave, WorkerView),
+]

@@ -1,0 +1,52 @@
+"""The task step. It offers the task together with its sleep, and is woken by the answer."""
+
+from hairspring.definitions.fields import check_name
+from hairspring.definitions.steps.task import Task
+from hairspring.runs.journal import answer
+from hairspring.runs.outcomes import Done, Effect, Failed, Outcome, Sleep
+from hairspring.runs.placement import place
+from hairspring.templates import compile_template, compile_value
+from hairspring.values import data
+from hairspring_services.workflow_runner.steps.base import Attempt, Executor
+
+
+class TaskStep(Executor):
+    output_is_external = True
+    times_itself = True  # from the claim, since waiting for a worker is no fault of the task
+    default_timeout = 3600.0
+
+    def __init__(self, spec: Task) -> None:
+        self._name = compile_template(spec.name)
+        self._pool = compile_template(spec.pool) if spec.pool else None
+        self._input = compile_value(spec.input)
+
+    def _render(self, attempt: Attempt) -> tuple[str, str | None, list[str], bytes]:
+        name, pool = self._name.text(attempt.scope), self._pool.text(attempt.scope) if self._pool else None
+        check_name(name)
+        if pool is not None:
+            check_name(pool)
+        pool, workers = place(attempt.trigger.target, pool, attempt.firing.worker)
+        return name, pool, workers, data.encode_bounded(self._input(attempt.scope), "the task's input")
+
+    async def perform(self, attempt: Attempt) -> Outcome:
+        if (came := attempt.answer) is not None:
+            if came.error is None:
+                return Done(came.output, came.log)
+            return Failed(came.error, came.transient, log=came.log)
+        if attempt.slept:
+            return Sleep(None, "waiting for a task")
+        name, pool, workers, value = self._render(attempt)
+        offer = (
+            *(attempt.run_id, attempt.ticket, attempt.trigger_id, name, pool, workers),
+            *(attempt.timeout, attempt.idempotency_key, value),
+        )
+        return Sleep(None, "waiting for a task", effects=(Effect("offer_tasks", offer, "tasks"),))
+
+    def interrupt(self, attempt: Attempt, kill: bool) -> tuple[tuple[Effect, ...], bool]:
+        unclaimed = answer(attempt.ticket, error="the run was stopped before a worker took the task")
+        return (Effect("withdraw_tasks", (attempt.run_id, attempt.ticket, kill, unclaimed), "runs"),), True
+
+    async def rehearse(self, attempt: Attempt) -> Outcome:
+        name, pool, workers, value = self._render(attempt)
+        output = {"name": name, "pool": pool, "workers": workers, "input": data.decode(value)}
+        return Done(output, f"would hand the task {name!r} to a worker")

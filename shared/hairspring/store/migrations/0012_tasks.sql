@@ -1,0 +1,234 @@
+-- Tasks for workers, and the workers that have asked for them.
+--
+-- A row is one attempt. It is claimed at most once, and whoever deletes it mails the run its answer in the same
+-- transaction. So an attempt has exactly one answer, and a late result finds no row.
+
+create table hairspring.tasks (
+    run_id bigint not null,
+    lane bigint not null,  -- a hash of pool and workers, so that a claim never reads a backlog that is meant for others
+    timeout float8,
+    lease float8,
+    deadline timestamptz,
+    expires_at timestamptz,
+    priority integer not null,
+    stopping boolean not null default false,
+    killed boolean not null default false,
+    ticket text not null,
+    name text not null,
+    pool text,  -- null for any
+    workers text[] not null,  -- in order of preference; empty for any
+    worker text,
+    idempotency_key text not null,
+    log bytea,  -- as of the last heartbeat
+    input bytea not null,
+    primary key (run_id, ticket),
+    constraint tasks_are_consistent check ((worker is null) = (expires_at is null))
+) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
+create index tasks_waiting on hairspring.tasks (name, lane, priority, run_id) where worker is null;
+create index tasks_leased on hairspring.tasks (expires_at) where expires_at is not null;
+
+create table hairspring.workers (
+    name text primary key,
+    pool text not null,
+    tasks text[] not null,
+    lease float8 not null,
+    seen_at timestamptz not null,
+    present_until timestamptz not null,
+    free_until timestamptz not null  -- it has room and is asking, so workers that are less preferred stand back
+) with (fillfactor = 30);
+
+create function hairspring.may_take(worker text, its_pool text, pool text, workers text[]) returns boolean
+language sql immutable
+return (pool is null or pool = its_pool) and (cardinality(workers) = 0 or worker = any(workers));
+
+create type hairspring.new_task as (
+    run_id bigint, ticket text, trigger_id integer, name text, pool text, workers text[], timeout float8,
+    idempotency_key text, input bytea
+);
+
+create function hairspring.offer_tasks(offers hairspring.new_task[], recorded bigint[]) returns void
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+begin
+    insert into hairspring.tasks (run_id, ticket, name, pool, workers, timeout, idempotency_key, input, lane, priority)
+    select o.run_id, o.ticket, o.name, o.pool, o.workers, o.timeout, o.idempotency_key, o.input,
+           hash_array_extended(o.workers || o.pool, 0),
+           coalesce((select case when (t.policy).urgent_at <= date_part('epoch', now()) then 0 else (t.policy).priority end
+                     from hairspring.triggers t where t.id = o.trigger_id), 1)
+    from unnest(offers) o where o.run_id in (select unnest(recorded))
+    on conflict do nothing;
+end $$;
+
+create type hairspring.claimed_task as (
+    run_id bigint, ticket text, name text, input bytea, idempotency_key text, timeout float8
+);
+
+-- Takes the most urgent and oldest tasks that the worker may, and notes its presence. `stood_back` says that some were
+-- left for a preferred worker, which may turn out to have no room for them all.
+create function hairspring.claim_tasks(claimant text, its_pool text, names text[], most integer, its_lease float8,
+                                       heaviest bigint, out claimed hairspring.claimed_task[], out stood_back boolean)
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    moment timestamptz := clock_timestamp();
+    wanted text;
+    head record;
+    open_names text[] := '{}';
+    open_lanes bigint[] := '{}';
+    is_free boolean;
+begin
+    stood_back := false;
+    foreach wanted in array names loop
+        select lane, pool, workers into head from hairspring.tasks
+        where worker is null and name = wanted order by lane limit 1;
+        while found loop
+            if not hairspring.may_take(claimant, its_pool, head.pool, head.workers) then
+                null;
+            elsif exists (select from hairspring.workers w
+                          where w.name = any(head.workers[:array_position(head.workers, claimant) - 1])
+                            and w.free_until > moment and wanted = any(w.tasks)
+                            and hairspring.may_take(w.name, w.pool, head.pool, head.workers)) then
+                stood_back := true;
+            else
+                open_names := open_names || wanted;
+                open_lanes := open_lanes || head.lane;
+            end if;
+            select lane, pool, workers into head from hairspring.tasks
+            where worker is null and name = wanted and lane > head.lane order by lane limit 1;
+        end loop;
+    end loop;
+
+    with first as (
+        select t.* from unnest(open_names, open_lanes) l (name, lane), lateral (
+            select ctid as place, priority, run_id, octet_length(input) as weight from hairspring.tasks
+            where worker is null and name = l.name and lane = l.lane
+            order by priority, run_id limit most for update skip locked) t
+        order by priority, run_id limit most
+    ), weighed as (
+        select place, sum(weight) over (order by priority, run_id rows unbounded preceding) - weight as ahead from first
+    ), taken as (
+        update hairspring.tasks
+        set worker = claimant, lease = its_lease, deadline = moment + timeout * interval '1 second',
+            expires_at = moment + least(its_lease, timeout) * interval '1 second'
+        where ctid = any(array(select place from weighed where ahead < heaviest))
+        returning priority, run_id, (run_id, ticket, name, input, idempotency_key, timeout)::hairspring.claimed_task as task
+    )
+    select array(select task from taken order by priority, run_id) into claimed;
+
+    -- A waiting claim comes here every second and at every hint. Most of those calls need write nothing.
+    is_free := cardinality(claimed) < most;
+    if not exists (select from hairspring.workers
+                   where name = claimant and pool = its_pool and tasks = names and lease = its_lease and present_until > moment
+                     and seen_at > moment - interval '900 ms' and (free_until > moment) = is_free) then
+        insert into hairspring.workers
+        values (claimant, its_pool, names, its_lease, moment, moment + (its_lease + 2) * interval '1 second',
+                case when is_free then moment + interval '2.5 seconds' else moment end)
+        on conflict (name) do update
+        set pool = excluded.pool, tasks = excluded.tasks, lease = excluded.lease, seen_at = excluded.seen_at,
+            present_until = excluded.present_until, free_until = excluded.free_until;
+    end if;
+end $$;
+
+create type hairspring.task_beat as (run_id bigint, ticket text, log bytea);
+
+-- Renews leases, and says which of the tasks are still the worker's. A row that is locked is being answered or
+-- interrupted, and waiting for it could deadlock.
+create function hairspring.renew_tasks(holder text, beats hairspring.task_beat[])
+returns table (run_id bigint, ticket text, stopping boolean)
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+#variable_conflict use_column
+begin
+    update hairspring.workers set seen_at = now(), present_until = now() + (lease + 2) * interval '1 second'
+    where name = holder;
+    update hairspring.tasks t
+    set expires_at = least(clock_timestamp() + t.lease * interval '1 second', t.deadline), log = coalesce(b.log, t.log)
+    from (select b.log, (select ctid from hairspring.tasks where run_id = b.run_id and ticket = b.ticket for update skip locked) as place
+          from unnest(beats) b offset 0) b
+    where t.ctid = b.place and t.worker = holder and not t.killed;
+    return query
+    select t.run_id, t.ticket, t.stopping from unnest(beats) b, lateral (
+        select * from hairspring.tasks where run_id = b.run_id and ticket = b.ticket offset 0) t
+    where t.worker = holder and not t.killed;
+end $$;
+
+create type hairspring.task_result as (run_id bigint, ticket text, worker text, entry bytea);
+
+-- Mails the results of tasks that are still their workers', and returns the places of those in `results`, from 1.
+create function hairspring.complete_tasks(results hairspring.task_result[]) returns bigint[]
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    letters hairspring.letter[];
+    taken bigint[];
+begin
+    -- Locking comes first, or a heartbeat could move a row from under its ctid and a good result would be refused.
+    perform from (select run_id, ticket from unnest(results) order by 1, 2) r, lateral (
+        select from hairspring.tasks where run_id = r.run_id and ticket = r.ticket for update) t;
+    with answered as (
+        delete from hairspring.tasks t using (
+            select r.*, (select ctid from hairspring.tasks where run_id = r.run_id and ticket = r.ticket) as place
+            from unnest(results) with ordinality r offset 0) r
+        where t.ctid = r.place and t.worker = r.worker and not t.killed
+        returning r.run_id, r.entry, r.ordinality
+    )
+    select array_agg((run_id, false, entry)::hairspring.letter), array_agg(ordinality) into letters, taken from answered;
+    if letters is not null then
+        perform hairspring.send_mail(letters);
+    end if;
+    return coalesce(taken, '{}');
+end $$;
+
+-- `entry` answers a task that nobody has claimed.
+create type hairspring.task_interruption as (run_id bigint, ticket text, kill boolean, entry bytea);
+
+-- A claimed task that is killed is left for the clock to answer, with the log that its heartbeats brought.
+-- Effects are applied in the order of their names, and this must follow offer_tasks.
+create function hairspring.withdraw_tasks(interruptions hairspring.task_interruption[], recorded bigint[]) returns void
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+declare
+    i hairspring.task_interruption;
+    letters hairspring.letter[] := '{}';
+begin
+    for i in select * from unnest(interruptions) u where u.run_id in (select unnest(recorded)) order by 1, 2 loop
+        update hairspring.tasks
+        set stopping = true, killed = killed or i.kill,
+            expires_at = case when i.kill and worker is not null then '-infinity' else expires_at end
+        where run_id = i.run_id and ticket = i.ticket;
+        delete from hairspring.tasks where run_id = i.run_id and ticket = i.ticket and expires_at is null;
+        if found then
+            letters := letters || (i.run_id, false, i.entry)::hairspring.letter;
+        end if;
+    end loop;
+    if cardinality(letters) > 0 then
+        perform hairspring.send_mail(letters);
+    end if;
+end $$;
+
+-- Deletes tasks that were killed, or whose lease or time is up. The caller answers them before it commits.
+-- After PostgreSQL restarts, a worker gets one lease period to show that it is still there.
+create function hairspring.revoke_tasks(batch integer)
+returns table (run_id bigint, ticket text, worker text, killed boolean, timed_out boolean, timeout float8, lease float8, log bytea)
+language sql set enable_seqscan = off set enable_bitmapscan = off as $$
+    delete from hairspring.tasks where ctid = any(array(
+        select ctid from hairspring.tasks
+        where expires_at < now() and (killed or now() > pg_postmaster_start_time() + lease * interval '1 second')
+        order by expires_at limit batch for update skip locked))
+    returning run_id, ticket, worker, killed, deadline <= expires_at, timeout, lease, log
+$$;
+
+-- What a run's tasks wait for, the worst case first; null if it has none.
+create function hairspring.task_reason(run bigint) returns text language sql stable as $$
+    select case when worker is not null then format('the worker %L is running the task %L', worker, name)
+                else format(case when served then 'the task %L waits for a free worker%s%s'
+                                 else 'the task %L has no worker: none that serves it is present%s%s' end,
+                            name, ' in the pool ' || quote_literal(pool), ' among ' || nullif(array_to_string(workers, ', '), ''))
+           end
+    from (select worker, name, pool, workers, exists (
+              select from hairspring.workers w
+              where w.present_until > now() and t.name = any(w.tasks) and hairspring.may_take(w.name, w.pool, t.pool, t.workers)) as served
+          from hairspring.tasks t where run_id = run limit 20) t
+    order by worker is not null, served limit 1
+$$;
