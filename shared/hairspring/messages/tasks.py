@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw, Struct, field
 
+from hairspring.definitions.fields import check_name
 from hairspring.definitions.steps.task import DEFAULT_POOL
 from hairspring.values import limits
 
@@ -13,6 +14,8 @@ LEASE_SECONDS = 10.0
 LOG_LENGTH = 65_536
 ERROR_LENGTH = 2000
 
+_NULL = Raw(b"null")
+
 WorkerState = Literal["idle", "busy", "gone"]
 
 
@@ -21,15 +24,25 @@ def log_tail(log: str) -> str:
     return log if len(log) <= LOG_LENGTH else "…" + log[1 - LOG_LENGTH :]
 
 
-class Claim(Struct, forbid_unknown_fields=True):
+class _FromWorker(Struct, forbid_unknown_fields=True):
+    worker: str
+
+    def __post_init__(self) -> None:
+        check_name(self.worker)
+
+
+class Claim(_FromWorker):
     """Asks for up to `max` tasks with these names, waiting `wait` seconds for the first."""
 
-    worker: str
     tasks: Annotated[list[str], Meta(min_length=1, max_length=BATCH)]
     pool: str = DEFAULT_POOL
     max: Annotated[int, Meta(ge=1, le=BATCH)] = 1
     wait: Annotated[float, Meta(ge=0, le=60)] = 20
     lease: Annotated[float, Meta(ge=1, le=3600)] = LEASE_SECONDS
+
+    def __post_init__(self) -> None:
+        for name in (self.worker, self.pool, *self.tasks):
+            check_name(name)
 
 
 class ClaimedTask(Struct, gc=False):
@@ -47,12 +60,11 @@ class Claimed(Struct):
     tasks: list[ClaimedTask]
 
 
-class Heartbeat(Struct, forbid_unknown_fields=True):
+class Heartbeat(_FromWorker):
     """Renews the leases of these tasks. `logs` has, by id, the whole log so far of any whose log has grown."""
 
-    worker: str
     ids: Annotated[list[str], Meta(max_length=BATCH)]
-    logs: dict[str, str] = {}
+    logs: dict[str, str] = field(default_factory=dict)
 
 
 class Orders(Struct):
@@ -66,14 +78,13 @@ class Result(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
     """With `error` the attempt failed, and with `transient` it is retried even where no `retry` is defined."""
 
     id: str
-    output: Raw = Raw(b"null")  # left unread, so that one that is past a limit fails only its own task
+    output: Raw = field(default_factory=lambda: _NULL)  # left unread, so that one past a limit fails only its own task
     error: str | None = None
     transient: bool = False
     log: str | None = None
 
 
-class Completion(Struct, forbid_unknown_fields=True):
-    worker: str
+class Completion(_FromWorker):
     results: Annotated[list[Result], Meta(max_length=BATCH)]
 
 

@@ -5,24 +5,21 @@ from typing import TypeVar
 import msgspec
 from aiohttp import web
 
-from hairspring.definitions.fields import check_name
 from hairspring.messages.api import Page
 from hairspring.messages.tasks import BATCH_BYTES, Claim, Claimed, Completed, Completion, Heartbeat, Orders, WorkerView
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views import workers as views
 from hairspring_services.gateway.web import PAGING, Refusal, Route, name_of, page_size, parameter, read_body
 
-Message = TypeVar("Message", Claim, Heartbeat, Completion)
+T = TypeVar("T")
 
 
-async def _read(request: web.Request, kind: type[Message]) -> Message:
+async def _read(request: web.Request, kind: type[T]) -> T:
+    """Unlike read_json, this leaves outputs unread."""
     try:
-        message = msgspec.json.decode(await read_body(request, BATCH_BYTES), type=kind)
-        for name in (message.worker, *((message.pool, *message.tasks) if isinstance(message, Claim) else ())):
-            check_name(name)
+        return msgspec.json.decode(await read_body(request, BATCH_BYTES), type=kind)
     except (ValueError, RecursionError) as error:
         raise Refusal(400, f"The body is not what this route takes: {error}.") from None
-    return message
 
 
 async def claim(gateway: Gateway, request: web.Request) -> Claimed:
