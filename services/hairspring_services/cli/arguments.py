@@ -49,6 +49,7 @@ def build_parser() -> ArgumentParser:
 
     _add_triggers(commands)
     _add_runs(commands)
+    _add_queues(commands)
     _add_workers(commands)
     _limit(
         _command(commands, "incidents", "runs:incidents", "list what an operator must know of, such as lost events"), 20
@@ -172,6 +173,39 @@ def _add_triggers(commands: Any) -> None:
     drops = _command(group, "drops", "triggers:drops", "list events that matched a trigger and made no run")
     drops.add_argument("name")
     _limit(drops, 20)
+
+
+def _add_queues(commands: Any) -> None:
+    group = commands.add_parser("queues", help="list, show and fill work queues").add_subparsers(
+        metavar="ACTION", required=True
+    )
+    _limit(_command(group, "list", "queues:list_queues", "list queues"), None)
+    _command(group, "show", "queues:show", "show one queue, with its SLA forecast").add_argument("name")
+
+    items = _command(group, "items", "queues:items", "list a queue's items, oldest first")
+    items.add_argument("name")
+    items.add_argument("--state", help="new, deferred, in_progress, succeeded or failed")
+    items.add_argument("--reference")
+    _limit(items, 100)
+
+    add = _command(group, "add", "queues:add", "add one item")
+    add.add_argument("name")
+    add.add_argument("data", help="JSON")
+    add.add_argument("--reference", help="unique in the queue")
+
+    load = _command(group, "load", "loading.command:load", "add the rows of a CSV or JSON Lines file")
+    load.add_argument("name")
+    load.add_argument("file", help="or - for standard input")
+    load.add_argument("--reference", metavar="FIELD", help="holds each item's reference (default: reference, if any)")
+    load.add_argument("--decimal", choices=(".", ","), metavar="MARK", help=". or , where 1,234 could be either")
+    load.add_argument("--dates", choices=("dmy", "mdy"), help="the order, where 01/02/2027 could be either")
+    load.add_argument("--encoding", help="such as cp1252 (default: Unicode)")
+    load.add_argument("--from-row", type=_number(10**12), default=1, metavar="N", help="leave out earlier rows")
+    load.add_argument("--skip-invalid", action="store_true", help="load the sound rows even if others are faulty")
+    load.add_argument("--dry-run", action="store_true", help="print the items as JSON Lines, and load none")
+    for parser in (add, load):
+        parser.add_argument("--priority", type=str.lower, choices=("urgent", "normal", "low"))
+        parser.add_argument("--defer-until", metavar="INSTANT")
 
 
 def _add_runs(commands: Any) -> None:

@@ -19,6 +19,12 @@ _EXPIRIES = (
     """delete from hairspring.drops where ctid = any(array(
            select ctid from hairspring.drops where dropped_at < now() - (select event_retention from hairspring.installation)
            order by dropped_at limit $1 for update skip locked))""",
+    """delete from hairspring.items where id = any(array(
+           select i.id from hairspring.queues q, (select now() - run_retention as cutoff from hairspring.installation) r, lateral (
+               (select id from hairspring.items where queue_id = q.id and finished_at < r.cutoff order by finished_at limit $1)
+               union all
+               (select id from hairspring.items where q.removed_at < r.cutoff and queue_id = q.id and priority >= 0 limit $1)) i
+           limit $1))""",
     """delete from hairspring.incidents where id = any(array(
            select id from hairspring.incidents
            where raised_at < now() - (select run_retention from hairspring.installation) limit $1 for update skip locked))""",

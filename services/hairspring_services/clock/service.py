@@ -8,7 +8,7 @@ from functools import partial
 from hairspring.runtime.config import Config
 from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service, serve
-from hairspring_services.clock import retention, tasks, timers
+from hairspring_services.clock import queues, retention, tasks, timers
 from hairspring_services.clock.purging import Purger
 from hairspring_services.clock.schedules import Ticker
 
@@ -19,16 +19,19 @@ async def _duties(service: Service) -> AsyncIterator[None]:
     due = Loop("timers", partial(timers.run_timers, service))
     sweep = Loop("sweep", partial(timers.sweep_deleted, service))
     expiry = Loop("retention", partial(retention.expire_rows, service))
+    items = Loop("items", partial(queues.tend_items, service))
     loops = [
         *(schedules, due, sweep, expiry),
         Loop("rescue", partial(timers.rescue_runs, service)),
         Loop("tasks", partial(tasks.revoke_tasks, service)),
         Loop("workers", partial(tasks.forget_workers, service)),
         Loop("tallies", partial(timers.fold_tallies, service)),
+        items,
+        Loop("slas", partial(queues.watch_slas, service)),
         Loop("purge", Purger(service).work),
     ]
     await service.bus.on_hint("timers", due.wake)
-    await service.bus.on_hint("definitions", schedules.wake, sweep.wake)
+    await service.bus.on_hint("definitions", schedules.wake, sweep.wake, items.wake)
     await service.bus.on_hint("settings", expiry.wake)
     for loop in loops:
         loop.start()

@@ -4,6 +4,7 @@ from hairspring.runtime.service import Service
 from hairspring.store.timings import Eras
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.intake import Intake
+from hairspring_services.gateway.item_desk import ItemDesk
 from hairspring_services.gateway.tasks.claims import Claims
 from hairspring_services.gateway.tasks.reports import Reports
 from hairspring_services.gateway.webhooks import Webhooks
@@ -15,5 +16,6 @@ class Gateway:
         self.applier = Applier(service)
         self.eras = Eras(service.database)
         self.intake = Intake(service)
+        self.items = ItemDesk(service)
         self.claims, self.reports = Claims(service), Reports(service)
         self.webhooks = Webhooks(service.database)

@@ -55,6 +55,7 @@ class Catalog:
         self.candidates = self._index.candidates  # each says whether the event would cancel
         self.clauses = Clauses()
         self.current: dict[str, Version] = {}
+        self.of_queues: set[Version] = set()  # the current versions of queue triggers
         self._oldest = 0
         self._versions: dict[int, Version] = {}
         self._ended: dict[int, Version] = {}
@@ -138,6 +139,8 @@ class Catalog:
         self._versions[version.id] = version
         if version.until_revision == OPEN:
             self.current[rule.name] = version
+            if rule.queue:
+                self.of_queues.add(version)
         else:
             self._ended[version.id] = version
         self._by_trigger.setdefault(version.trigger_id, []).append(version)
@@ -152,6 +155,7 @@ class Catalog:
             if version := self._versions.get(row["id"]):
                 version.until_revision = row["until_revision"]
                 self._ended[version.id] = version
+                self.of_queues.discard(version)
                 if self.current.get(version.rule.name) is version:
                     del self.current[version.rule.name]
         if deleted := {row["trigger_id"] for row in rows if row["deleted"]}:

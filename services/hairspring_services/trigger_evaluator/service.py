@@ -22,6 +22,7 @@ from hairspring.store.rows import RENEW_SECONDS
 from hairspring.values import data, limits
 from hairspring_services.trigger_evaluator import manual, queries, scheduled
 from hairspring_services.trigger_evaluator.answering import Answerer
+from hairspring_services.trigger_evaluator.backlogs import Backlogs
 from hairspring_services.trigger_evaluator.catalog import Catalog
 from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
 from hairspring_services.trigger_evaluator.live import Live
@@ -47,6 +48,7 @@ class _Term:
     live: Live
     replayer: Replayer
     answerer: Answerer
+    backlogs: Backlogs
 
 
 class Evaluator:
@@ -70,6 +72,7 @@ class Evaluator:
         await bus.on_hint("inbox", self._relaying.wake)
         await bus.on_hint("definitions", self._definitions_changed)
         await bus.on_hint("waits", self._waits_changed)
+        await bus.on_hint("queues", self._queues_changed)
         self._main.start()
         self._renewal.start()
 
@@ -87,6 +90,10 @@ class Evaluator:
     def _waits_changed(self) -> None:
         if self._term:
             self._term.answerer.wake()
+            self._main.wake()
+
+    def _queues_changed(self) -> None:
+        if self._term and self._term.backlogs.notice():
             self._main.wake()
 
     def _take_request(self, name: str, _: bytes, reply: bytes, body: bytes, headers: bytes | None) -> None:
@@ -113,7 +120,7 @@ class Evaluator:
             if not self._holds_lease:
                 raise Deposed
             await self._answer_requests(term.ledger)
-            pause = await term.live.work()
+            pause = min(await term.live.work(), await term.backlogs.work())
             if await term.answerer.work():
                 pause = 0.0
             return 0.0 if await term.replayer.work() else min(pause, 0.5)
@@ -144,7 +151,9 @@ class Evaluator:
         ledger = Ledger(self._service, lease, self._catalog)
         own = Stream(self._service.bus.link, self._service.bus.subjects)
         wake = self._main.wake
-        self._term = _Term(ledger, Live(ledger, own, wake), Replayer(ledger, own, wake), Answerer(ledger))
+        self._term = _Term(
+            ledger, Live(ledger, own, wake), Replayer(ledger, own, wake), Answerer(ledger), Backlogs(ledger)
+        )
         await self._term.live.work()  # which finds the place in the stream, before the relay adds to it
         self._relaying.start()
         _ACTIVE.set(1)

@@ -11,6 +11,7 @@ from hairspring.definitions.calendars import Calendar
 from hairspring.definitions.connections import Connection
 from hairspring.definitions.fields import Spec, check_name
 from hairspring.definitions.problems import InvalidDefinitions, Path, Problem
+from hairspring.definitions.queues import Queue
 from hairspring.definitions.references import reference_faults
 from hairspring.definitions.settings import Settings
 from hairspring.definitions.streams import StreamSource
@@ -27,6 +28,7 @@ SECTIONS: dict[str, type[Spec]] = {
     "streams": StreamSource,
     "connections": Connection,
     "calendars": Calendar,
+    "queues": Queue,
     "workflows": Workflow,
     "triggers": Trigger,
 }
@@ -39,13 +41,14 @@ SETTINGS: Key = ("settings", "")
 class Definitions(Spec, frozen=True):
     """Hairspring definitions: triggers, the workflows that they run, and what those need."""
 
-    unavailable: ClassVar = ("queues", "contacts", "alerts")
+    unavailable: ClassVar = ("contacts", "alerts")
 
     settings: Settings = Settings()
     webhooks: dict[str, Webhook] = {}  # noqa: RUF012
     streams: dict[str, StreamSource] = {}  # noqa: RUF012
     connections: dict[str, Connection] = {}  # noqa: RUF012
     calendars: dict[str, Calendar] = {}  # noqa: RUF012
+    queues: dict[str, Queue] = {}  # noqa: RUF012
     workflows: dict[str, Workflow] = {}  # noqa: RUF012
     triggers: dict[str, Trigger] = {}  # noqa: RUF012
 

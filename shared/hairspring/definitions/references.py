@@ -38,6 +38,8 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
         yield from absent("workflows", trigger.workflow, "triggers", name, "workflow")
         if trigger.event and trigger.event.webhook:
             yield from absent("webhooks", trigger.event.webhook, "triggers", name, "event", "webhook")
+        if trigger.queue:
+            yield from absent("queues", trigger.queue.name, "triggers", name, "queue", "name")
         if trigger.calendar:
             yield from absent("calendars", trigger.calendar, "triggers", name, "calendar")
         if (caps := trigger.concurrency) and caps.group:

@@ -30,12 +30,13 @@ from hairspring.definitions.gates import (
 from hairspring.definitions.limits import Concurrency, RateLimit, Retry, StopAfter
 from hairspring.definitions.polls import Poll
 from hairspring.definitions.problems import Path
+from hairspring.definitions.queues import QueueSource
 from hairspring.definitions.schedules import OffDays, Schedule
 from hairspring.definitions.scopes import EVENT, FIRING, template_faults
 from hairspring.definitions.steps.task import Target
 from hairspring.values.times import parse_duration, parse_instant
 
-SOURCES = ("poll", "event", "schedule", "manual")
+SOURCES = ("poll", "event", "schedule", "queue", "manual")
 WINDOWS = ("debounce", "batch", "threshold", "join", "silence")
 
 
@@ -63,7 +64,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     """A workflow, the source that fires it, and the gates between them."""
 
     unavailable: ClassVar = (
-        *("queue", "activity", "constraints", "once_per_record", "input_from"),
+        *("activity", "constraints", "once_per_record", "input_from"),
     )
 
     workflow: Name
@@ -73,6 +74,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     event: EventSource | None = None
     schedule: Schedule | None = None
     poll: Poll | None = None
+    queue: QueueSource | None = None
     inputs: dict[str, Any] | None = None
     key: Text | None = None
     # The gates, in the order in which a firing meets them.

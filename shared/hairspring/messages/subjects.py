@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-Hint = Literal["definitions", "inbox", "mail", "runs", "settings", "tasks", "timers", "waits"]
+Hint = Literal["definitions", "inbox", "queues", "mail", "runs", "settings", "tasks", "timers", "waits"]
 HINTS: dict[Hint, str] = {
     "definitions": "there is a new revision",
     "inbox": "the inbox has unsent events",
     "mail": "a run that is in the middle of a step may have mail",
+    "queues": "a queue has items to take",
     "runs": "a run may be able to start",
     "settings": "the settings have changed",
     "tasks": "there is a task for a worker",

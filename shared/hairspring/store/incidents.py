@@ -7,7 +7,7 @@ from prometheus_client import Counter
 
 from hairspring.store.database import Database
 
-Kind = Literal["events_lost", "stream_unavailable", "event_loop", "poll_failing"]
+Kind = Literal["events_lost", "stream_unavailable", "event_loop", "poll_failing", "sla_at_risk"]
 
 _log = structlog.get_logger()
 _RAISED = Counter("hairspring_incidents", "Incidents raised, by kind.", ["kind"])

@@ -8,7 +8,7 @@ from hairspring.bus.stream import Position
 from hairspring.messages.api import Applied, Change
 from hairspring.runtime.service import Service
 from hairspring.store.database import Connection
-from hairspring_services.gateway.applying import policies, queries, streams, trigger_queries
+from hairspring_services.gateway.applying import policies, queries, queues, streams, trigger_queries
 from hairspring_services.gateway.applying.changes import Changes, Request, work_out
 
 
@@ -79,6 +79,7 @@ async def _write(connection: Connection, changes: Changes, trigger_rows: list[tu
         await queries.write_calendars(connection, changes)
     if changes.names("webhooks") or changes.deleted_names("webhooks"):
         await queries.note_webhooks(connection, revision)
+    await queues.write(connection, changes)
     await queries.write_workflows(connection, changes)
     ids = await trigger_queries.write(connection, trigger_rows)
     deleted = await trigger_queries.delete(connection, changes.deleted_names("triggers"))

@@ -101,8 +101,8 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
     everything = SETTINGS in changed and _defaults(entries.get(SETTINGS, {})) != _defaults(
         data.decode(stored[SETTINGS].spec) if SETTINGS in stored else {}
     )
-    # A connection is read as it stands at each call, so no trigger's version holds one.
-    versioned = {key for key in changed if key[0] != "connections"}
+    # Connections and queues are read as they stand at each use, so no trigger's version holds one.
+    versioned = {key for key in changed if key[0] not in ("connections", "queues")}
     renewed = [
         key[1] for key, entry in triggers.items() if everything or key in changed or _uses(key, entry) & versioned
     ]
@@ -119,6 +119,7 @@ def _uses(key: Key, spec: Any) -> set[Key]:
         return set()
     webhook = (spec.get("event") or {}).get("webhook") or ""
     named = {("workflows", spec["workflow"]), ("webhooks", webhook), ("calendars", spec.get("calendar") or "")}
+    named.add(("queues", (spec.get("queue") or {}).get("name") or ""))
     return named | _connections(spec["poll"]) if spec.get("poll") else named
 
 

@@ -7,6 +7,8 @@ from hairspring_services.gateway.routes import (
     firing,
     hooks,
     incidents,
+    queue_work,
+    queues,
     runs,
     triggers,
     workers,
@@ -21,5 +23,7 @@ ROUTES = [
     *backfill.ROUTES,
     *runs.ROUTES,
     *workers.ROUTES,
+    *queues.ROUTES,
+    *queue_work.ROUTES,
     *incidents.ROUTES,
 ]

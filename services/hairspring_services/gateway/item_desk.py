@@ -1,0 +1,115 @@
+"""Where items are added, and where workers take them and hand them in."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import tzinfo
+
+import msgspec
+from asyncpg import Record
+
+from hairspring.definitions.settings import Settings
+from hairspring.messages.queues import AddedItem
+from hairspring.queues.items import Lease
+from hairspring.runtime.service import Service
+from hairspring.store import items
+from hairspring.store.items import ItemResult, ItemRow, StoredQueue
+from hairspring.values.times import parse_zone
+from hairspring_services.gateway.web import Refusal
+
+_POLL_SECONDS = 1.0
+
+
+class ItemDesk:
+    def __init__(self, service: Service) -> None:
+        self._database, self._bus, self._health = service.database, service.bus, service.health
+        self._lines = defaultdict[int, asyncio.Lock](asyncio.Lock)
+        self._news: asyncio.Event | None = None
+
+    async def zone(self) -> tzinfo:
+        spec = await self._database.fetchval("select spec from hairspring.definitions where section = 'settings'")
+        return parse_zone(msgspec.json.decode(spec or "{}", type=Settings).timezone)
+
+    async def add(self, rows: list[ItemRow]) -> list[AddedItem]:
+        ids = await self._database.fetchval("select hairspring.add_items($1)", rows) or []
+        await self._bus.hint("queues")
+        earlier = {}
+        if taken := [row.identity for row, item_id in zip(rows, ids, strict=True) if item_id is None]:
+            query = "select identity, id, request from hairspring.items where identity = any($1)"
+            earlier = {found["identity"]: found for found in await self._database.fetch(query, taken)}
+        added = []
+        for row, item_id in zip(rows, ids, strict=True):
+            if item_id:
+                added.append(AddedItem(str(item_id), duplicate=False))
+            elif found := earlier.get(row.identity):
+                added.append(AddedItem(str(found["id"]), row.request is None or row.request != found["request"]))
+            else:
+                raise Refusal(503, "Retention has just removed an item with one of these references. Ask again.")
+        return added
+
+    async def claim(
+        self, queue: StoredQueue, count: int, wait: float, worker: str, run_id: int | None, is_gone: Callable[[], bool]
+    ) -> Sequence[Record]:
+        """Of the workers that wait on a queue only the first looks for items, so an idle crowd costs as much as one."""
+
+        async def take() -> Sequence[Record]:
+            await self._check_run(run_id)
+            return await items.take(self._database, queue, count, run_id, worker, leased=True)
+
+        if (rows := await take()) or not wait:
+            return rows
+        if self._news is None:
+            self._news = asyncio.Event()
+            await self._bus.on_hint("queues", self._announce)
+        loop, line = asyncio.get_running_loop(), self._lines[queue.id]
+        deadline = loop.time() + wait
+        try:
+            async with asyncio.timeout_at(deadline):
+                await line.acquire()
+        except TimeoutError:
+            return []
+        try:
+            # No timeout spans the taking: cut short, it would lease items to nobody.
+            while not is_gone() and self._health.state == "serving":
+                news = self._news
+                if (rows := await take()) or (left := deadline - loop.time()) <= 0:
+                    break
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(news.wait(), min(_POLL_SECONDS, left))
+            return rows
+        finally:
+            line.release()
+
+    def _announce(self) -> None:
+        assert self._news
+        self._news.set()
+        self._news = asyncio.Event()
+
+    async def _check_run(self, run_id: int | None) -> None:
+        if run_id is not None:
+            is_test = await self._database.fetchval("select is_test from hairspring.live_runs where id = $1", run_id)
+            if is_test is not False:
+                why = "is a test" if is_test else "has ended, or never existed"
+                raise Refusal(409, f"The run {run_id} {why}, so it can take no item.")
+
+    async def renew(self, queue: StoredQueue, leases: list[Lease]) -> list[Lease]:
+        """Returns those that no longer hold."""
+        held = [ItemResult.of(lease, "succeeded")._replace(queue_id=queue.id) for lease in leases]
+        renewed = set(await self._database.fetchval("select hairspring.renew_items($1)", held))
+        standing = await self._standing(queue, leases)
+        return [lease for lease in leases if lease.id not in renewed or lease not in standing]
+
+    async def complete(self, queue: StoredQueue, results: list[ItemResult]) -> list[Lease]:
+        """Returns the leases whose results were refused. Repeating a result changes nothing, and is not refused."""
+        results = [result._replace(queue_id=queue.id) for result in results]
+        await self._database.execute("select hairspring.finish_items($1)", results)
+        leases = [Lease(result.id, result.fence) for result in results]
+        standing = await self._standing(queue, leases)
+        return [lease for lease in leases if standing.get(lease, "in_progress") == "in_progress"]
+
+    async def _standing(self, queue: StoredQueue, leases: list[Lease]) -> dict[Lease, str]:
+        """These items' states, by their latest attempts."""
+        query = "select id, fence, state::text from hairspring.items where id = any($1) and queue_id = $2"
+        rows = await self._database.fetch(query, [lease.id for lease in leases], queue.id)
+        return {Lease(row["id"], row["fence"]): row["state"] for row in rows}
