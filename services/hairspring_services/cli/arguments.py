@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from hairspring.messages.control import ACTIONS
 from hairspring.runs.states import STATES
 
 SERVICES = ("gateway", "trigger-evaluator", "workflow-runner", "clock", "constraint-listener")
@@ -209,7 +210,7 @@ def _add_queues(commands: Any) -> None:
 
 
 def _add_runs(commands: Any) -> None:
-    group = commands.add_parser("runs", help="list, show and follow runs").add_subparsers(
+    group = commands.add_parser("runs", help="list, show, follow and control runs").add_subparsers(
         metavar="ACTION", required=True
     )
     listing = _command(group, "list", "runs:list_runs", "list runs, newest first")
@@ -218,3 +219,12 @@ def _add_runs(commands: Any) -> None:
         parser.add_argument("--trigger")
         parser.add_argument("--state", type=str.lower, choices=STATES)
     _command(group, "show", "runs:show", "show one run").add_argument("id")
+    for action, summary in ACTIONS.items():
+        acting = _command(group, action, "control:control", summary)
+        acting.add_argument("ids", nargs="*", metavar="id")
+        acting.add_argument("--trigger", help="the runs of this trigger")
+        acting.add_argument("--state", type=str.lower, choices=STATES, help="the runs in this state")
+        acting.set_defaults(action=action, refuse=acting.error)
+        if action == "release":
+            acting.add_argument("--step", help="only this step's wait")
+            acting.add_argument("--data", default="{}", metavar="JSON", help="stands for the event's data")

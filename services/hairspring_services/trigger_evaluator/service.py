@@ -20,7 +20,7 @@ from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service, serve
 from hairspring.store.rows import RENEW_SECONDS
 from hairspring.values import data, limits
-from hairspring_services.trigger_evaluator import manual, queries, scheduled
+from hairspring_services.trigger_evaluator import manual, queries, retrying, scheduled
 from hairspring_services.trigger_evaluator.answering import Answerer
 from hairspring_services.trigger_evaluator.backlogs import Backlogs
 from hairspring_services.trigger_evaluator.catalog import Catalog
@@ -31,6 +31,7 @@ from hairspring_services.trigger_evaluator.replaying import Replayer
 
 _HANDLERS: dict[str, Callable[[Ledger, list[Any]], Awaitable[list[Any]]]] = {
     "fire": manual.fire,
+    "retry": retrying.retry,
     "tick": scheduled.tick,
     "backfill": scheduled.backfill,
 }

@@ -8,6 +8,7 @@ from typing import Any, Self
 from uuid import uuid4
 
 from hairspring.client.transport import Transport
+from hairspring.messages.control import Action
 from hairspring.runs.states import ENDINGS, Mode, State
 from hairspring.values import limits
 from hairspring.values.data import encode
@@ -133,6 +134,30 @@ class Client:
 
     async def run(self, id: str) -> Json:
         return await self._json("GET", "runs", id)
+
+    async def control_run(self, action: Action, id: str, *, step: str | None = None, data: Any = None) -> Json:
+        """Returns the run, or after a rollback a count. `step` and `data` are for a release."""
+        return await self._json("POST", "runs", id, action, body=encode({"step": step, "data": data}), key=str(uuid4()))
+
+    async def control_runs(
+        self,
+        action: Action,
+        *,
+        trigger: str | None = None,
+        state: State | None = None,
+        ids: list[str] | None = None,
+        step: str | None = None,
+        data: Any = None,
+    ) -> Json:
+        """Acts on the runs that meet all of `trigger`, `state` and `ids`. Returns `count`, `refused` and `refusals`."""
+        wanted: Json = {"trigger": trigger, "state": state, "ids": ids, "step": step, "data": data}
+        total: Json = {"count": 0, "refused": 0, "refusals": []}
+        while True:
+            part = await self._json("POST", "runs", action, body=encode(wanted), key=str(uuid4()))
+            total = {name: so_far + part[name] for name, so_far in total.items()}
+            if part["next"] is None:
+                return total
+            wanted["cursor"] = part["next"]
 
     async def wait(self, id: str, *, timeout: float | None = None) -> Json:
         """The run, once it has finished in any way. Raises TimeoutError."""

@@ -53,6 +53,10 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
         if workflow and ("workflows", trigger.workflow) not in broken:
             for path, message in _input_faults(trigger, workflow):
                 yield ("triggers", name, "inputs", *path), message
+            waits = [step.id for _, step in workflow.placed_steps if step.wait_for is not UNSET and step.wait_for.topic]
+            if waits and not trigger.key:
+                message = f"needs a key, since the step {waits[0]!r} waits for an event whose key equals the run's"
+                yield ("triggers", name), message
 
     for at, call in _calls(definitions):
         if call.connection and ("connections", call.connection) not in broken:

@@ -17,11 +17,12 @@ from hairspring.definitions.steps.publish import Publish
 from hairspring.definitions.steps.sql import Sql
 from hairspring.definitions.steps.task import Task
 from hairspring.definitions.steps.wait import Wait
+from hairspring.definitions.steps.wait_for import WaitFor
 from hairspring.templates import TemplateError
 from hairspring.values import limits
 from hairspring.values.data import suggest, type_name
 
-KINDS = ("http", "sql", "publish", "task", "set", "fail", "wait")
+KINDS = ("http", "sql", "publish", "task", "set", "fail", "wait", "wait_for")
 # The other kinds would store what they render.
 _KINDS_WITH_SECRETS = ("http", "sql")
 
@@ -76,7 +77,7 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     """One thing that a workflow does."""
 
     unavailable: ClassVar = (
-        *("email", "notify", "enqueue", "wait_for", "audience"),
+        *("email", "notify", "enqueue", "audience"),
         "channel",
     )
 
@@ -98,6 +99,7 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     set: Any = UNSET
     fail: Text | UnsetType = UNSET
     wait: Wait | UnsetType = UNSET
+    wait_for: WaitFor | UnsetType = UNSET
 
     @staticmethod
     def stand_in(at: Path) -> dict[str, Any]:
@@ -130,6 +132,8 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
             with_itself = {**names, "steps": {self.id, *(names["steps"] or ())}}
             yield from _expression_faults(self.repeat.until, ("repeat", "until"), with_itself)
         for kind in self.kinds:
+            if kind == "wait_for":  # its templates are over the incoming event, and it checks them itself
+                continue
             action = msgspec.to_builtins(getattr(self, kind))
             yield from template_faults(action, (kind,), with_secrets if kind in _KINDS_WITH_SECRETS else names)
 

@@ -1,6 +1,7 @@
 """Requests from one service to another. Each can be repeated without harm."""
 
 from typing import Any
+from uuid import UUID
 
 import msgspec
 
@@ -58,9 +59,24 @@ class BackfillReply(msgspec.Struct, frozen=True):
     run_ids: list[int]
 
 
+class RetryRequest(msgspec.Struct, frozen=True):
+    """Asks that runs that have ended be taken up again. One request does so once for a run."""
+
+    ids: list[int]
+    request: UUID
+
+
+class RetryReply(msgspec.Struct, frozen=True):
+    """A run that is in neither was in no state to be retried."""
+
+    done: list[int]
+    refusals: dict[int, str]
+
+
 # By the last part of the subject.
 REQUESTS: dict[str, tuple[type, type]] = {
     "fire": (FireRequest, FireReply),
+    "retry": (RetryRequest, RetryReply),
     "tick": (TickRequest, TickReply),
     "backfill": (BackfillRequest, BackfillReply),
 }

@@ -2,6 +2,7 @@
 
 from hairspring_services.gateway.routes import (
     backfill,
+    control,
     definitions,
     events,
     firing,
@@ -22,6 +23,7 @@ ROUTES = [
     *firing.ROUTES,
     *backfill.ROUTES,
     *runs.ROUTES,
+    *control.ROUTES,
     *workers.ROUTES,
     *queues.ROUTES,
     *queue_work.ROUTES,

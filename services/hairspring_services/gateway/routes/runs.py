@@ -17,9 +17,15 @@ async def list_runs(gateway: Gateway, request: web.Request) -> Page[RunView]:
 
 async def show(gateway: Gateway, request: web.Request) -> RunView:
     """One run, with its event, inputs and steps."""
-    text = request.match_info["id"]
-    if text.isascii() and text.isdigit() and len(text) < 19 and (run := await views.one(gateway.database, int(text))):
+    if run := await views.one(gateway.database, run_id_of(request)):
         return run
+    raise Refusal(404, "There is no such run.")
+
+
+def run_id_of(request: web.Request) -> int:
+    text = request.match_info["id"]
+    if text.isascii() and text.isdigit() and len(text) < 19:
+        return int(text)
     raise Refusal(404, "There is no such run.")
 
 

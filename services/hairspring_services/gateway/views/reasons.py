@@ -30,6 +30,8 @@ COLUMNS = """
 
 def reason_of(row: Record) -> str | None:
     stage = row["stage"]
+    if stage == "parked":
+        return "it was paused by hand, before it started"
     if stage == "delayed":
         return f"its delay lasts until {instant(row['due_at'])}"
     if stage not in ("queued", "ready", "resumable"):

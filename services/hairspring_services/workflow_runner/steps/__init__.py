@@ -7,6 +7,7 @@ from hairspring_services.workflow_runner.steps.sql import SqlStep
 from hairspring_services.workflow_runner.steps.task import TaskStep
 from hairspring_services.workflow_runner.steps.values import FailStep, SetStep
 from hairspring_services.workflow_runner.steps.wait import WaitStep
+from hairspring_services.workflow_runner.steps.wait_for import WaitForStep
 
 EXECUTORS: dict[str, type[Executor]] = {
     "http": HttpStep,
@@ -16,4 +17,5 @@ EXECUTORS: dict[str, type[Executor]] = {
     "set": SetStep,
     "fail": FailStep,
     "wait": WaitStep,
+    "wait_for": WaitForStep,
 }

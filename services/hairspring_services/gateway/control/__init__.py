@@ -1,0 +1,1 @@
+"""Run control: which runs an action is for, and carrying it out."""

@@ -1,0 +1,78 @@
+"""Carries out an action on a batch of runs, and says why not where it cannot."""
+
+import time
+from dataclasses import dataclass
+from uuid import UUID, uuid4
+
+from hairspring.gates.event import Event
+from hairspring.messages.control import Action, Control
+from hairspring.messages.internal import RetryReply, RetryRequest
+from hairspring.runs import journal
+from hairspring.runs.states import ENDINGS, STATE_OF
+from hairspring.runs.waits import wait_output
+from hairspring.values import data
+from hairspring_services.gateway.asking import ask_evaluator
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.control.waiting import releasable
+
+NO_SUCH_RUN = "there is no such run"
+_STAGES = """
+    select id, stage::text from hairspring.live_runs where id = any($1)
+    union all
+    select id, stage::text from hairspring.finished_runs
+    where id = any($1) and stage = any(enum_range('succeeded'::hairspring.stage, null))"""
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    action: Action
+    options: Control
+    request: UUID | None  # from its Idempotency-Key
+
+
+async def carry_out(gateway: Gateway, order: Order, ids: list[int]) -> dict[int, str]:
+    """Returns the reason for each run that it left alone."""
+    reasons: dict[int, str] = {}
+    if order.action == "retry":
+        # Asking is repeated too, so there is always a key.
+        body = data.encode(RetryRequest(ids, order.request or uuid4()))
+        reply = await ask_evaluator(gateway.bus, "retry", body, RetryReply, "Look at the runs before asking again.")
+        done, reasons = reply.done, reply.refusals
+    else:
+        done = await _control(gateway, order, ids)
+    if not (refused := set(ids) - set(done)):
+        return {}
+    stages = {row[0]: row[1] for row in await gateway.database.fetch(_STAGES, list(refused))}
+    return {run_id: reasons.get(run_id) or _why_not(order, stages.get(run_id)) for run_id in sorted(refused)}
+
+
+async def _control(gateway: Gateway, order: Order, ids: list[int]) -> list[int]:
+    action, database, entry = order.action, gateway.database, None
+    if action == "release":
+        now, given = time.time(), order.options.data
+        event = Event(str(order.request or uuid4()), None, {} if given is None else given, now, now)
+        entry = journal.release(order.options.step, wait_output(event.view(), released=True))
+        before = await database.fetchval("select hairspring.controlled($1, $2)", order.request, ids)
+        ids = [*before, *await releasable(database, ids, order.options.step)]
+    elif action == "pause" or action == "resume":
+        entry = journal.control(action)
+    why = f"it was {'killed' if action == 'kill' else 'stopped'} by hand"
+    query = "select hairspring.control_runs($1, $2, $3, $4, $5)"
+    done: list[int] = await database.fetchval(query, action, ids, entry, why, order.request)
+    if done and action != "rollback":
+        await gateway.bus.hint("runs")
+        await gateway.bus.hint("mail")
+        await gateway.bus.hint("timers")
+    return done
+
+
+def _why_not(order: Order, stage: str | None) -> str:
+    if stage is None:
+        return NO_SUCH_RUN
+    if stage in ENDINGS:
+        return f"it has ended as {stage}"
+    if order.action == "release":
+        step = order.options.step
+        return f"its step {data.excerpt(step)!r} is not a wait in progress" if step else "it is not in a wait"
+    state = next(state for phase, state in STATE_OF.items() if phase == stage)
+    return f"it is {state}, and has not ended; stop it first"

@@ -1,0 +1,43 @@
+"""The runs that a bulk action's filter picks, a batch at a time."""
+
+from hairspring.messages.control import Action
+from hairspring.runs.states import ENDINGS, STATE_OF, State
+from hairspring.store.database import Database
+
+BATCH = 500
+# The stages in which each action has something to do. A run in hand may have a pause on its way, or a branch that waits.
+_STAGES: dict[Action, list[str]] = {
+    "pause": [phase for phase, state in STATE_OF.items() if state != "paused"],
+    "resume": ["parked", "paused", "running", "resumable"],
+    "stop": list(STATE_OF),
+    "kill": list(STATE_OF),
+    "retry": [ending for ending in ENDINGS if ending != "succeeded"],
+    "rollback": list(ENDINGS),
+    "release": ["sleeping", "paused", "running", "resumable"],
+}
+# Those that let runs go take the oldest first, to keep their order. The others take the newest, so that the room that
+# one run leaves does not start the next just before its turn comes.
+OLDEST_FIRST: tuple[Action, ...] = ("resume", "retry", "release")
+
+
+async def pick(
+    database: Database, action: Action, trigger: str | None, state: State | None, ids: list[int] | None, span: range
+) -> list[int]:
+    """The first of those in `span`, in the action's order. With only `ids`, whatever their state, so that each is answered for."""
+    order = "asc" if action in OLDEST_FIRST else "desc"
+    if ids is not None and trigger is None and state is None:
+        return sorted({run_id for run_id in ids if run_id in span}, reverse=order == "desc")[:BATCH]
+    states: dict[str, str] = {str(phase): shown for phase, shown in STATE_OF.items()}
+    stages = [stage for stage in _STAGES[action] if state in (None, states.get(stage, stage))]
+    table = "finished_runs" if action in ("retry", "rollback") else "live_runs"
+    among = "id >= $2 and id < $3 and ($5::bigint[] is null or id = any($5))"
+    if trigger is not None:
+        query = f"""select r.id from hairspring.triggers t, unnest($1::hairspring.stage[]) s, lateral (
+                        select id from hairspring.{table} where stage = s and trigger_id between t.id and t.id and {among}
+                        order by trigger_id {order}, id {order} limit $4) r
+                    where t.name = $6 order by r.id {order} limit $4"""
+    else:
+        query = f"""select r.id from unnest($1::hairspring.stage[]) s, lateral (
+                        select id from hairspring.{table} where stage = s and trigger_id > 0 and {among} order by id {order} limit $4) r
+                    where $6::text is null order by r.id {order} limit $4"""
+    return [row[0] for row in await database.fetch(query, stages, span.start, span.stop, BATCH, ids, trigger)]

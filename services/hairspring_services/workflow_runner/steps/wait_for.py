@@ -1,0 +1,47 @@
+"""The wait_for step. The evaluator answers a wait for an event, its timeout too; a release is the engine's to handle."""
+
+from hairspring.definitions.fields import listed
+from hairspring.definitions.steps.wait_for import WaitFor
+from hairspring.gates.waits import address_of, clause_of, lookback_of, stamp_of
+from hairspring.runs.outcomes import Done, Effect, Outcome, Sleep
+from hairspring.runs.waits import wait_output
+from hairspring.values.data import excerpt
+from hairspring.values.times import format_instant
+from hairspring_services.workflow_runner.steps.base import Attempt, Executor
+
+
+class WaitForStep(Executor):
+    times_itself = True
+    releasable = True
+    output_is_external = True
+
+    def __init__(self, spec: WaitFor) -> None:
+        self._is_manual, self._clause, self._lookback = spec.manual, clause_of(spec), lookback_of(spec)
+        topics = excerpt(" or ".join(listed(spec.topic or [])))
+        self._awaited = "a person to release it" if spec.manual else f"an event on {topics}"
+
+    async def perform(self, attempt: Attempt) -> Outcome:
+        due_at = attempt.started_at + attempt.timeout if attempt.timeout else None
+        reason = f"waiting for {self._awaited}" + (f", until {format_instant(due_at)}" if due_at else "")
+        if self._is_manual:
+            return Done(wait_output(None)) if attempt.slept else Sleep(due_at, reason)
+        if attempt.answer:
+            arrival, event = attempt.answer.output
+            taking = Effect("take_arrivals", (arrival, attempt.run_id, attempt.step_id), None)
+            return Done(wait_output(event), effects=(taking,) if arrival else ())
+        if attempt.slept:
+            return Sleep(None, reason)
+        if attempt.key is None or attempt.firing.arrived_at is None:
+            raise ValueError("the run has no key, so no event can be for it")
+        wait = (
+            *(attempt.run_id, attempt.ticket, attempt.step_id, attempt.trigger_id),
+            *(address_of(attempt.trigger_id, self._clause, attempt.key), stamp_of(attempt.firing.event)),
+            *(attempt.firing.arrived_at - self._lookback, due_at),
+        )
+        return Sleep(None, reason, effects=(Effect("begin_waits", wait, "waits"),))
+
+    def interrupt(self, attempt: Attempt, kill: bool) -> tuple[tuple[Effect, ...], bool]:
+        return (() if self._is_manual else (Effect("abandon_waits", (attempt.run_id, attempt.ticket), "waits"),)), False
+
+    async def rehearse(self, attempt: Attempt) -> Outcome:
+        return Done(wait_output(None) | {"timed_out": False}, log=f"would wait for {self._awaited}")
