@@ -1,10 +1,12 @@
 """Workers, runners and the gateway die while tasks are in flight."""
 
+import signal
 import sys
+import time
 
 from support.cluster import kill
 from support.waiting import until
-from support.workers import spawned
+from support.workers import claim, spawned, speak, task_step
 
 COUNT = 300
 WORKER = """
@@ -51,3 +53,22 @@ async def test_no_task_is_lost_or_recorded_twice(launch):
     assert sum(attempt["state"] == "succeeded" for attempt in attempts) == 2 * COUNT
     assert sum("'doomed' was lost" in (attempt["error"] or "") for attempt in attempts) == 20
     assert await cluster.sql("select from hairspring.tasks") == []
+
+
+async def test_a_lease_outlives_an_outage_of_postgres(launch):
+    user = await launch(without=["constraint-listener"])
+    postgres = user.cluster.postgres
+    await user.define(task_step(user))
+    run_id = await user.fire(user.name)
+    [task] = await claim(user, lease=4)
+    [[expires_at]] = await user.cluster.sql("select expires_at from hairspring.tasks")
+
+    kill(postgres.child, signal.SIGQUIT)
+    await until(lambda: time.time() > expires_at.timestamp(), "the lease to run out")
+    postgres.child.start()
+    await postgres.child.wait_until(postgres.is_ready)
+
+    assert await user.cluster.sql("select from hairspring.revoke_tasks(1)") == []
+    await user.run(run_id)  # the client repeats this until the gateway has reconnected
+    assert await speak(user, "complete", results=[{"id": task["id"]}]) == {"refused": []}
+    assert (await user.wait(run_id, timeout=30))["state"] == "succeeded"

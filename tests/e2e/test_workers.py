@@ -6,6 +6,7 @@ import re
 import sys
 import threading
 
+import psutil
 import pytest
 
 from hairspring import HairspringError, TransientError, Worker
@@ -255,3 +256,29 @@ async def test_the_manuals_workers_serve_its_workflow(user, language, program):
     async with spawned(user, program, "-c", block(language)):
         state, step = await ended(user, await user.fire("uploads", data={"width": 640}))
     assert (state, step["output"]) == ("succeeded", {"width": 320})
+
+
+async def test_a_program_gets_sigterm_at_a_stop_and_dies_at_a_kill(user, tmp_path):
+    script = f"cd {tmp_path}; trap 'touch asked' TERM; echo $$ > draft; mv draft pid; while :; do sleep 0.05; done"
+    await user.define(task_step(user))
+    async with spawned(user, PROGRAM, "worker", "--task", user.name, "--lease", "2", "--", "sh", "-c", script):
+        run_id = await fire(user)
+        await until((tmp_path / "pid").exists)
+        await control(user, run_id, "stop")
+        await until((tmp_path / "asked").exists)
+        await control(user, run_id, "kill")
+        await until(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())), "the program to die")
+    assert (await ended(user, run_id))[0] == "stopped"
+
+
+async def test_each_record_is_a_task_of_its_own(user):
+    keys, together = set(), asyncio.Barrier(3)
+
+    async def meet(task):
+        keys.add(task.idempotency_key)
+        await together.wait()
+
+    [step] = task_step(user, input="{{ record }}")
+    async with working(user, meet):
+        run = await user.run_once([step | {"for_each": "{{ event.data }}", "parallel": 3}], data=list(range(6)))
+    assert (run["state"], len(keys)) == ("succeeded", 6)
