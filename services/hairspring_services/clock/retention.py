@@ -26,7 +26,8 @@ _EXPIRIES = (
                (select id from hairspring.items where q.removed_at < r.cutoff and queue_id = q.id and priority >= 0 limit $1)) i
            limit $1))""",
     """delete from hairspring.controls where ctid = any(array(
-           select ctid from hairspring.controls where done_at < now() - interval '1 day' order by done_at limit $1 for update skip locked))""",
+           select ctid from hairspring.controls where done_at < now() - interval '1 day'
+           order by done_at limit $1 for update skip locked))""",
     """delete from hairspring.incidents where id = any(array(
            select id from hairspring.incidents
            where raised_at < now() - (select run_retention from hairspring.installation) limit $1 for update skip locked))""",

@@ -85,7 +85,9 @@ def _revival(ledger: Ledger, row: Record) -> tuple[Row, bool]:
         phase = "delayed"
     guarded = rule.canceller is not None and not is_test
     revival: Row = (row["id"], version_id, phase, due_at if is_delayed else None, hashed, guarded, is_test, key, remade)
-    revival += (rule.stop_after and time.time() + rule.stop_after, rule.stop_kills)
+    # The runner sets a deadline that counts from the start only before a run's first step.
+    span = rule.stop_after if row["untouched"] else rule.stop_span
+    revival += (span and time.time() + span, rule.stop_kills)
     return revival, firing.arrived_at is not None and version_id != current.id
 
 

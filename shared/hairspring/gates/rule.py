@@ -65,7 +65,8 @@ class Rule(Listener):
         self.delay = parse_duration(trigger.delay) if trigger.delay else 0.0
         self.ttl = parse_duration(trigger.ttl) if trigger.ttl else None
         stop = trigger.stop_after
-        self.stop_after = parse_duration(stop.duration) if stop and stop.counted_from == "fired" else None
+        self.stop_span = parse_duration(stop.duration) if stop else None
+        self.stop_after = self.stop_span if stop and stop.counted_from == "fired" else None
         self.stop_kills = bool(stop and stop.how == "kill")
         dedupe = _DEFAULT_DEDUPE if trigger.dedupe is True else trigger.dedupe
         self.remembers = parse_duration(dedupe.period) if dedupe else 0.0
