@@ -12,10 +12,11 @@ from hairspring.definitions.connections import Connection
 from hairspring.definitions.fields import Faults
 from hairspring.definitions.limits import Concurrency
 from hairspring.definitions.problems import Path
+from hairspring.definitions.queues import Enqueue
 from hairspring.definitions.steps.http import Http, is_absolute
 from hairspring.definitions.steps.sql import Sql
 from hairspring.definitions.triggers import Trigger
-from hairspring.definitions.workflows import Workflow
+from hairspring.definitions.workflows import FromQueue, Workflow
 from hairspring.templates import strings_in
 from hairspring.values import topics
 from hairspring.values.data import suggest
@@ -84,6 +85,9 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
 
     for name, workflow in definitions.workflows.items():
         for at, step in workflow.placed_steps:
+            for kind, use in (("enqueue", step.enqueue), ("for_each", step.for_each)):
+                if isinstance(use, Enqueue | FromQueue):
+                    yield from absent("queues", use.queue, "workflows", name, *at, kind, "queue")
             if step.publish is not UNSET and (root := topics.root(step.publish.topic or "")) in definitions.webhooks:
                 message = f"topics that begin with {root!r} accept only that webhook's deliveries; choose another"
                 yield ("workflows", name, *at, "publish", "topic"), message

@@ -141,6 +141,8 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
             }
             for name in (*self._given(("version", *WINDOWS)), *filter(others.get, others)):
                 yield (name,), f"{name} applies to events, and this trigger's source is {sources[0]}"
+        if self.queue and self.target and self.target.copies != 1:
+            yield ("target", "copies"), "the backlog decides how many runs a queue trigger makes; set its max_runs"
         if self.off_days and not (self.schedule and self.calendar):
             yield ("off_days",), "needs a schedule and a calendar; other runs wait for the next working day"
 

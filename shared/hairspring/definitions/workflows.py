@@ -11,6 +11,7 @@ from hairspring.definitions.fields import Faults, Name, Some, Span, Spec, Text
 from hairspring.definitions.graph import ancestors, needs_of
 from hairspring.definitions.limits import Rates, Retry
 from hairspring.definitions.problems import Path
+from hairspring.definitions.queues import Enqueue
 from hairspring.definitions.scopes import FIRING, Names, template_faults
 from hairspring.definitions.steps.http import Http
 from hairspring.definitions.steps.publish import Publish
@@ -22,7 +23,7 @@ from hairspring.templates import TemplateError
 from hairspring.values import limits
 from hairspring.values.data import suggest, type_name
 
-KINDS = ("http", "sql", "publish", "task", "set", "fail", "wait", "wait_for")
+KINDS = ("http", "sql", "publish", "task", "enqueue", "set", "fail", "wait", "wait_for")
 # The other kinds would store what they render.
 _KINDS_WITH_SECRETS = ("http", "sql")
 
@@ -77,7 +78,7 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     """One thing that a workflow does."""
 
     unavailable: ClassVar = (
-        *("email", "notify", "enqueue", "audience"),
+        *("email", "notify", "audience"),
         "channel",
     )
 
@@ -96,6 +97,7 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     sql: Sql | UnsetType = UNSET
     publish: Publish | UnsetType = UNSET
     task: Task | UnsetType = UNSET
+    enqueue: Enqueue | UnsetType = UNSET
     set: Any = UNSET
     fail: Text | UnsetType = UNSET
     wait: Wait | UnsetType = UNSET

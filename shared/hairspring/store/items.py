@@ -1,6 +1,5 @@
 """The SQL for queues and their items that more than one service needs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
@@ -84,7 +83,7 @@ async def find_queue(database: Database, name: str) -> StoredQueue | None:
 
 async def take(
     database: Database, queue: StoredQueue, count: int, run_id: int | None, taker: str, *, leased: bool
-) -> Sequence[Record]:
+) -> list[Record]:
     return await database.fetch(
         "select id, fence, attempts, reference, data from hairspring.take_items($1, $2, $3, $4, $5, $6)",
         *(queue.id, count, _TAKEN_BYTES, run_id, taker, queue.lease if leased else None),

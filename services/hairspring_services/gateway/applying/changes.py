@@ -114,7 +114,9 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
 
 def _uses(key: Key, spec: Any) -> set[Key]:
     if key[0] == "workflows":
-        return {used for step in (*spec["steps"], *spec.get("finally", ())) for used in _connections(step)}
+        return {
+            used for step in (*spec["steps"], *spec.get("finally", ())) for used in _connections(step) | _queues(step)
+        }
     if key[0] != "triggers":
         return set()
     webhook = (spec.get("event") or {}).get("webhook") or ""
@@ -126,6 +128,10 @@ def _uses(key: Key, spec: Any) -> set[Key]:
 def _connections(step_or_poll: Any) -> set[Key]:
     calls = filter(None, map(step_or_poll.get, ("http", "sql")))
     return {("connections", call["connection"]) for call in calls if call.get("connection")}
+
+
+def _queues(step: Any) -> set[Key]:
+    return {("queues", use["queue"]) for use in map(step.get, ("enqueue", "for_each")) if type(use) is dict}
 
 
 def _since(entry: Any) -> Any:

@@ -13,6 +13,7 @@ from hairspring.runs.firing import decode_firing
 from hairspring.runs.journal import decode_journal
 from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service
+from hairspring.store.outlooks import forecaster
 from hairspring.store.rows import RENEW_SECONDS
 from hairspring.values import data, limits
 from hairspring_services.workflow_runner.admission import queries
@@ -96,7 +97,7 @@ class Admitter:
             self._database, self._id, min(free, _BATCH), free, dict(self._held_by_trigger), outlook
         )
         if not rows:  # this runner's outlook is out of date, or it has no lease just now
-            self._engine.forecaster = await queries.forecaster(self._database, self._engine.forecaster)
+            self._engine.forecaster = await forecaster(self._database, self._engine.forecaster)
             self._heartbeat.wake()
             return 0.0 if self._engine.forecaster.revision != outlook.revision else 0.05
         *claims, last = rows

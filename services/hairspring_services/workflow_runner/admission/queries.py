@@ -3,14 +3,11 @@
 from collections.abc import Mapping
 from uuid import UUID
 
-import msgspec
 from asyncpg import Record
 
-from hairspring.definitions.calendars import Calendar
-from hairspring.definitions.settings import Settings
 from hairspring.store.database import Database
 from hairspring.store.rows import LEASE_SECONDS
-from hairspring.timing.outlook import Forecaster, Outlook
+from hairspring.timing.outlook import Outlook
 
 HEAVY_BYTES = 128 * 1024
 
@@ -31,20 +28,6 @@ async def heartbeat(database: Database, runner: UUID) -> int:
         LEASE_SECONDS,
     )
     return size
-
-
-async def forecaster(database: Database, known: Forecaster) -> Forecaster:
-    revision = await database.fetchval("select outlook_revision from hairspring.installation")
-    if revision == known.revision:
-        return known
-    rows = await database.fetch(
-        "select name, spec from hairspring.definitions where section in ('settings', 'calendars')"
-    )
-    specs = {row["name"]: row["spec"] for row in rows}
-    settings = msgspec.json.decode(specs.pop("", "{}"), type=Settings)
-    return Forecaster(
-        revision, settings, {name: msgspec.json.decode(spec, type=Calendar) for name, spec in specs.items()}
-    )
 
 
 async def leave(database: Database, runner: UUID) -> None:

@@ -2,7 +2,8 @@
 
 from hairspring.definitions.workflows import FromQueue
 from hairspring_services.workflow_runner.records.base import RecordSource
+from hairspring_services.workflow_runner.records.queue import QueueRecords
 
 
 def source_of(spec: FromQueue) -> RecordSource:
-    raise NotImplementedError
+    return QueueRecords(spec.queue)

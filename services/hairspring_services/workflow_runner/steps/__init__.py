@@ -1,6 +1,7 @@
 """One executor for each kind of step."""
 
 from hairspring_services.workflow_runner.steps.base import Executor
+from hairspring_services.workflow_runner.steps.enqueue import EnqueueStep
 from hairspring_services.workflow_runner.steps.http import HttpStep
 from hairspring_services.workflow_runner.steps.publish import PublishStep
 from hairspring_services.workflow_runner.steps.sql import SqlStep
@@ -14,6 +15,7 @@ EXECUTORS: dict[str, type[Executor]] = {
     "sql": SqlStep,
     "publish": PublishStep,
     "task": TaskStep,
+    "enqueue": EnqueueStep,
     "set": SetStep,
     "fail": FailStep,
     "wait": WaitStep,

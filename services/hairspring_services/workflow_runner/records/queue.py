@@ -1,0 +1,80 @@
+"""for_each over a work queue. The run holds its items with no lease: they return when it ends, however it ends."""
+
+import time
+from collections.abc import Collection
+
+from hairspring.definitions.settings import Settings
+from hairspring.queues.items import Lease
+from hairspring.runs.outcomes import Done, Effect, Failed, Sleep
+from hairspring.store import items
+from hairspring.store.database import UNAVAILABLE
+from hairspring.store.items import ItemResult, StoredQueue
+from hairspring.store.outlooks import forecaster
+from hairspring.timing.outlook import Forecaster
+from hairspring.values import data
+from hairspring_services.workflow_runner.records.base import Record, RecordSource
+from hairspring_services.workflow_runner.steps.base import Attempt
+
+_RECHECK_SECONDS = 3600.0  # a closed calendar may be edited meanwhile
+_MOST_RUNS = 20_000
+
+_STANDING = """
+    select id, lease, spec, array(select id || '.' || fence from hairspring.items
+                                  where state = 'in_progress' and run_id = $2 and holder = $3 and due_at is null) as held
+    from hairspring.queues where name = $1 and removed_at is null"""
+_HELD = "select id, fence, data from hairspring.items where (id, fence) in (select * from unnest($1::bigint[], $2::integer[]))"
+_PREVIEW = """select id, fence + 1 as fence, data from hairspring.items
+              where queue_id = $1 and state = 'new' and priority >= 0 order by priority, id limit $2"""
+
+
+class QueueRecords(RecordSource):
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._forecaster = Forecaster(-1, Settings(), {})
+        # By run, the latest last. Until its result is recorded an item is still held, and must not pass for a stray.
+        self._settled: dict[int, set[str]] = {}
+
+    async def take(self, attempt: Attempt, count: int, known: Collection[str]) -> list[Record] | Sleep:
+        try:
+            return await self._take(attempt, count, known)
+        except UNAVAILABLE:
+            return Sleep(time.time() + 1, "waiting for the database")
+
+    async def _take(self, attempt: Attempt, count: int, known: Collection[str]) -> list[Record] | Sleep:
+        database = attempt.world.database
+        row = await database.fetchrow(_STANDING, self._name, attempt.run_id, attempt.step_id)
+        if row is None:
+            raise ValueError(f"there is no queue {self._name!r} any more")
+        queue, held = StoredQueue(*row[:3]), set(row["held"])
+        if unrecorded := self._settled.pop(attempt.run_id, set()) & held:
+            self._settled[attempt.run_id] = unrecorded
+        if attempt.firing.mode == "test":
+            rows = await database.fetch(_PREVIEW, queue.id, count)
+        elif closed := await self._closure(attempt):
+            return closed
+        elif strays := sorted(map(Lease.parse, held.difference(known, unrecorded)))[:count]:
+            # Taken before a crash, or by a call whose answer was lost, and so missing from the journal.
+            rows = await database.fetch(_HELD, *zip(*strays, strict=True))
+        else:
+            rows = await items.take(database, queue, count, attempt.run_id, attempt.step_id, leased=False)
+        return [Record(str(Lease(item["id"], item["fence"])), data.decode(item["data"])) for item in rows]
+
+    async def _closure(self, attempt: Attempt) -> Sleep | None:
+        if calendar := attempt.trigger.calendar:
+            self._forecaster = await forecaster(attempt.world.database, self._forecaster)
+            outlook = self._forecaster.at(now := time.time())
+            if calendar in outlook.closed_calendars:
+                opens_at = outlook.calendars_open_at[outlook.closed_calendars.index(calendar)]
+                return Sleep(min(opens_at, now + _RECHECK_SECONDS), f"waiting for a working day of {calendar!r}")
+        return None
+
+    def settle(self, attempt: Attempt, record: Record, outcome: Done | Failed | None) -> tuple[Effect, ...]:
+        self._settled[attempt.run_id] = self._settled.pop(attempt.run_id, set()) | {record.id}
+        if len(self._settled) > _MOST_RUNS:  # nothing tells a source that a run has ended
+            del self._settled[next(iter(self._settled))]
+        lease = Lease.parse(record.id)
+        if isinstance(outcome, Done):
+            result = ItemResult.of(lease, "succeeded", output=data.encode(outcome.output))
+        else:
+            result = ItemResult.of(lease, "failed", outcome.error) if outcome else ItemResult.of(lease, "returned")
+        return (Effect("settle_items", result._replace(run_id=attempt.run_id), None if outcome else "queues"),)

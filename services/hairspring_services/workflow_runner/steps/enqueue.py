@@ -1,0 +1,35 @@
+"""The enqueue step. The item is stored with the step's result, and so is added once."""
+
+import time
+from typing import Any
+
+import msgspec
+
+from hairspring.definitions.queues import Enqueue
+from hairspring.messages.queues import NewItem
+from hairspring.queues.items import check_item
+from hairspring.runs.outcomes import Done, Effect, Outcome, Sleep
+from hairspring.store.database import UNAVAILABLE
+from hairspring.store.items import find_queue
+from hairspring.templates import compile_value
+from hairspring_services.workflow_runner.steps.base import Attempt, Executor
+
+
+class EnqueueStep(Executor):
+    def __init__(self, spec: Enqueue) -> None:
+        self._queue = spec.queue
+        self._item = compile_value({name: getattr(spec, name) for name in NewItem.__struct_fields__})
+
+    async def perform(self, attempt: Attempt) -> Outcome:
+        try:
+            queue = await find_queue(attempt.world.database, self._queue)
+        except UNAVAILABLE:
+            return Sleep(time.time() + 1, "waiting for the database")
+        if queue is None:
+            raise ValueError(f"there is no queue {self._queue!r} any more")
+        item = msgspec.convert(self._item(attempt.scope), NewItem)
+        checked = check_item(item, queue.schema, attempt.zone)
+        output: dict[str, Any] = {"queue": self._queue, "reference": checked.reference}
+        if attempt.firing.mode == "test":
+            return Done(output | {"data": item.data}, log=f"would add an item to {self._queue}")
+        return Done(output, effects=(Effect("enqueue_items", queue.row(checked, run_id=attempt.run_id), "queues"),))
