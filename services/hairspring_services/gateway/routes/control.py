@@ -67,7 +67,7 @@ def _many(action: Action) -> Handler:
         order = _order(action, wanted, request)
         if wanted.trigger is None and wanted.state is None and wanted.ids is None:
             raise Refusal(400, "Say which runs, by trigger, state or ids.")
-        ids = wanted.ids and [number(text[:20], "An id", 0, 2**63 - 2) for text in wanted.ids]
+        ids = [number(text[:20], "An id", 0, 2**63 - 2) for text in wanted.ids or ()]
         if wanted.trigger is not None and not await gateway.database.fetchval(
             "select exists (select from hairspring.triggers where name = $1)", text_of(wanted.trigger, "trigger")
         ):
