@@ -21,7 +21,7 @@ async def pay(user, key, id=None, **data):
 
 async def waiting_run(user, key):
     run = {"id": await user.fire(user.name, data={"k": key})}
-    await says(user, run, "waiting for")
+    await says(user, run, "waiting for a")  # an event or a person, and not its turn
     return run["id"]
 
 
