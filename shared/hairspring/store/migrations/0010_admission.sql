@@ -14,7 +14,7 @@ begin
         from hairspring.live_runs r where r.id = any(ids) and r.stage < 'running' for update skip locked));
     delete from hairspring.stops s where run_id = any(ids) and (select id from hairspring.live_runs where id = s.run_id) is null;
     perform hairspring.send_stops(array(select id from hairspring.live_runs where id = any(ids) and stage >= 'running'));
-    return exists (select from hairspring.stops where not sent and run_id = any(ids)) or cardinality(ids) = 2000;
+    return cardinality(ids) = 2000;
 end $$;
 
 -- Delivers the mail of runs that no runner holds any more, and throws away that of runs that have ended.
