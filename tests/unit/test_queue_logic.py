@@ -1,0 +1,96 @@
+"""Queues' definitions, and the files that items are loaded from."""
+
+import io
+
+import pytest
+
+from hairspring.definitions import document
+from hairspring.definitions.problems import InvalidDefinitions
+from hairspring.queues.schema import ItemSchema
+from hairspring.values.errors import UserError
+from hairspring_services.cli.loading.cells import Conventions
+from hairspring_services.cli.loading.rows import read_rows
+from support.queues import INVOICE
+
+
+def with_step(**step):
+    return {"queues": {"q": {}}, "workflows": {"w": {"steps": [{"id": "s", **step}]}}}
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [
+        ({"queues": {"q": {"schema": {"type": "text"}}}}, "queues.q.schema.type: is not JSON Schema"),
+        ({"queues": {"q": {"schema": {"items": {"$ref": "other.json"}}}}}, "nothing is fetched"),
+        ({"queues": {"q": {"schema": {"$ref": "#/$defs/gone"}}}}, "which is not in it"),
+        (with_step(enqueue={"queue": "qq"}), "there is no queue 'qq'; did you mean 'q'"),
+        (with_step(enqueue={"queue": "q", "priority": "high"}), "is not one of urgent"),
+        (with_step(for_each={"queue": "other"}, set=1), "there is no queue 'other'"),
+        (with_step(set=1) | {"triggers": {"t": {"workflow": "w", "queue": {"name": "x"}}}}, "there is no queue 'x'"),
+        (
+            with_step(set=1) | {"triggers": {"t": {"workflow": "w", "queue": {"name": "q"}, "target": {"copies": 2}}}},
+            "set its max_runs",
+        ),
+    ],
+)
+def test_faulty_definitions_are_refused(written, words):
+    with pytest.raises(InvalidDefinitions, match=words):
+        document.validate(written)
+
+
+def test_a_fault_names_a_nested_field_through_a_reference():
+    schema = {"properties": {"lines": {"items": {"$ref": "#/$defs/invoice"}}}, "$defs": {"invoice": INVOICE}}
+    document.validate({"queues": {"q": {"schema": schema}}})
+    with pytest.raises(ValueError, match=r"data.lines\[0\].due: 'soon' is not a 'date'"):
+        ItemSchema(schema).check({"lines": [{"number": "a", "amount": 1, "due": "soon"}]})
+
+
+def read(text, schema=INVOICE, decimal=None, dates=None):
+    rows = read_rows(io.StringIO(text, newline=""), "-", schema, Conventions(decimal, dates))
+    return {number: str(item) if isinstance(item, ValueError) else item.data for number, item in rows}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "number,amount,due,copies,paid\n007,1234.5,2027-03-14,2,true\n",
+        "Invoices, March;;;;\r\n;;;;\r\nNumber;Amount;Due;Copies;Paid;;\r\n007;1.234,50;14.03.2027;2;TRUE;;\r\n;;;;\r\n",
+        'sep=,\n,number,amount,due,copies,paid\n0,007,"1,234.50",3/14/2027,2.0,yes',
+        "number\tamount\tdue\tcopies\tpaid\n 007 \t1 234,5\t14 Mar 2027\t2\t1\n",
+        '\n{"number": "007", "amount": 1234.5, "due": "2027-03-14", "copies": 2, "paid": true}\n',
+        '{"reference": "r", "data": {"number": "007", "amount": 1234.5, "due": "2027-03-14", "copies": 2, "paid": true}}',
+    ],
+)
+def test_spellings_of_one_row(text):
+    assert [*read(text).values()] == [
+        {"number": "007", "amount": 1234.5, "due": "2027-03-14", "copies": 2, "paid": True}
+    ]
+
+
+def test_without_a_schema_cells_are_text_and_the_header_is_the_first_full_row():
+    assert read("Staff\nname;pay\nAda;1,5\nBob;2,5\n", {}) == {
+        3: {"name": "Ada", "pay": "1,5"},
+        4: {"name": "Bob", "pay": "2,5"},
+    }
+
+
+def test_what_is_ambiguous_is_refused_until_an_option_settles_it():
+    text = "number;amount;due\na;1.234;\nb;1;01/02/2027\nc;1;;extra\nTotal;9\n"
+    faults = read(text)
+    assert "data.amount" in faults[2] and "--decimal" in faults[2] and "--dates" in faults[3]
+    assert "4 cells for 3 headings" in faults[4] and "total" in faults[5]
+    settled = read(text, decimal=",", dates="dmy")
+    assert (settled[2]["amount"], settled[3]["due"]) == (1234, "2027-02-01")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("a,1\nb,2\n", "names the columns"),
+        ("number,Number\n", "twice"),
+        ('number,amount\n"a,1\nb,2\n', "Row 2 is not CSV"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(text, words):
+    with pytest.raises(UserError, match=words):
+        read(text)
