@@ -34,10 +34,13 @@ class Bench:
     async def peer(self, name, workload, figure):
         if not self._with_peers:
             return float("nan")
+        if (name, workload) in self._results:
+            return self._results[name, workload][figure]
         script = ["uv", "run", "--quiet", "--no-project", "--python", sys.executable, PEERS / f"bench_{name}.py"]
         command = [*script, "--dsn", self.dsn, "--workload", workload, "--limit", "120"]
         result = json.loads(await asyncio.to_thread(subprocess.check_output, command))
         del result["settings"]
+        self._results[name, workload] = result
         print(f"  {name} {workload}: {json.dumps(result)}", flush=True)
         assert not result.get("not_started"), f"{name} did not finish"
         return result[figure]

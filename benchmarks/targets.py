@@ -2,8 +2,12 @@
 
 import math
 
+import polls
 import scale
 import speed
+import waiting
+import webhooks
+import workers
 
 
 def verdict(text, figure, at_least=-math.inf, at_most=math.inf):
@@ -11,18 +15,23 @@ def verdict(text, figure, at_least=-math.inf, at_most=math.inf):
     return f"{text} (target: {f'at most {at_most}' if at_most < math.inf else f'at least {at_least}'}; {word})"
 
 
-async def s1(bench):
-    ours = (await bench.ours(speed.one_set_step))["runs_per_s"]
-    dbos, pgqueuer = [await bench.peer(name, "W1", "runs_per_s") for name in ("dbos", "pgqueuer")]
-    text = f"one set step: {ours:,} runs/s; PgQueuer {pgqueuer:,.0f}; DBOS {dbos:,.0f}; {ours / dbos:.1f} times DBOS"
-    return [verdict(text, ours / dbos, at_least=20)]
+def beside_peers(workload, peers_workload, yardstick, least):
+    async def target(bench):
+        ours = (await bench.ours(workload))["runs_per_s"]
+        peers = {name: await bench.peer(name.lower(), peers_workload, "runs_per_s") for name in ("DBOS", "PgQueuer")}
+        listed = "; ".join(f"{name} {figure:,.0f}" for name, figure in peers.items())
+        ratio = ours / peers[yardstick]
+        return [
+            verdict(
+                f"{_words(workload)}: {ours:,} runs/s; {listed}; {ratio:.2f} times {yardstick}", ratio, at_least=least
+            )
+        ]
+
+    return target
 
 
-async def s3(bench):
-    ours = (await bench.ours(speed.one_http_step))["runs_per_s"]
-    dbos, pgqueuer = [await bench.peer(name, "W1h", "runs_per_s") for name in ("dbos", "pgqueuer")]
-    text = f"one http step: {ours:,} runs/s; DBOS {dbos:,.0f}; PgQueuer {pgqueuer:,.0f}; {ours / pgqueuer:.2f} times PgQueuer"
-    return [verdict(text, ours / pgqueuer, at_least=1)]
+def _words(workload):
+    return workload.__name__.replace("_", " ")
 
 
 async def s5(bench):
@@ -47,17 +56,44 @@ def beside_s1(least, *workloads):
         plain, lines = (await bench.ours(speed.one_set_step))["runs_per_s"], []
         for workload in workloads:
             ours = (await bench.ours(workload))["runs_per_s"]
-            text = f"{workload.__name__.replace('_', ' ')}: {ours:,} runs/s; {ours / plain:.2f} of S1"
+            text = f"{_words(workload)}: {ours:,} runs/s; {ours / plain:.2f} of S1"
             lines.append(verdict(text, ours / plain, at_least=least))
         return lines
 
     return target
 
 
+async def g4(bench):
+    ours, bare = [
+        (await bench.ours(workload))["per_s"] for workload in (webhooks.signed_webhooks, webhooks.bare_handler)
+    ]
+    return [
+        verdict(
+            f"signed webhooks: {ours:,}/s; a bare handler {bare:,}/s; {ours / bare:.2f} of it",
+            ours / bare,
+            at_least=0.5,
+        )
+    ]
+
+
+def flat(what, small, large):
+    return verdict(f"{what}: {small} MB, and {large} MB with ten times as many", large / small, at_most=1.25)
+
+
 async def g6(bench):
     small, large = (await bench.ours(scale.silent_keys)).values()
-    text = f"evaluator's memory under silence: {small['fired_mb']} MB with 10,000 keys, {large['fired_mb']} MB with 100,000"
-    return [verdict(text, large["fired_mb"] / small["fired_mb"], at_most=1.25)]
+    return [flat("the evaluator with 10,000 keys under silence", small["fired_mb"], large["fired_mb"])]
+
+
+async def m1(bench):
+    large = await bench.ours(polls.first_poll)
+    small, peak = large["tenth"], lambda figures: figures["listener_peak_mib"] + figures["evaluator_peak_mib"]
+    return [flat("listener and evaluator over a first poll of 100,000 rows", peak(small), peak(large))]
+
+
+async def m2(bench):
+    small, large = (await bench.ours(waiting.waiting_runs)).values()
+    return [flat("all services with 10,000 waiting runs", small["rss_mb"], large["rss_mb"])]
 
 
 async def g8(bench):
@@ -77,14 +113,19 @@ async def g9(bench):
 
 
 TARGETS = {
-    "S1": s1,
-    "S3": s3,
+    "S1": beside_peers(speed.one_set_step, "W1", "DBOS", 20),
+    "S2": beside_peers(workers.one_task_step, "W1", "DBOS", 10),
+    "S3": beside_peers(speed.one_http_step, "W1h", "PgQueuer", 1),
+    "S4": beside_peers(workers.three_task_steps, "W2", "PgQueuer", 2),
     "S5": s5,
     "S6": s6,
     "G1": beside_s1(0.8, scale.many_triggers),
     "G2": beside_s1(0.8, scale.beside_a_backlog, scale.over_a_long_history),
     "G3": beside_s1(0.6, scale.in_sequence_per_key, scale.under_rate_limits),
+    "G4": g4,
     "G6": g6,
     "G8": g8,
     "G9": g9,
+    "M1": m1,
+    "M2": m2,
 }

@@ -64,11 +64,11 @@ class Execution:
     async def _take_turn(self) -> bool:
         """False once the run is no longer this runner's."""
         run, agenda, now = self._run, self._agenda, time.time()
-        for task in [task for task in self._tasks if task.done()]:
-            self._tasks.remove(task)
-            task.result()
         if self._stirred:
             self._stirred.clear()
+            for task in [task for task in self._tasks if task.done()]:
+                self._tasks.remove(task)
+                task.result()
         paused = run.progress.paused
         work = [] if paused else await agenda.due(now)
         if agenda.is_over:
