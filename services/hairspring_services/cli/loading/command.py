@@ -47,12 +47,12 @@ class _Load:
         self.report = _Report()
 
     def _rows(self, doing: str) -> Iterator[Row]:
-        arguments, file = self._arguments, self._text.buffer
-        task = self._bar.add_task(doing, total=os.fstat(file.fileno()).st_size)
+        arguments, file = self._arguments, self._text.fileno()
+        task = self._bar.add_task(doing, total=os.fstat(file).st_size)
         conventions = Conventions(arguments.decimal, arguments.dates)
         for row in read_rows(self._text, arguments.file, self._schema, conventions):
             if row.number % 100 == 0:
-                self._bar.update(task, completed=file.tell())
+                self._bar.update(task, completed=os.lseek(file, 0, os.SEEK_CUR))
             if row.number >= arguments.from_row:
                 yield row
         self._bar.remove_task(task)
