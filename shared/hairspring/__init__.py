@@ -6,6 +6,7 @@ if TYPE_CHECKING:
     from hairspring.client import Client, HairspringError
     from hairspring.worker import Task, TransientError, Worker
 
+__version__ = "0.1.0"
 __all__ = ["Client", "HairspringError", "Task", "TransientError", "Worker"]
 
 

@@ -136,6 +136,8 @@ async def test_every_route_but_the_webhooks_needs_the_token(user):
         ("GET", "/v1/runs?trigger=%00", None, 400),
         ("GET", "/v1/runs/99999999999999999999", None, 404),
         ("GET", "/v1/triggers/%00", None, 400),
+        ("GET", "/v1/runs?triger=x", None, 400),
+        ("DELETE", "/v1/triggers/x?dry_run=true", None, 400),
         ("GET", "/v2", None, 404),
         ("DELETE", "/v1/runs", None, 405),
         ("PUT", "/v1/definitions", b"[1]", 400),

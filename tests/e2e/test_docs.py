@@ -6,12 +6,12 @@ import re
 
 import jsonschema
 import pytest
-from support.cases import ROOT
 
 from hairspring.definitions import document
 from hairspring.definitions.sources import Sources
 from hairspring_services.cli.arguments import build_parser
 from hairspring_services.cli.files import read_definitions
+from support.cases import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 

@@ -107,6 +107,11 @@ async def test_the_commands(laptop):
     assert "no trigger 'absent'" in await laptop.run("triggers", "resume", "absent", status=1)
     await laptop.run("triggers", "frobnicate", status=2)
 
+    odd = {
+        "workflows": {"odd": {"steps": [{"id": "a", "set": ["\u0085", "a\u2028b\r\n", "18:00", "no", "1_000", "é"]}]}}
+    }
+    (laptop.folder / "odd.json").write_text(json.dumps(odd))
+    await laptop.run("apply", "odd.json")
     (laptop.folder / "exported.yaml").write_text(await laptop.run("export"))
     assert (await laptop.json("apply", "exported.yaml", "--prune"))["changes"] == []
     (laptop.folder / "more.yaml").write_text("triggers:\n  extra:\n    manual: {}\n    workflow: gret\n")

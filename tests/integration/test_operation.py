@@ -6,13 +6,14 @@ import json
 import nats
 import pytest
 
+from hairspring_services.cli.arguments import SERVICES
 from support.cluster import CLEAN_ENVIRONMENT, is_ready, kill
 from support.user import run_program
 from support.waiting import until
 
 
 async def test_migrating_is_safe_to_run_concurrently_and_services_wait_for_it(launch):
-    user = await launch(without=["trigger-evaluator", "workflow-runner", "clock"])
+    user = await launch(without=[name for name in SERVICES if name != "gateway"])
     cluster = user.cluster
     kill(cluster.only("gateway"))
     await cluster.sql("drop schema hairspring cascade")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from hairspring import __version__
 from hairspring.messages.control import ACTIONS
 from hairspring.runs.states import STATES
 
@@ -39,6 +40,7 @@ def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="hairspring", description="Run workflows when things happen: once, in order, within limits."
     )
+    parser.add_argument("--version", action="version", version=f"hairspring {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     _add_serving(commands)
     _add_definitions(commands)

@@ -7,6 +7,7 @@ from datetime import datetime
 from importlib.resources import files
 from itertools import islice
 
+from hairspring.definitions.document import SECTIONS
 from hairspring.gates.event import Event
 from hairspring.gates.rule import Rule
 from hairspring.gates.trial import Trial, try_event
@@ -34,9 +35,7 @@ def init(arguments: Namespace) -> None:
 
 def validate(arguments: Namespace) -> None:
     definitions = read_definitions(arguments.path, time.time())
-    counts = {
-        section: len(getattr(definitions, section)) for section in ("triggers", "workflows", "webhooks", "calendars")
-    }
+    counts = {section: len(getattr(definitions, section)) for section in SECTIONS if section != "settings"}
     if arguments.json:
         print_json({"ok": True, "errors": [], **counts})
     else:

@@ -9,6 +9,7 @@ import msgspec
 
 from hairspring.values import data
 
+_TEXT = "tag:yaml.org,2002:str"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -51,6 +52,11 @@ def print_yaml(value: Any) -> None:
     writer = YAML()
     writer.width, writer.preserve_quotes = 120, True
     writer.indent(mapping=2, sequence=4, offset=2)
+    # YAML folds the characters that it counts as line breaks, unless they are escaped.
+    writer.representer.add_representer(
+        str,
+        lambda representer, text: representer.represent_scalar(_TEXT, text, '"' if not text.isprintable() else None),
+    )
     writer.dump(value, sys.stdout)
 
 

@@ -66,7 +66,10 @@ async def act(arguments: Namespace) -> None:
     if arguments.json:
         print_json({"names": arguments.names})
     else:
-        print(f"{arguments.action.capitalize()}d {count(len(arguments.names), 'trigger')}.")
+        print(
+            f"{arguments.action.capitalize()}d {count(len(arguments.names), 'trigger')}."
+            + (" One that is disabled stays so." if arguments.action == "resume" else "")
+        )
 
 
 async def backfill(arguments: Namespace) -> None:

@@ -32,6 +32,8 @@ def _endpoint(service: Service, gateway: Gateway, route: Route) -> Callable[[web
         try:
             if route.needs_token and not _is_authorised(request, token):
                 raise Refusal(401, "Send a valid token as `Authorization: Bearer TOKEN`.")
+            if route.needs_token and request.query_string:
+                _check_parameters(request, route)
             if service.health.state == "starting":
                 raise Refusal(503, "The gateway is waiting for its database.")
             result = await route.handler(gateway, request)
@@ -56,6 +58,14 @@ def _is_authorised(request: web.Request, token: bytes) -> bool:
     return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(errors="replace"), token)
 
 
+def _check_parameters(request: web.Request, route: Route) -> None:
+    """Ignoring a guessed `dry_run` would do the very thing that the caller meant not to."""
+    for name in request.query:
+        if name not in route.query:
+            takes = f"; it takes {', '.join(route.query)}" if route.query else "; any options go in the body"
+            raise Refusal(400, f"This route has no parameter {name[:60]!a}{takes}.")
+
+
 def _as_refusal(error: Exception, route: str) -> Refusal:
     if isinstance(error, Refusal):
         return error
@@ -74,9 +84,10 @@ async def _unrouted(
 ) -> web.StreamResponse:
     if (missed := request.match_info.http_exception) is None:
         return await handler(request)
-    response = Refusal(missed.status, "There is no such route. The API is under /v1.").response()
-    if "Allow" in missed.headers:
-        response.headers["Allow"] = missed.headers["Allow"]
+    if (allowed := missed.headers.get("Allow")) is None:
+        return Refusal(missed.status, "There is no such route. The API is under /v1.").response()
+    response = Refusal(missed.status, f"This route takes {allowed}, and not {request.method}.").response()
+    response.headers["Allow"] = allowed
     return response
 
 

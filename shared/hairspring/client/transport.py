@@ -32,6 +32,8 @@ class Transport:
         self.url = (url or os.environ.get("HAIRSPRING_URL") or local.find_url()).rstrip("/")
         if not self.url.startswith(("http://", "https://")):
             raise HairspringError("HAIRSPRING_URL must start with http:// or https://.")
+        if "@" in self.url:
+            raise HairspringError("HAIRSPRING_URL takes no user or password; the token goes in HAIRSPRING_TOKEN.")
         token = (token or os.environ.get("HAIRSPRING_TOKEN") or local.find_token(self.url) or "").strip()
         self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         self._timeout = timeout
@@ -51,6 +53,8 @@ class Transport:
         key: str | None = None,
     ) -> Any:
         """Every request is safe to repeat, by its nature or by `key`, so one that gets no answer is made again."""
+        if "" in path:
+            raise HairspringError("A name, topic or id cannot be empty.")
         url = URL(f"{self.url}/v1/{'/'.join(quote(part, safe='') for part in path)}", encoded=True)
         url = url.with_query({name: data.as_text(value) for name, value in (query or {}).items() if value is not None})
         if key is not None and (not key.isprintable() or key != key.strip() or not key):

@@ -37,7 +37,7 @@ def listed(value: T | list[T]) -> list[T]:
 
 def check_name(name: str) -> None:
     if not name.strip(". ") or name != name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
-        raise ValueError("a name needs some text, with no control character and no space at either end")
+        raise ValueError("a name needs some text besides dots, with no control character and no space at either end")
     if len(name) > limits.NAME_LENGTH:
         raise ValueError(f"a name holds up to {limits.NAME_LENGTH} characters")
 

@@ -63,9 +63,7 @@ class EventSource(Spec, frozen=True):
 class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     """A workflow, the source that fires it, and the gates between them."""
 
-    unavailable: ClassVar = (
-        *("activity", "constraints", "once_per_record", "input_from"),
-    )
+    unavailable: ClassVar = (*("activity", "constraints", "once_per_record", "input_from"),)
 
     workflow: Name
     description: str = ""

@@ -51,6 +51,8 @@ class _Installation:
     async def run(self, sources: Sources | None) -> None:
         self._lock_folder()
         self._ledger.end_leftovers()
+        if self._arguments.port == self._arguments.nats_port:
+            raise ConfigError("--port and --nats-port are the same; give each its own.")
         claim_port(self._arguments.port, "--port")
         token = self._environment["HAIRSPRING_TOKEN"] = self._token()
         nats_url = await self._start_servers()
@@ -72,6 +74,10 @@ class _Installation:
     def _lock_folder(self) -> None:
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if (lock := self._folder / "lock").exists() and (owner := lock.stat().st_uid) != os.geteuid():
+                raise ConfigError(
+                    f"{self._folder} holds the data of user {owner}; run this as that user, or choose another with --data."
+                )
             fcntl.flock(self._stack.enter_context((self._folder / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise ConfigError(

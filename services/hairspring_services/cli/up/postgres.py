@@ -90,7 +90,7 @@ class Postgres:
         shutil.rmtree(self._home / "new", ignore_errors=True)
         command = [str(self._binaries / "initdb"), "--pgdata", str(self._seen_as / "new")]
         command += ["--username=hairspring", "--auth=trust", "--encoding=UTF8", "--no-locale"]
-        result = subprocess.run(command, capture_output=True, text=True, **self._options)
+        result = subprocess.run(command, capture_output=True, text=True, start_new_session=True, **self._options)
         if result.returncode:
             raise ConfigError(f"Cannot create a database in {self._home}: {' '.join(result.stderr.split())}")
         (self._home / "new").rename(self._home / "data")

@@ -125,7 +125,7 @@ class Execution:
         run.lines, run.effects, self._read_mail, run.called_out = [], [], [], False
         self._fence += 1
         going_on, with_mail = await recording
-        if run.id not in going_on:
+        if going_on.get(run.id) != move.fence:
             return False
         if run.id in with_mail:
             self.post(

@@ -72,6 +72,11 @@ class Records:
             progress.open.update((unit.item or "", unit) for unit in units)
             self._drained = len(units) < count
             return units
+        if (
+            self._run.is_half_full
+        ):  # the rest is for the next run, since one that outgrew its journal would fail every item
+            self._drained = True
+            return []
         taken = await source.take(attempts.describe(self._run, self._step, progress.whole), count, list(progress.open))
         if isinstance(taken, Sleep):
             self.put_off = taken

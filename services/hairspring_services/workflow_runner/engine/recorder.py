@@ -23,7 +23,7 @@ _Record = tuple[Move, list[Effect], list[int]]
 
 
 class Recorded(NamedTuple):
-    going_on: set[int]  # the runs that are still this runner's
+    going_on: dict[int, int]  # the runs that are still this runner's, with the fence that each was recorded at
     with_mail: set[int]
 
 
@@ -43,6 +43,9 @@ class Recorder:
         return self._batcher.submit((move, effects, read_mail), weight)
 
     async def _flush(self, records: list[_Record]) -> Recorded:
+        # A runner can claim again a run that it has lost and is still working on. Only the newer claim may be heard.
+        offered, by_fence = len(records), sorted(records, key=lambda record: record[0].fence)
+        records = list({record[0].id: record for record in by_fence}.values())
         moves = [move for move, _, _ in records]
         rows: dict[str, list[tuple[Any, ...]]] = {}
         hints: set[str | None] = set()
@@ -63,14 +66,14 @@ class Recorder:
         stages = [move.stage for move in moved]
         for ending in ("succeeded", "failed", "stopped"):
             _FINISHED.labels(ending).inc(stages.count(ending))
-        _REFUSED.inc(len(moves) - len(recorded))
+        _REFUSED.inc(offered - len(recorded))
         if any(move.due_at for move in moved):
             hints.add("timers")
         if result["made_room"]:
             hints.add("runs")
         for hint in hints - {None}:
             await self._service.bus.hint(cast(Hint, hint))
-        return Recorded(going_on, set(result["with_mail"]))
+        return Recorded({move.id: move.fence for move in moves if move.id in going_on}, set(result["with_mail"]))
 
     async def _write(self, query: str, *arguments: Any) -> Record:
         """Repeating a write that did take effect is harmless: it raised the fences, so the repeat is refused."""

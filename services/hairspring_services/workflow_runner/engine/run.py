@@ -67,6 +67,10 @@ class Run:
     def _publish(self, name: str, result: Entry) -> None:
         self.results[name] = {"output": result.output, "state": result.state, "error": result.error}
 
+    @property
+    def is_half_full(self) -> bool:
+        return self._size > limits.RUN_OUTPUT_BYTES // 2
+
     def encode(self, output: Any) -> Raw:
         """Raises ValueError if the output, or the run with it, is past a limit."""
         encoded = data.encode_bounded(output, "the step's output")

@@ -161,6 +161,9 @@ begin
               and priority = class and next_at <= moment + interval '1 microsecond' and trigger_id <> all(sated));
     end loop;
 
+    -- Runs start as of now, and not as of the lock: one whose end made room during this call must be seen to end first.
+    -- A rate window only gains room meanwhile.
+    moment := clock_timestamp();
     if cardinality(starting) > 0 and settings.rates is not null then
         counts := counts || (0, settings.rates, cardinality(starting))::hairspring.started;
     end if;
@@ -174,7 +177,7 @@ begin
     update hairspring.live_runs r
     set stage = 'running', runner_id = runner, fence = fence + 1, reason = null,
         started_at = coalesce(started_at, moment), expires_at = null
-    where r.id = any(chosen)
+    where r.id = any(chosen) and (r.expires_at > moment) is not false
       and (select run_id from hairspring.stops where run_id = r.id and not sent) is null  -- a stop may have come during this call
     returning r.id, r.trigger_id, r.version_id, r.fence, r.weight, r.key,
               case when r.weight < heavy then r.firing end,
