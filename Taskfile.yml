@@ -29,7 +29,7 @@ tasks:
       - ruff check
       - ruff format --check --quiet
       - mypy
-      - lint-imports --no-cache
+      - lint-imports --no-cache --no-logo
       - python proto/generate.py --check
 
   format:

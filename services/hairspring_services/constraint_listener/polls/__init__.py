@@ -1,1 +1,1 @@
-"""Polls. migrations/0011_polls.sql describes their two phases."""
+"""Polls. The polls migration describes their two phases."""
