@@ -23,7 +23,7 @@ class Deposed(Exception):
 
 class Ledger:
     def __init__(self, service: Service, lease: Lease, catalog: Catalog) -> None:
-        self.service, self.database, self.catalog = service, service.database, catalog
+        self.service, self.database, self.catalog = service, service.hot[0], catalog
         self.epoch, self.place, self.seal_key = lease
         self.next_due = -math.inf  # no live trigger's window is due before this; minus infinity until it is looked up
         self.waits_due = math.inf  # when the next wait for an event times out

@@ -180,4 +180,4 @@ async def _duties(service: Service) -> AsyncIterator[None]:
 
 
 async def main(config: Config) -> None:
-    await serve("trigger-evaluator", config, _duties)
+    await serve("trigger-evaluator", config, _duties, hot_loops=1)

@@ -16,7 +16,7 @@ from hairspring_services.workflow_runner.steps.base import World
 @asynccontextmanager
 async def _duties(service: Service) -> AsyncIterator[None]:
     world = World(HttpConnector(), Connections(service.database), service.bus, service.database)
-    admitter = Admitter(service, Engine(world, Recorder(service)))
+    admitter = Admitter(service, service.hot[0], Engine(world, Recorder(service.hot[1], service.bus)))
     await admitter.start()
     yield
     await admitter.drain()
@@ -25,4 +25,4 @@ async def _duties(service: Service) -> AsyncIterator[None]:
 
 
 async def main(config: Config) -> None:
-    await serve("workflow-runner", config, _duties)
+    await serve("workflow-runner", config, _duties, hot_loops=2)

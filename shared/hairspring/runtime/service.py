@@ -27,6 +27,9 @@ class Service:
     bus: Bus
     health: Health
     app: web.Application
+    # One connection each, for the loops that every event passes through. On a shared pool they would now and then get a
+    # connection that has yet to plan their statements, which takes longer than the whole of an event's way.
+    hot: list[Pool]
 
 
 # Entering starts the service's work, and leaving drains it.
@@ -34,13 +37,16 @@ Duties = Callable[[Service], AbstractAsyncContextManager[None]]
 Routes = Callable[[Service], None]
 
 
-async def serve(name: str, config: Config, duties: Duties | None = None, routes: Routes | None = None) -> None:
+async def serve(
+    name: str, config: Config, duties: Duties | None = None, routes: Routes | None = None, hot_loops: int = 0
+) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     _raise_file_limit()
+    hot = [await open_pool(config.database_url, name, size=1) for _ in range(hot_loops)]
     service = Service(
-        config, await open_pool(config.database_url, name), Bus(config, name), Health(), web.Application()
+        config, await open_pool(config.database_url, name), Bus(config, name), Health(), web.Application(), hot
     )
     service.health.checks.update(postgres=lambda: _schema_fault(service.database), nats=service.bus.check)
     service.app.add_routes(service.health.routes())
@@ -71,7 +77,8 @@ async def serve(name: str, config: Config, duties: Duties | None = None, routes:
             _log.warning("drain_cut_short", cause=str(error) or type(error).__name__)
     await runner.cleanup()
     await service.bus.stop()
-    service.database.terminate()
+    for pool in (service.database, *hot):
+        pool.terminate()
     _log.info("stopped")
 
 

@@ -13,6 +13,7 @@ from hairspring.runs.firing import decode_firing
 from hairspring.runs.journal import decode_journal
 from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service
+from hairspring.store.database import Database
 from hairspring.store.outlooks import forecaster
 from hairspring.store.rows import RENEW_SECONDS
 from hairspring.values import data, limits
@@ -31,9 +32,9 @@ _CLAIMED = prometheus_client.Counter("hairspring_runs_claimed", "Runs started or
 
 
 class Admitter:
-    def __init__(self, service: Service, engine: Engine) -> None:
+    def __init__(self, service: Service, hot: Database, engine: Engine) -> None:
         self._service, self._database, self._engine = service, service.database, engine
-        self._id = uuid4()
+        self._hot, self._id = hot, uuid4()
         self._plans = Plans(service.database)
         self._memory = ByteBudget(128 * limits.MIB)
         self._tasks: dict[tuple[int, int], asyncio.Task[None]] = {}  # by run and the fence it was claimed at
@@ -88,14 +89,13 @@ class Admitter:
             # A claim whose answer was lost leaves runs that are ours by the record, and that nobody is working on.
             await queries.release_unheld(self._database, self._id, [run_id for run_id, _ in self._tasks])
             self._reconcile_at = time.monotonic() + _RECONCILE_SECONDS
-        free = self._service.config.runner_slots - len(self._tasks)
+        slots = self._service.config.runner_slots
+        free = min(slots - self._held_by_trigger.total(), 2 * slots - len(self._tasks))
         self._wants_slots = free <= max(self._held_by_trigger.values(), default=0)
         if free <= 0:
             return _POLL_SECONDS
         outlook = self._engine.forecaster.at(time.time())
-        rows = await queries.admit(
-            self._database, self._id, min(free, _BATCH), free, dict(self._held_by_trigger), outlook
-        )
+        rows = await queries.admit(self._hot, self._id, min(free, _BATCH), free, dict(self._held_by_trigger), outlook)
         if not rows:  # this runner's outlook is out of date, or it has no lease just now
             self._engine.forecaster = await forecaster(self._database, self._engine.forecaster)
             self._heartbeat.wake()
@@ -125,11 +125,14 @@ class Admitter:
         finally:
             del self._tasks[claim["id"], claim["fence"]]
             self._executions.pop((claim["id"], claim["fence"]), None)
-            self._held_by_trigger[trigger_id := claim["trigger_id"]] -= 1
-            if not self._held_by_trigger[trigger_id]:
-                del self._held_by_trigger[trigger_id]
-            if self._wants_slots:
-                self._admission.wake()
+            self._count_slot(claim["trigger_id"], -1)
+
+    def _count_slot(self, trigger_id: int, change: int) -> None:
+        self._held_by_trigger[trigger_id] += change
+        if not self._held_by_trigger[trigger_id]:
+            del self._held_by_trigger[trigger_id]
+        if self._wants_slots:
+            self._admission.wake()
 
     def _load(self, claim: Record, payload: Record, plan: Plan) -> Execution:
         firing = decode_firing(payload["firing"])
@@ -138,5 +141,5 @@ class Admitter:
         run = Run(self._engine, plan, claim["id"], claim["trigger_id"], claim["key"], firing)
         if journal := payload["journal"]:
             run.replay(decode_journal(journal), len(journal))
-        execution = self._executions[claim["id"], claim["fence"]] = Execution(run, claim["fence"])
+        execution = self._executions[claim["id"], claim["fence"]] = Execution(run, claim["fence"], self._count_slot)
         return execution

@@ -7,7 +7,7 @@ step, or of one `http` step, costs one write.
 import asyncio
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from asyncpg import Record
@@ -26,7 +26,8 @@ _LINGER_SECONDS = 1.1  # a step with many records waits this long in memory, rat
 
 
 class Execution:
-    def __init__(self, run: Run, fence: int) -> None:
+    def __init__(self, run: Run, fence: int, count_slot: Callable[[int, int], None]) -> None:
+        self._count_slot = count_slot
         self._run, self._fence, self._agenda = run, fence, Agenda(run)
         self._tasks: set[asyncio.Task[None]] = set()
         self._stirred: asyncio.Event | None = None
@@ -124,7 +125,14 @@ class Execution:
         recording = run.engine.recorder.record(move, run.effects, self._read_mail)
         run.lines, run.effects, self._read_mail, run.called_out = [], [], [], False
         self._fence += 1
-        going_on, with_mail = await recording
+        if stage == "running":
+            going_on, with_mail = await recording
+        else:  # its work is done, so the next run can be claimed while this one is written
+            self._count_slot(run.trigger_id, -1)
+            try:
+                going_on, with_mail = await recording
+            finally:
+                self._count_slot(run.trigger_id, 1)
         if going_on.get(run.id) != move.fence:
             return False
         if run.id in with_mail:

@@ -8,11 +8,11 @@ import structlog
 from asyncpg import Record
 from prometheus_client import Counter
 
+from hairspring.bus.bus import Bus
 from hairspring.messages.subjects import Hint
 from hairspring.runs.outcomes import Effect
 from hairspring.runtime.batcher import Batcher
-from hairspring.runtime.service import Service
-from hairspring.store.database import UNAVAILABLE
+from hairspring.store.database import UNAVAILABLE, Database
 from hairspring.store.rows import Move
 
 _log = structlog.get_logger()
@@ -34,8 +34,8 @@ def _weight(row: tuple[Any, ...]) -> int:
 
 
 class Recorder:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, database: Database, bus: Bus) -> None:
+        self._database, self._bus = database, bus
         self._batcher = Batcher(self._flush, most=1000)
 
     def record(self, move: Move, effects: list[Effect], read_mail: list[int]) -> Awaitable[Recorded]:
@@ -72,7 +72,7 @@ class Recorder:
         if result["made_room"]:
             hints.add("runs")
         for hint in hints - {None}:
-            await self._service.bus.hint(cast(Hint, hint))
+            await self._bus.hint(cast(Hint, hint))
         return Recorded({move.id: move.fence for move in moves if move.id in going_on}, set(result["with_mail"]))
 
     async def _write(self, query: str, *arguments: Any) -> Record:
@@ -80,7 +80,7 @@ class Recorder:
         failures = 0
         while True:
             try:
-                [result] = await self._service.database.fetch(query, *arguments)
+                [result] = await self._database.fetch(query, *arguments)
                 return result
             except UNAVAILABLE as error:
                 if failures % 50 == 0:

@@ -44,7 +44,7 @@ end $$;
 
 -- Wakes up to `batch` runs whose delay or sleep is over, and ends as many whose ttl is.
 create function hairspring.run_timers(batch integer, out woken integer, out expired integer, out next_in float8)
-language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 declare
     moment timestamptz;
     mark timestamptz := (select watermark from hairspring.evaluator);
