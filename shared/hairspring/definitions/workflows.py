@@ -157,6 +157,10 @@ class Workflow(Spec, frozen=True, rename={"cleanup": "finally"}):
     inputs: dict[Name, Input] = {}  # noqa: RUF012
 
     @property
+    def may_fail(self) -> set[str]:
+        return {step.id for _, step in self.placed_steps if step.on_error == "continue"}
+
+    @property
     def placed_steps(self) -> list[tuple[Path, Step]]:
         """Every step, with its path in the workflow."""
         sections = (("steps", self.steps), ("finally", self.cleanup))

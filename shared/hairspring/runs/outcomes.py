@@ -35,6 +35,7 @@ class Failed:
     retry_after: float = 0.0
     output: Any = None
     log: str | None = None
+    withdrawn: bool = False  # the run is stopping, and the work was never begun
     incident: Literal["event_loop"] | None = None
     effects: tuple[Effect, ...] = ()
 

@@ -38,7 +38,9 @@ class StepProgress:
 
 
 class Progress:
-    def __init__(self, cleanup: Collection[str]) -> None:
+    def __init__(self, cleanup: Collection[str], may_fail: Collection[str]) -> None:
+        self._may_fail = may_fail
+        self.failure: Entry | None = None  # the first that fails the run
         self._cleanup = cleanup  # the ids of the `finally` steps
         self.steps: dict[str, StepProgress] = {}
         self.paused = False
@@ -65,7 +67,7 @@ class Progress:
             self._reopen()
         else:
             self.paused = entry.state == "pause" and not self.stop
-            if entry.state in ("stop", "kill"):
+            if entry.state == "kill" or (entry.state == "stop" and not self.cleaning):
                 self.stop, self.halt = self.stop or entry, max(self.halt, 2 if entry.state == "kill" else 1)
             if entry.state == "kill" and self.cleaning:
                 self.cleanup_halt = 2
@@ -99,11 +101,17 @@ class Progress:
             unit.result = entry
             if entry.item is not None:
                 unit.data, step.finished[entry.item] = None, step.open.pop(entry.item)
+            elif entry.state == "failed" and entry.step not in self._may_fail:
+                self.failure = self.failure or entry
 
     def _reopen(self) -> None:
-        """What succeeded stands, and everything else is done again, `finally` included."""
+        """What succeeded, or was allowed to fail, stands, and everything else is done again, `finally` included."""
         self.paused, self.stop, self.halt, self.cleanup_halt, self.cleaning = False, None, 0, 0, False
+        self.failure = None
         for name, step in self.steps.items():
+            result = step.whole.result
+            if result and result.state == "failed" and name in self._may_fail and name not in self._cleanup:
+                continue  # later steps have built on its failure
             for unit in (step.whole, *step.finished.values()):
                 if unit.result and (name in self._cleanup or unit.result.state in ("failed", "stopped")):
                     unit.rounds += unit.result.state == "succeeded"  # so that it is not taken for a repeat of the last

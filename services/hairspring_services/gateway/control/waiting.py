@@ -21,7 +21,7 @@ async def releasable(database: Database, ids: list[int], step: str | None) -> li
 
 
 def _waits(journal: bytes, step: str | None) -> bool:
-    progress = Progress(())
+    progress = Progress((), ())
     for entry in decode_journal(journal):
         progress.absorb(entry)
     return any(

@@ -1,6 +1,7 @@
 """A run's steps, from its workflow and its journal."""
 
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import msgspec
 
@@ -12,14 +13,18 @@ from hairspring.runs.progress import Progress
 from hairspring.store.database import Database
 from hairspring_services.gateway.views.paging import instant
 
-Outline = list[tuple[str, str, set[str], bool]]  # each step's id, kind and needs, and whether it is in `finally`
+
+class Outline(NamedTuple):
+    steps: list[tuple[str, str, set[str], bool]]  # each one's id, kind and needs, and whether it is in `finally`
+    may_fail: set[str]
 
 
 def _outline(workflow: Workflow) -> Outline:
     needs = needs_of([(step.id, step.needs) for step in workflow.steps]) | needs_of(
         [(step.id, None) for step in workflow.cleanup]
     )
-    return [(step.id, step.kinds[0], needs[step.id], at[0] == "finally") for at, step in workflow.placed_steps]
+    steps = [(step.id, step.kinds[0], needs[step.id], at[0] == "finally") for at, step in workflow.placed_steps]
+    return Outline(steps, workflow.may_fail)
 
 
 async def outlines(database: Database, workflow_version_ids: set[int]) -> dict[int, Outline]:
@@ -30,8 +35,8 @@ async def outlines(database: Database, workflow_version_ids: set[int]) -> dict[i
 
 
 def step_views(outline: Outline, journal: list[Entry], is_running: bool) -> list[StepView]:
-    progress = Progress({step_id for step_id, _, _, is_cleanup in outline if is_cleanup})
-    steps = {step_id: StepView(step_id, kind, "pending", None, None, []) for step_id, kind, _, _ in outline}
+    progress = Progress({step_id for step_id, _, _, is_cleanup in outline.steps if is_cleanup}, outline.may_fail)
+    steps = {step_id: StepView(step_id, kind, "pending", None, None, []) for step_id, kind, _, _ in outline.steps}
     latest: dict[tuple[str, str | None], Attempt] = {}
     for entry in journal:
         progress.absorb(entry)
@@ -52,8 +57,10 @@ def step_views(outline: Outline, journal: list[Entry], is_running: bool) -> list
             step.state = "waiting"
     if is_running:
         ended = {step.id for step in steps.values() if step.state not in ("pending", "waiting")}
-        cleaning = progress.cleaning or all(step_id in ended for step_id, _, _, is_cleanup in outline if not is_cleanup)
-        for step_id, _, needs, is_cleanup in outline:
+        cleaning = progress.cleaning or all(
+            step_id in ended for step_id, _, _, is_cleanup in outline.steps if not is_cleanup
+        )
+        for step_id, _, needs, is_cleanup in outline.steps:
             if steps[step_id].state == "pending" and needs <= ended and is_cleanup == cleaning:
                 steps[step_id].state = "running"
     return list(steps.values())

@@ -90,10 +90,9 @@ class Admitter:
             await queries.release_unheld(self._database, self._id, [run_id for run_id, _ in self._tasks])
             self._reconcile_at = time.monotonic() + _RECONCILE_SECONDS
         slots = self._service.config.runner_slots
-        free = min(slots - self._held_by_trigger.total(), 2 * slots - len(self._tasks))
+        # With none free it asks all the same, since this call is also what sends stops on their way.
+        free = max(0, min(slots - self._held_by_trigger.total(), 2 * slots - len(self._tasks)))
         self._wants_slots = free <= max(self._held_by_trigger.values(), default=0)
-        if free <= 0:
-            return _POLL_SECONDS
         outlook = self._engine.forecaster.at(time.time())
         rows = await queries.admit(self._hot, self._id, min(free, _BATCH), free, dict(self._held_by_trigger), outlook)
         if not rows:  # this runner's outlook is out of date, or it has no lease just now
@@ -110,7 +109,7 @@ class Admitter:
                 self._carry(claim, plans[claim["version_id"]])
             )
         _CLAIMED.inc(len(claims))
-        return min(_POLL_SECONDS, float(last["next_in"]))
+        return min(_POLL_SECONDS, float(last["next_in"])) if free else _POLL_SECONDS
 
     async def _carry(self, claim: Record, plan: Plan) -> None:
         try:

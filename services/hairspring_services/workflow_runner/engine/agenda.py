@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-from hairspring.runs.journal import Entry
 from hairspring.runs.progress import Unit
 from hairspring.runs.states import Ending
 from hairspring.values.times import format_instant
@@ -24,8 +23,8 @@ class Agenda:
         self._run, self._progress = run, run.progress
         self._left = run.plan.steps.main  # the steps of this section that have no result
         self._cleaning = False
-        self._failure: Entry | None = None
         self._records: dict[str, Records] = {}
+        self.has_more = False  # it broke off so that what it has done can be recorded
         self.wake_at = math.inf
         self.reason: str | None = None  # why it waits; None if nothing does
 
@@ -40,7 +39,7 @@ class Agenda:
     def ending(self) -> tuple[Ending, str | None]:
         if stop := self._progress.stop:
             return "stopped", stop.error
-        if failure := self._failure:
+        if failure := self._progress.failure:
             return "failed", f"step {failure.step!r} failed: {failure.error}"
         return "succeeded", None
 
@@ -51,16 +50,18 @@ class Agenda:
             if self.is_over:
                 return []
             progress, settled = self._progress, len(self._run.results)
-            halt = progress.cleanup_halt if self._cleaning else progress.halt or int(self._failure is not None)
-            self.wake_at, self.reason = math.inf, None
+            halt = progress.cleanup_halt if self._cleaning else progress.halt or int(progress.failure is not None)
+            self.wake_at, self.reason, self.has_more = math.inf, None, False
             work: list[Work] = []
-            begun = False
+            begun, failure = False, progress.failure
             for step in self._left if self._run.plan.steps.is_graph and not self._cleaning else self._left[:1]:
                 if self._is_under_way(step) or (
                     not halt and step.needs <= self._run.results.keys() and self._begin(step)
                 ):
                     begun = True
                     work += await self._work_of(step, halt, now)
+                if progress.failure is not failure:
+                    break
             if len(self._run.results) == settled:
                 if begun or not halt:
                     return work
@@ -69,9 +70,6 @@ class Agenda:
     def _drop_finished(self) -> None:
         results = self._run.results
         if results:
-            for step in self._left:
-                if step.id in results and results[step.id]["state"] == "failed" and not step.may_fail:
-                    self._failure = self._failure or self._progress.steps[step.id].whole.result
             self._left = [step for step in self._left if step.id not in results]
         if not self._left and not self._cleaning:
             self._cleaning, self._left = True, self._run.plan.steps.cleanup
@@ -86,7 +84,7 @@ class Agenda:
     def _is_under_way(self, step: PlannedStep) -> bool:
         known = self._progress.steps.get(step.id)
         return known is not None and bool(
-            known.whole.busy or known.whole.pause or known.open or step.id in self._records
+            known.whole.busy or known.whole.pause or known.open or known.finished or step.id in self._records
         )
 
     def _begin(self, step: PlannedStep) -> bool:
@@ -110,10 +108,11 @@ class Agenda:
         except ValueError as error:
             attempts.give_up(self._run, step, whole, str(error))
             return []
+        self.has_more = self.has_more or records.broke_off
         if not halt:
             units = records.admit(units, now)
             if records.put_off:
-                self._wait(records.put_off.until, f"step {step.id!r} is {records.put_off.reason}")
+                self.put_off(records.put_off.until, f"step {step.id!r} is {records.put_off.reason}")
         return [Work(step, unit, halt) for unit in units]
 
     def _is_due(self, step: PlannedStep, unit: Unit, halt: int, now: float) -> bool:
@@ -123,11 +122,11 @@ class Agenda:
         if unit.answer or halt > pause.interrupted or (pause.due_at is not None and pause.due_at <= now):
             return True
         if pause.state == "waiting":
-            self._wait(pause.due_at, f"step {step.id!r} is {pause.reason}")
+            self.put_off(pause.due_at, f"step {step.id!r} is {pause.reason}")
         else:
             again = f"step {step.id!r} will be {'retried' if pause.error else 'repeated'} at {format_instant(pause.due_at or 0)}"
-            self._wait(pause.due_at, f"{again}: {pause.error}" if pause.error else again)
+            self.put_off(pause.due_at, f"{again}: {pause.error}" if pause.error else again)
         return False
 
-    def _wait(self, until: float | None, reason: str) -> None:
+    def put_off(self, until: float | None, reason: str) -> None:
         self.wake_at, self.reason = min(self.wake_at, until or math.inf), self.reason or reason

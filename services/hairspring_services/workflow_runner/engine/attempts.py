@@ -55,8 +55,9 @@ async def attempt(run: Run, step: PlannedStep, unit: Unit, halt: int) -> None:
         return
     else:
         outcome = await _perform(run, step, facts)
-    if run.kills != kills and isinstance(outcome, Failed):
-        _end(run, step, facts, Entry("stopped", error="killed"), None)
+    if isinstance(outcome, Failed) and (run.kills != kills or (halt and (halt == 2 or outcome.withdrawn))):
+        error = "killed" if run.kills != kills else outcome.error
+        _end(run, step, facts, Entry("stopped", error=error, log=outcome.log), None)
         return
     if isinstance(outcome, Done):
         outcome = _succeed(run, step, facts, outcome) or outcome

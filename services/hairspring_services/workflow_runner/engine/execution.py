@@ -16,12 +16,13 @@ from hairspring.runs.journal import decode_journal
 from hairspring.runs.outcomes import Effect
 from hairspring.runs.states import Ending, Phase
 from hairspring.store.rows import Move
-from hairspring.values.times import parse_duration
+from hairspring.values.times import format_instant, parse_duration
 from hairspring_services.workflow_runner.engine import attempts
 from hairspring_services.workflow_runner.engine.agenda import Agenda, Work
 from hairspring_services.workflow_runner.engine.run import Run
 
 _MOST_UNRECORDED = 500
+_RECHECK_SECONDS = 10.0  # a maintenance window may be called off
 _LINGER_SECONDS = 1.1  # a step with many records waits this long in memory, rather than read its whole journal again
 
 
@@ -70,21 +71,32 @@ class Execution:
             for task in [task for task in self._tasks if task.done()]:
                 self._tasks.remove(task)
                 task.result()
-        paused = run.progress.paused
+        paused, letters = run.progress.paused, len(self._known_mail)
         work = [] if paused else await agenda.due(now)
+        if len(self._known_mail) != letters:  # the agenda was made before this mail was read
+            return True
         if agenda.is_over:
             return await self._record(*agenda.ending())
         if paused and not self._tasks:
             return await self._record("paused", "it was paused by hand")
 
         calls_out = any(item.step.executor.calls_out for item in work)
-        held = (calls_out and run.engine.draining) or run.engine.forecaster.at(now).in_maintenance(now, run.plan.buffer)
+        held = calls_out and run.engine.draining
         if held and not self._tasks:
             return await self._record("resumable")
+        if work and (outlook := run.engine.forecaster.at(now)).in_maintenance(now, run.plan.buffer):
+            # No step starts, but one that is waiting may end, and a run may be stopped.
+            work = [item for item in work if item.halt or item.unit.asleep]
+            if not work:
+                until = outlook.maintenance_until or now
+                agenda.put_off(
+                    min(until, now + _RECHECK_SECONDS),
+                    f"a maintenance window, with its buffer, lasts until {format_instant(until)}",
+                )
         lingers = agenda.has_records and agenda.wake_at - now < _LINGER_SECONDS and not run.engine.draining
+        if agenda.has_more and not work:
+            return await self._record("running")
         if not (work or self._tasks or lingers):
-            if agenda.reason is None:  # records were being taken, and a record is owed before more are
-                return await self._record("running")
             return await self._record("sleeping", agenda.reason, agenda.wake_at if agenda.wake_at < math.inf else None)
 
         # The record is also how a run learns, before its next step, that it was asked to stop during the last.

@@ -25,6 +25,7 @@ class Records:
         self._run, self._step, self._spec, self._progress = run, step, step.for_each, run.progress.of(step.id)
         self._started_at = min(self._progress.starts, default=time.time())
         self._drained = False
+        self.broke_off = False
         self.put_off: Sleep | None = None  # by the source, or by the rate limit
         self._list: list[Any] | None = None
         self._progress.starts.sort()
@@ -48,13 +49,14 @@ class Records:
 
     async def open_units(self, halt: int) -> list[Unit]:
         """Tops them up to `parallel`. When there are none and will be none, it notes the step's result."""
-        progress = self._progress
+        progress, self.broke_off = self._progress, False
         if self.put_off and (self.put_off.until or math.inf) <= time.time():
             self.put_off = None
         while not (halt or self._drained or self.put_off) and (room := self._spec.parallel - self._working()) > 0:
             for unit in await self._take(room):
                 self._sift(unit)
             if len(self._run.lines) > 500:
+                self.broke_off = True
                 break
         if not progress.open and (halt or self._drained):
             self._conclude(halt)
@@ -101,7 +103,7 @@ class Records:
         for most, span in self._spec.rates if self._run.firing.mode != "test" else ():
             recent = [start for start in starts[-most:] if start >= now - span]
             room = min(room, most - len(recent))
-            if len(recent) == most:
+            if len(recent) == most and any(not unit.asleep for unit in units):
                 self.put_off = Sleep(recent[0] + span + 0.001, "held by its rate limit")
         return [unit for unit in units if unit.asleep] + [unit for unit in units if not unit.asleep][: max(0, room)]
 

@@ -42,7 +42,6 @@ class PlannedStep:
     wanted: Renderer | None
     timeout: float | None
     retry: Retry | None
-    may_fail: bool
     repeat: tuple[Renderer, float] | None
     for_each: ForEach | None
 
@@ -52,6 +51,7 @@ class Steps:
     main: list[PlannedStep]
     cleanup: list[PlannedStep]
     cleanup_ids: set[str]
+    may_fail: set[str]
     is_graph: bool
 
 
@@ -92,7 +92,6 @@ def _compile_step(step: Step, needs: set[str]) -> PlannedStep:
         wanted=wanted,
         timeout=parse_duration(step.timeout) if step.timeout else executor.default_timeout,
         retry=step.retry,
-        may_fail=step.on_error == "continue",
         repeat=(compile_if(step.repeat.until), parse_duration(step.repeat.every)) if step.repeat else None,
         for_each=for_each,
     )
@@ -104,7 +103,13 @@ def _compile(workflow: Workflow) -> Steps:
         return [_compile_step(step, needs[step.id]) for step in steps]
 
     is_graph = any(step.needs is not None for step in workflow.steps)
-    return Steps(section(workflow.steps), section(workflow.cleanup), {step.id for step in workflow.cleanup}, is_graph)
+    return Steps(
+        section(workflow.steps),
+        section(workflow.cleanup),
+        {step.id for step in workflow.cleanup},
+        workflow.may_fail,
+        is_graph,
+    )
 
 
 class Plans:

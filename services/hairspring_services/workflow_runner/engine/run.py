@@ -40,7 +40,7 @@ class Run:
             key,
             firing,
         )
-        self.progress = Progress(plan.steps.cleanup_ids)
+        self.progress = Progress(plan.steps.cleanup_ids, plan.steps.may_fail)
         self.results: dict[str, Any] = {}  # `steps` in templates
         self.scope: dict[str, Any] = {
             "event": firing.event,

@@ -9,6 +9,8 @@ from hairspring.templates import compile_template, compile_value
 from hairspring.values import data
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
+_UNCLAIMED = "the run was stopped before a worker took the task"
+
 
 class TaskStep(Executor):
     output_is_external = True
@@ -32,7 +34,7 @@ class TaskStep(Executor):
         if (came := attempt.answer) is not None:
             if came.error is None:
                 return Done(came.output, came.log)
-            return Failed(came.error, came.transient, log=came.log)
+            return Failed(came.error, came.transient, log=came.log, withdrawn=came.error == _UNCLAIMED)
         if attempt.slept:
             return Sleep(None, "waiting for a task")
         name, pool, workers, value = self._render(attempt)
@@ -43,7 +45,7 @@ class TaskStep(Executor):
         return Sleep(None, "waiting for a task", effects=(Effect("offer_tasks", offer, "tasks"),))
 
     def interrupt(self, attempt: Attempt, kill: bool) -> tuple[tuple[Effect, ...], bool]:
-        unclaimed = answer(attempt.ticket, error="the run was stopped before a worker took the task")
+        unclaimed = answer(attempt.ticket, error=_UNCLAIMED)
         return (Effect("withdraw_tasks", (attempt.run_id, attempt.ticket, kill, unclaimed), "runs"),), True
 
     async def rehearse(self, attempt: Attempt) -> Outcome:

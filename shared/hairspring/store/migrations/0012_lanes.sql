@@ -58,7 +58,8 @@ begin
         return (0, moment + interval '10 ms', null::text);  -- its limits per key have changed
     elsif lane = 'ready' and closed is not null then
         return (0, to_timestamp(outlook.calendars_open_at[closed]), 'calendar'::text);
-    elsif moment >= to_timestamp(outlook.maintenance_from - policy.buffer) then
+    -- A started run minds maintenance itself, so that it can be stopped meanwhile.
+    elsif lane = 'ready' and moment >= to_timestamp(outlook.maintenance_from - policy.buffer) then
         return (0, to_timestamp(outlook.maintenance_until), 'maintenance'::text);
     elsif policy.guarded and ((select watermark from hairspring.evaluator) < moment - interval '1 second'
                               or exists (select from hairspring.replays where trigger_id = t.id)) then
