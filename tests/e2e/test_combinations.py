@@ -123,3 +123,34 @@ async def test_a_kill_reaches_a_runner_that_is_full_and_a_run_in_maintenance(lau
     assert "maintenance window" in (await user.run(run_id))["reason"]
     await user.control_run("kill", run_id)
     assert states(await user.wait(run_id, timeout=20)) == {"w": "succeeded", "x": "pending"}
+
+
+async def test_a_retry_asks_the_if_of_a_finally_step_again(user, target):
+    target.replies = [web.Response(status=400)]
+    undo = {"id": "undo", "if": "{{ run.state == 'failed' }}", "for_each": [1], "http": {"url": f"{target.url}/undo"}}
+    run = await user.run_once(
+        None, workflow={"steps": [{"id": "a", "http": {"url": f"{target.url}/a"}}], "finally": [undo]}
+    )
+    await user.control_run("retry", run["id"])
+    assert (await user.wait(run["id"], timeout=20))["state"] == "succeeded"
+    assert [call.path for call in target.calls] == ["/a", "/undo", "/a"]
+
+
+async def test_a_kill_reaches_a_draining_runner_and_finally_still_runs(launch, target):
+    user = await launch()
+    await user.define(
+        workflow={"steps": [{"id": "a", "http": {"url": f"{target.url}/hang"}}], "finally": [{"id": "f", "set": 1}]}
+    )
+    run_id = await user.fire("job")
+    await until(lambda: target.calls)
+    user.cluster.only("workflow-runner").process.terminate()
+    await user.control_run("kill", run_id)
+    assert states(await user.wait(run_id, timeout=20)) == {"a": "stopped", "f": "succeeded"}
+
+
+async def test_history_has_its_partitions_before_any_run_needs_them(launch):
+    user = await launch(without=["clock"])
+    assert (
+        len(await user.cluster.sql("select from pg_inherits where inhparent = 'hairspring.finished_runs'::regclass"))
+        == 2
+    )

@@ -39,6 +39,7 @@ async def expire_rows(service: Service) -> float:
     retention: timedelta = await database.fetchval("select run_retention from hairspring.installation")
     cutoff: datetime = await database.fetchval("select now()") - retention
     counts = [int((await database.execute(statement, _BATCH)).split()[1]) for statement in _EXPIRIES]
+    await database.execute("select hairspring.open_partitions()")
     await _drop_partitions(database, cutoff)
     if retention < timedelta(days=2):  # whole days would be too coarse
         counts.append(await _delete_runs(database, cutoff))

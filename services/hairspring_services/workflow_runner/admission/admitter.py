@@ -58,10 +58,12 @@ class Admitter:
         """Steps in flight get time to finish. Whatever is left goes back for another runner."""
         await self._admission.stop()
         self._engine.draining = True
+        self._admission.start()  # it claims nothing more, and still passes kills on
         if self._tasks:
             _, late = await asyncio.wait(self._tasks.values(), timeout=self._service.config.drain_seconds)
             for task in late:
                 task.cancel()
+        await self._admission.stop()
         await self._post.stop()
         await self._heartbeat.stop()
         await queries.release_unheld(self._database, self._id, [])
@@ -89,7 +91,7 @@ class Admitter:
             # A claim whose answer was lost leaves runs that are ours by the record, and that nobody is working on.
             await queries.release_unheld(self._database, self._id, [run_id for run_id, _ in self._tasks])
             self._reconcile_at = time.monotonic() + _RECONCILE_SECONDS
-        slots = self._service.config.runner_slots
+        slots = 0 if self._engine.draining else self._service.config.runner_slots
         # With none free it asks all the same, since this call is also what sends stops on their way.
         free = max(0, min(slots - self._held_by_trigger.total(), 2 * slots - len(self._tasks)))
         self._wants_slots = free <= max(self._held_by_trigger.values(), default=0)

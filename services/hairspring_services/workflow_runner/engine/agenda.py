@@ -83,9 +83,11 @@ class Agenda:
 
     def _is_under_way(self, step: PlannedStep) -> bool:
         known = self._progress.steps.get(step.id)
-        return known is not None and bool(
-            known.whole.busy or known.whole.pause or known.open or known.finished or step.id in self._records
-        )
+        if known is None:
+            return False
+        if known.whole.busy or known.whole.pause or known.open or step.id in self._records:
+            return True
+        return any(unit.result for unit in known.finished.values())
 
     def _begin(self, step: PlannedStep) -> bool:
         if step.wanted:

@@ -44,6 +44,7 @@ def describe(run: Run, step: PlannedStep, unit: Unit) -> Attempt:
 
 async def attempt(run: Run, step: PlannedStep, unit: Unit, halt: int) -> None:
     """`halt` is 1 if the run is stopping, and 2 if it is being killed. Then only an answer that has come is taken."""
+    halt = max(halt, run.progress.cleanup_halt if step.id in run.plan.steps.cleanup_ids else run.progress.halt)
     facts, kills = describe(run, step, unit), run.kills
     if unit.answer and unit.answer.state == "release":
         effects, _ = step.executor.interrupt(facts, True)
@@ -55,7 +56,9 @@ async def attempt(run: Run, step: PlannedStep, unit: Unit, halt: int) -> None:
         return
     else:
         outcome = await _perform(run, step, facts)
-    if isinstance(outcome, Failed) and (run.kills != kills or (halt and (halt == 2 or outcome.withdrawn))):
+    if isinstance(outcome, Failed) and (
+        run.kills != kills or (halt and (halt == 2 or outcome.withdrawn or outcome.transient))
+    ):
         error = "killed" if run.kills != kills else outcome.error
         _end(run, step, facts, Entry("stopped", error=error, log=outcome.log), None)
         return

@@ -71,6 +71,8 @@ class Execution:
             for task in [task for task in self._tasks if task.done()]:
                 self._tasks.remove(task)
                 task.result()
+        if run.called_out and run.plan.steps.cleanup and not run.progress.cleaning:
+            return await self._record("running")  # a kill sent during the call must not be taken for one of `finally`
         paused, letters = run.progress.paused, len(self._known_mail)
         work = [] if paused else await agenda.due(now)
         if len(self._known_mail) != letters:  # the agenda was made before this mail was read

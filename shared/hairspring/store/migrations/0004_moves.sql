@@ -109,3 +109,9 @@ begin
     end if;
     return ids;
 end $$;
+
+-- A reader planned just before a partition appears misses the runs in it, so the clock opens each one a day ahead.
+create function hairspring.open_partitions() returns void language plpgsql as $$
+begin
+    perform hairspring.open_partition((now() at time zone 'UTC')::date + ahead) from generate_series(0, 1) ahead;
+end $$;

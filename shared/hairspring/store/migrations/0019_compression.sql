@@ -12,3 +12,5 @@ begin
 exception when feature_not_supported then
     null;
 end $$;
+
+select hairspring.open_partitions();
