@@ -76,3 +76,12 @@ async def test_a_replay_passes_the_gates_in_the_events_own_time_and_survives_a_k
     await user.reach(1)
     await until(lambda: user.cluster.sql("select from hairspring.windows having count(*) = 0"))
     assert outputs(await user.all_runs()) == [{"key": "a", "n": 2}]
+
+
+async def test_a_replay_takes_events_that_live_evaluation_had_yet_to_reach(launch):
+    user = await launch(without=["trigger-evaluator"])
+    for n in range(2500):
+        await (user.emit("job", n) if n % 50 == 0 else user.publish(n))
+    await user.define(event={"topic": "job", "since": "1h"}, dedupe=False)
+    await user.cluster.add("trigger-evaluator")
+    assert sorted(outputs(await user.reach(2500))) == list(range(2500))

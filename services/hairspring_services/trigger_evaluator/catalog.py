@@ -92,6 +92,11 @@ class Catalog:
             return None
         return next((version for version in reversed(versions) if version.created_at <= time), versions[0])
 
+    def predates_unread_events(self, trigger_id: int) -> bool:
+        """Whether every event still to be evaluated was published after the trigger was created."""
+        versions = self._by_trigger.get(trigger_id)
+        return versions is not None and versions[0].from_revision <= self._oldest
+
     def version_in(self, trigger_id: int, revision: int) -> Version | None:
         versions = self._by_trigger.get(trigger_id, ())
         return next(

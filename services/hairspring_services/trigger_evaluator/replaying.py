@@ -57,7 +57,13 @@ class Replayer:
         for name, end in live.items():
             if not await self._feeds.is_drained(name, self._reached[name], end):
                 return bool(messages)
-        return await self._join(list(replays)) or bool(messages)
+        # Live evaluation would pass over an event from before the trigger, so the replay follows until none is left.
+        revision = self._catalog.revision
+        await self._catalog.refresh(self._ledger.database)
+        if self._catalog.revision != revision:
+            return True
+        ready = [trigger_id for trigger_id in replays if self._catalog.predates_unread_events(trigger_id)]
+        return (bool(ready) and await self._join(ready)) or bool(messages)
 
     async def _place(self, replays: dict[int, Replay], live: dict[str, int]) -> None:
         since, starts = min(replay.since for replay in replays.values()), dict(live)
@@ -116,7 +122,11 @@ class Replayer:
         if len(rows) == BATCH or sum(row["weight"] for row in rows) >= _JOINING_BYTES:
             return False
         events = (decoding.from_inbox(row) for row in rows if row["trigger_id"] is None)
-        readings = [Reading(event.arrived_at, self._match(event, OWN, 2**63)) for event in events]
+        found = ((event, self._match(event, OWN, 2**63)) for event in events)
+        readings = [
+            Reading(event.arrived_at, [match for match in matches if match.version.trigger_id in trigger_ids])
+            for event, matches in found
+        ]
         decided = await decide(self._ledger, [*readings, Reading(0, [])], trigger_ids)
         if decided.count <= len(readings):
             return False
