@@ -38,6 +38,7 @@ class Cause:
     scheduled_for: str | None = None
     backfill: bool = False
     arrived_at: float | None = None  # of its last event, where that is earlier than `at`
+    upstream: int | None = None
     body_id: int | None = None
     _encoded: bytes | None = None
 
@@ -220,6 +221,7 @@ class Batch:
                 events,
                 worker,
                 arrived_at=arrived_at,
+                upstream=cause.upstream,
                 unmade=unmade,
             )
         )

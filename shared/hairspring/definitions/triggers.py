@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
+from hairspring.definitions.activity import Activity
 from hairspring.definitions.fields import (
     Count,
     Duration,
@@ -36,7 +37,7 @@ from hairspring.definitions.scopes import EVENT, FIRING, template_faults
 from hairspring.definitions.steps.task import Target
 from hairspring.values.times import parse_duration, parse_instant
 
-SOURCES = ("poll", "event", "schedule", "queue", "manual")
+SOURCES = ("poll", "event", "schedule", "queue", "activity", "manual")
 WINDOWS = ("debounce", "batch", "threshold", "join", "silence")
 
 
@@ -63,7 +64,7 @@ class EventSource(Spec, frozen=True):
 class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     """A workflow, the source that fires it, and the gates between them."""
 
-    unavailable: ClassVar = (*("activity", "constraints", "once_per_record", "input_from"),)
+    unavailable: ClassVar = ("constraints", "once_per_record", "input_from")
 
     workflow: Name
     description: str = ""
@@ -73,6 +74,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     schedule: Schedule | None = None
     poll: Poll | None = None
     queue: QueueSource | None = None
+    activity: Activity | None = None
     inputs: dict[str, Any] | None = None
     key: Text | None = None
     # The gates, in the order in which a firing meets them.

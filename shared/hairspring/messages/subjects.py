@@ -4,11 +4,27 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-Hint = Literal["definitions", "inbox", "queues", "mail", "runs", "settings", "tasks", "timers", "waits"]
+Hint = Literal[
+    "activity",
+    "constraints",
+    "definitions",
+    "inbox",
+    "mail",
+    "notices",
+    "queues",
+    "runs",
+    "settings",
+    "tasks",
+    "timers",
+    "waits",
+]
 HINTS: dict[Hint, str] = {
+    "activity": "a run that an activity trigger follows has made progress",
+    "constraints": "a run has begun to wait for a constraint, or one may now hold",
     "definitions": "there is a new revision",
     "inbox": "the inbox has unsent events",
     "mail": "a run that is in the middle of a step may have mail",
+    "notices": "something has happened that an alert may be about",
     "queues": "a queue has items to take",
     "runs": "a run may be able to start",
     "settings": "the settings have changed",

@@ -20,6 +20,7 @@ class Firing(msgspec.Struct, omit_defaults=True, gc=False):
     events: Any = None  # where a window gathered several
     worker: str | None = None  # whose copy this run is, under `copies: all`
     arrived_at: float | None = None  # of its event; kept only where a wait may count from it
+    upstream: int | None = None  # the run whose records are its input, under an activity source with use_data
     unmade: dict[str, Any] | None = None  # set if its trigger could not be evaluated: the inputs given by hand
 
 
