@@ -17,6 +17,7 @@ from hairspring_services.cli.arguments import SERVICES
 from hairspring_services.cli.serving import bring_up_to_date
 from hairspring_services.cli.up.nats import Nats
 from hairspring_services.cli.up.processes import Child, claim_port
+from support.nats_trio import NatsTrio
 from support.waiting import until
 
 PROGRAM = str(Path(sys.executable).with_name("hairspring"))
@@ -46,10 +47,16 @@ async def is_ready(url):
 
 
 class Cluster:
-    def __init__(self, postgres, folder, **settings):
-        self.postgres, self.folder = postgres, folder
-        self.nats_port = free_port()
-        self.nats = Nats(folder, self.nats_port, "events")
+    def __init__(self, postgres, folder, trio=False, **settings):
+        """With `trio`, `nats` is a NatsTrio, and the stream has a copy on each of its nodes."""
+        self.postgres, self.folder, self.trio = postgres, folder, trio
+        if trio:
+            self.nats = NatsTrio(folder, [free_port() for _ in range(6)])
+            self.nats_ports, settings = self.nats.ports, {"STREAM_REPLICAS": 3, **settings}
+        else:
+            self.nats_ports = [free_port()]
+            self.nats = Nats(folder, self.nats_ports[0], "events")
+        self.nats_port = self.nats_ports[0]
         self.token = secrets.token_hex(8)
         self._database = f"test_{secrets.token_hex(6)}"
         self.database_url = urlsplit(postgres.url)._replace(path=f"/{self._database}").geturl()
@@ -72,6 +79,9 @@ class Cluster:
         return self
 
     async def start_nats(self, wiped=False):
+        if self.trio:
+            await self.nats.start(wiped)
+            return
         if wiped:
             shutil.rmtree(self.folder / "nats")
         self.nats.child.start()
@@ -123,7 +133,8 @@ class Cluster:
         return "".join(file.read_text() for name in SERVICES for file in sorted(self.folder.glob(f"{name}-*.log")))
 
     def close(self):
-        for child in [*(child for children in self.replicas.values() for child in children), self.nats.child]:
+        servers = [node.child for node in (self.nats.nodes if self.trio else [self.nats])]
+        for child in [*(child for children in self.replicas.values() for child in children), *servers]:
             kill(child)
         faults = [line for line in self.logs().splitlines() if "Traceback" in line or "step_crashed" in line]
         assert not faults, f"a service met an error that it did not expect: {faults[0][-3000:]}"

@@ -33,7 +33,7 @@ async def bring_up_to_date(config: Config) -> list[str]:
         ) from None
     bus = Bus(config, "migrate")
     try:
-        await Stream(await bus.connect(), bus.subjects).ensure(config.stream_bytes, resize=True)
+        await Stream(await bus.connect(), bus.subjects).ensure(config, resize=True)
     except BusError as error:
         raise ConfigError(
             f"Cannot set up the stream ({error}); check HAIRSPRING_NATS_URL, and that JetStream is on."

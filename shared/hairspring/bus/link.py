@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -13,10 +14,15 @@ from nats.protocol.command import hpub_cmd
 Sink = Callable[[bytes, bytes, bytes, bytes | None], None]
 
 HEADER_ALLOWANCE = 4096
+_PATIENCE = (0.5, 1.0, 1.0, 3.0)
 
 
 class BusError(Exception):
     """NATS cannot be reached, or refused a request."""
+
+
+class NoAnswer(BusError):
+    """A request timed out, and may yet have been carried out."""
 
 
 class Outgoing(NamedTuple):
@@ -141,6 +147,13 @@ class Link:
             raise BusError(f"nothing answers on {message.subject}")
         return reply
 
+    async def insist(self, message: Outgoing) -> bytes:
+        """For a request that is safe to repeat. A cluster drops, with no word, those that come during an election."""
+        for timeout in _PATIENCE[:-1]:
+            with suppress(NoAnswer):
+                return await self.request(message, timeout)
+        return await self.request(message, _PATIENCE[-1])
+
     async def request_all(self, messages: Iterable[Outgoing], timeout: float = 5) -> list[bytes | None]:
         """Sends in order, without waiting between. A reply is None if nothing was listening."""
         futures: dict[bytes, asyncio.Future[bytes | None]] = {}
@@ -152,7 +165,7 @@ class Link:
             async with asyncio.timeout(timeout):
                 return [await future for future in futures.values()]
         except TimeoutError:
-            raise BusError("NATS did not answer in time") from None
+            raise NoAnswer("NATS did not answer in time") from None
         finally:
             for key in futures:
                 del self._replies[key]

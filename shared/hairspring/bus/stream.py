@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from hairspring.bus.link import BusError, Link, Outgoing
 from hairspring.messages.subjects import Subjects
+from hairspring.runtime.config import Config
 from hairspring.values import data
 
 OWN = ""  # the key of Hairspring's own stream; that of a user's is its name
@@ -50,12 +51,13 @@ class Stream:
 
     async def call(self, action: str, request: dict[str, Any] | None = None, suffix: str = "") -> Any:
         body = data.encode(request) if request else b""
-        reply = data.decode(await self.link.request(Outgoing(f"$JS.API.{action}.{self.name}{suffix}", body)))
+        reply = data.decode(await self.link.insist(Outgoing(f"$JS.API.{action}.{self.name}{suffix}", body)))
         if "error" in reply:
             raise JetStreamError(reply["error"])
         return reply
 
-    async def ensure(self, capacity: int, resize: bool = False) -> None:
+    async def ensure(self, settings: Config, resize: bool = False) -> None:
+        capacity, replicas = settings.stream_bytes, settings.stream_replicas
         try:
             config = (await self.call("STREAM.INFO"))["config"]
         except JetStreamError as error:
@@ -63,15 +65,18 @@ class Stream:
                 raise
             # A full stream refuses new events, and has no max_age: either would otherwise delete unevaluated ones.
             config = {"name": self.name, "subjects": [self._subjects.event(">")], "storage": "file", "discard": "new"}
-            await self.call("STREAM.CREATE", config | {"max_bytes": capacity})
+            await self.call("STREAM.CREATE", config | {"max_bytes": capacity, "num_replicas": replicas or 1})
             return
-        if resize and config["max_bytes"] != capacity:
+        wanted = config | {"max_bytes": capacity, "num_replicas": replicas or config["num_replicas"]}
+        if resize and wanted != config:
             if (await self.state()).size > capacity:
                 raise BusError("the stream holds more than HAIRSPRING_STREAM_BYTES; shrinking it would delete events")
-            await self.call("STREAM.UPDATE", config | {"max_bytes": capacity})
+            await self.call("STREAM.UPDATE", wanted)
 
     async def state(self) -> StreamState:
         info = await self.call("STREAM.INFO")
+        if "cluster" in info and not info["cluster"].get("leader"):
+            raise BusError("the stream has no leader")  # a follower's answer may be behind, which would look like loss
         state = info["state"]
         last = Position(state["last_seq"], _nanoseconds(state["last_ts"]))
         return StreamState(

@@ -25,6 +25,7 @@ class Config:
     events_prefix: str = "events"
     internal_prefix: str = "hairspring"
     stream_bytes: int = 2**30
+    stream_replicas: int | None = None  # None leaves a stream as it is, and makes a new one with one copy
     inbox_bytes: int = 2**30
     runner_slots: int = 1000
     drain_seconds: int = 25
@@ -63,6 +64,7 @@ def from_environment(environment: Mapping[str, str] = os.environ) -> Config:
         events_prefix=prefix("EVENTS_PREFIX", "events"),
         internal_prefix=prefix("INTERNAL_PREFIX", "hairspring"),
         stream_bytes=number("STREAM_BYTES", 2**30),
+        stream_replicas=number("STREAM_REPLICAS", 1, 5) if get("STREAM_REPLICAS") else None,
         inbox_bytes=number("INBOX_BYTES", 2**30),
         runner_slots=number("RUNNER_SLOTS", 1000, 100_000),
         drain_seconds=number("DRAIN_SECONDS", 25, 86400),
