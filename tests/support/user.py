@@ -89,7 +89,10 @@ async def connected(cluster, name="job"):
         user = await stack.enter_async_context(User(cluster, name))
         user.http = await stack.enter_async_context(aiohttp.ClientSession())
         user.nats = await nats.connect(
-            f"nats://127.0.0.1:{cluster.nats_port}", reconnect_time_wait=0.1, max_reconnect_attempts=-1, error_cb=ignore
+            [f"nats://127.0.0.1:{port}" for port in cluster.nats_ports],
+            reconnect_time_wait=0.1,
+            max_reconnect_attempts=-1,
+            error_cb=ignore,
         )
         stack.push_async_callback(user.nats.close)
         yield user

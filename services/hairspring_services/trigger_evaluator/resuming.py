@@ -31,7 +31,7 @@ class Resumer:
 
     async def _in_own(self, stream: Stream) -> int:
         ledger = self._ledger
-        await stream.ensure(ledger.service.config.stream_bytes)
+        await stream.ensure(ledger.service.config)
         if found := await _lost_place(stream, Position(ledger.place.sequence, ledger.place.sequence_time)):
             await raise_incident(
                 self._database,

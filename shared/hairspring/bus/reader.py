@@ -36,6 +36,7 @@ class Reader:
         self._buffered_bytes = 0
         self._inbox = stream.link.new_inbox()
         self._consumer = ""
+        self._start = 0
         self._delivered = 0
         self._owed = 0  # what the open pull may still bring
         self._heard_at = 0.0
@@ -43,6 +44,7 @@ class Reader:
         self._unsubscribe: Callable[[], Awaitable[None]] | None = None
 
     async def open(self, sequence: int) -> "Reader":
+        self._start = sequence
         config = {
             "deliver_policy": "by_start_sequence",
             "opt_start_seq": sequence,
@@ -113,5 +115,7 @@ class Reader:
             return
         self._owed -= 1
         self.backlog = int(backlog)
+        if int(sequence) < self._start:  # a consumer on a replica that is behind starts at that replica's end
+            return
         self._buffer.append(Message(int(sequence), int(stamp), subject, headers, body, self.stream.key))
         self._buffered_bytes += len(body)
