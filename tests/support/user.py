@@ -32,7 +32,7 @@ class User(Client):
     async def define(self, steps=None, *, name=None, workflow=None, **trigger):
         """Applies a workflow and a trigger that are named after the test, and listen to a topic of that name."""
         name = name or self.name
-        if not {"manual", "event", "schedule"} & trigger.keys():
+        if not {"manual", "event", "schedule", "activity"} & trigger.keys():
             trigger["event"] = {"topic": name}
         workflow = workflow or ({"steps": steps} if steps else NOTE)
         await self.apply({"workflows": {name: workflow}, "triggers": {name: {"workflow": name, **trigger}}})

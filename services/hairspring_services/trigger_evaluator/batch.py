@@ -104,7 +104,7 @@ class Batch:
     def drop(self, version: Version, cause: Cause, reason: str, detail: str) -> None:
         event = cause.scope["event"]
         topic, event_id = (
-            data.excerpt(event["topic"], limits.TOPIC_BYTES),
+            data.excerpt(event["topic"] or "", limits.TOPIC_BYTES),
             data.excerpt(event["id"], limits.EVENT_ID_BYTES),
         )
         self.drops.append((version.trigger_id, event_id, topic, reason, data.excerpt(detail, 1000)))

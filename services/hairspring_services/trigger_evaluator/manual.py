@@ -7,14 +7,18 @@ from hairspring.gates.event import Event
 from hairspring.messages.internal import FireReply, FireRequest
 from hairspring_services.trigger_evaluator.batch import Batch, Cause
 from hairspring_services.trigger_evaluator.catalog import Catalog
+from hairspring_services.trigger_evaluator.following import stand_in
 from hairspring_services.trigger_evaluator.ledger import Ledger
 
 _REMEMBERED = 7 * 86400
+_STANDS_IN = 3650 * 86400
 
 
 async def fire(ledger: Ledger, requests: list[FireRequest]) -> list[FireReply]:
     while True:
-        batch = await ledger.new_batch([_identity(request) for request in requests])
+        batch = await ledger.new_batch(
+            [*map(_identity, requests), *(stand_in(request.trigger) for request in requests)]
+        )
         replies = [_decide(request, ledger.catalog, batch, time.time()) for request in requests]
         if await ledger.commit(batch):
             return replies
@@ -32,6 +36,9 @@ def _decide(request: FireRequest, catalog: Catalog, batch: Batch, now: float) ->
         return FireReply(earlier.run_id)
     if not version.is_enabled(now) and version.rule.source == "manual" and request.mode == "production":
         return FireReply(status=409, refusal=f"The trigger {request.trigger!r} is disabled; enable it first.")
+    if (activity := version.rule.activity) and activity.use_data:
+        refusal = f"The trigger {request.trigger!r} takes its data from a run of {activity.trigger!r}; fire that one."
+        return FireReply(status=409, refusal=refusal)
     if fault := version.rule.undeclared(request.inputs):
         return FireReply(status=400, refusal=f"Cannot fire: {fault}")
     cause = Cause.of(Event(request.id, None, request.data, now, now))
@@ -39,4 +46,6 @@ def _decide(request: FireRequest, catalog: Catalog, batch: Batch, now: float) ->
         cause.scheduled_for = cause.scope["event"]["time"]
     run_id = batch.fire(version, cause, request.key, request.inputs, request.mode)
     batch.memory.remember(_identity(request), run_id, now + _REMEMBERED)
+    if activity and request.mode == "production" and version.is_enabled(now):
+        batch.memory.remember(stand_in(request.trigger), run_id, now + _STANDS_IN)
     return FireReply(run_id)

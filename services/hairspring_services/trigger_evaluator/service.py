@@ -24,6 +24,7 @@ from hairspring_services.trigger_evaluator import manual, queries, retrying, sch
 from hairspring_services.trigger_evaluator.answering import Answerer
 from hairspring_services.trigger_evaluator.backlogs import Backlogs
 from hairspring_services.trigger_evaluator.catalog import Catalog
+from hairspring_services.trigger_evaluator.following import Follower
 from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
 from hairspring_services.trigger_evaluator.live import Live
 from hairspring_services.trigger_evaluator.relay import Relay
@@ -50,6 +51,7 @@ class _Term:
     replayer: Replayer
     answerer: Answerer
     backlogs: Backlogs
+    follower: Follower
 
 
 class Evaluator:
@@ -74,6 +76,7 @@ class Evaluator:
         await bus.on_hint("definitions", self._definitions_changed)
         await bus.on_hint("waits", self._waits_changed)
         await bus.on_hint("queues", self._queues_changed)
+        await bus.on_hint("activity", self._activity_noticed)
         self._main.start()
         self._renewal.start()
 
@@ -91,6 +94,11 @@ class Evaluator:
     def _waits_changed(self) -> None:
         if self._term:
             self._term.answerer.wake()
+            self._main.wake()
+
+    def _activity_noticed(self) -> None:
+        if self._term:
+            self._term.follower.wake()
             self._main.wake()
 
     def _queues_changed(self) -> None:
@@ -122,7 +130,7 @@ class Evaluator:
                 raise Deposed
             await self._answer_requests(term.ledger)
             pause = min(await term.live.work(), await term.backlogs.work())
-            if await term.answerer.work():
+            if await term.answerer.work() | await term.follower.work():
                 pause = 0.0
             return 0.0 if await term.replayer.work() else min(pause, 0.5)
         except Deposed:
@@ -153,7 +161,12 @@ class Evaluator:
         own = Stream(self._service.bus.link, self._service.bus.subjects)
         wake = self._main.wake
         self._term = _Term(
-            ledger, Live(ledger, own, wake), Replayer(ledger, own, wake), Answerer(ledger), Backlogs(ledger)
+            ledger,
+            Live(ledger, own, wake),
+            Replayer(ledger, own, wake),
+            Answerer(ledger),
+            Backlogs(ledger),
+            Follower(ledger),
         )
         await self._term.live.work()  # which finds the place in the stream, before the relay adds to it
         self._relaying.start()

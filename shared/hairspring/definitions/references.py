@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from msgspec import UNSET
 
+from hairspring.definitions.activity import activity_faults
 from hairspring.definitions.connections import Connection
 from hairspring.definitions.fields import Faults
 from hairspring.definitions.limits import Concurrency
@@ -41,6 +42,8 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
             yield from absent("webhooks", trigger.event.webhook, "triggers", name, "event", "webhook")
         if trigger.queue:
             yield from absent("queues", trigger.queue.name, "triggers", name, "queue", "name")
+        if trigger.activity:
+            yield from absent("triggers", trigger.activity.trigger, "triggers", name, "activity", "trigger")
         if trigger.calendar:
             yield from absent("calendars", trigger.calendar, "triggers", name, "calendar")
         if (caps := trigger.concurrency) and caps.group:
@@ -58,6 +61,8 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
             if waits and not trigger.key:
                 message = f"needs a key, since the step {waits[0]!r} waits for an event whose key equals the run's"
                 yield ("triggers", name), message
+
+    yield from activity_faults(definitions, broken)
 
     for at, call in _calls(definitions):
         if call.connection and ("connections", call.connection) not in broken:

@@ -60,7 +60,7 @@ class Rule(Listener):
     def __init__(self, name: str, trigger: Trigger, declared: Mapping[str, Input], timezone: str) -> None:
         super().__init__(listed(trigger.event.topic) if trigger.event else [], trigger.condition, trigger.key, timezone)
         self.name, self.source = name, trigger.source
-        self.queue = trigger.queue
+        self.queue, self.activity = trigger.queue, trigger.activity
         self.webhook = trigger.event.webhook if trigger.event else None
         self.delay = parse_duration(trigger.delay) if trigger.delay else 0.0
         self.ttl = parse_duration(trigger.ttl) if trigger.ttl else None

@@ -8,8 +8,8 @@ from hairspring.bus.stream import Position
 from hairspring.messages.api import Applied, Change
 from hairspring.runtime.service import Service
 from hairspring.store.database import Connection
-from hairspring_services.gateway.applying import policies, queries, queues, streams, trigger_queries
-from hairspring_services.gateway.applying.changes import Changes, Request, work_out
+from hairspring_services.gateway.applying import links, policies, queries, queues, streams, trigger_queries
+from hairspring_services.gateway.applying.changes import Changes, Request, upstreams_of, work_out
 
 
 class Applier:
@@ -20,17 +20,13 @@ class Applier:
     async def apply(self, request: Request, dry_run: bool = False) -> Applied:
         keys = [*request.checked.entries, *request.delete]
         only_triggers = not request.prune and all(section == "triggers" for section, _ in keys)
-        groups = {
-            (entry.get("concurrency") or {}).get("group") or ""
-            for (section, _), entry in request.checked.entries.items()
-            if section == "triggers"
-        }
+        triggers = [entry for (section, _), entry in request.checked.entries.items() if section == "triggers"]
+        groups = {(entry.get("concurrency") or {}).get("group") or "" for entry in triggers}
+        named = [*(name for _, name in keys), *(name for entry in triggers for name in upstreams_of(entry))]
         async with self._turn:
             while True:
                 revision: int | None = await queries.revision(self._database)
-                stored = await queries.stored(
-                    self._database, [name for _, name in keys] if only_triggers else None, groups
-                )
+                stored = await queries.stored(self._database, named if only_triggers else None, groups)
                 changes = await asyncio.to_thread(work_out, request, stored, time.time())
                 new_streams = await streams.check(self._bus, changes)
                 if not dry_run and (changes.written or changes.deleted):
@@ -84,6 +80,7 @@ async def _write(connection: Connection, changes: Changes, trigger_rows: list[tu
     ids = await trigger_queries.write(connection, trigger_rows)
     deleted = await trigger_queries.delete(connection, changes.deleted_names("triggers"))
     await trigger_queries.renew_versions(connection, [*deleted, *ids.values()], revision)
+    await links.write(connection, changes, deleted, revision)
     starts = {
         ids[name]: policies.replay_start(definitions.triggers[name], definitions.settings.defaults, time.time())
         for section, name in changes.created

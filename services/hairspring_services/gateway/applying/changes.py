@@ -66,14 +66,16 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
         key: data.decode(entry.spec) for key, entry in stored.items() if key not in entries and key not in leaving
     }
     # Pruning never removes what a remaining entry uses, nor what that uses in turn.
+    problems = list(request.checked.problems)
     users = [*entries.items(), *staying.items()]
     while users and leaving:
-        for used in _uses(*users.pop()) & leaving:
+        for used in _uses(*(user := users.pop())) & leaving:
+            if used in request.delete:
+                problems.append(Problem(used, f"is in use by {user[0][1]!r}; delete or change that first"))
             leaving.remove(used)
             staying[used] = data.decode(stored[used].spec)
             users.append((used, staying[used]))
 
-    problems = list(request.checked.problems)
     written, created, unchanged = {}, set(), 0
     for key, entry in entries.items():
         spec, old = data.encode(entry).decode(), stored.get(key)
@@ -101,8 +103,8 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
     everything = SETTINGS in changed and _defaults(entries.get(SETTINGS, {})) != _defaults(
         data.decode(stored[SETTINGS].spec) if SETTINGS in stored else {}
     )
-    # Connections and queues are read as they stand at each use, so no trigger's version holds one.
-    versioned = {key for key in changed if key[0] not in ("connections", "queues")}
+    # Connections, queues and other triggers are read as they stand at each use, so no trigger's version holds one.
+    versioned = {key for key in changed if key[0] not in ("connections", "queues", "triggers")}
     renewed = [
         key[1] for key, entry in triggers.items() if everything or key in changed or _uses(key, entry) & versioned
     ]
@@ -122,7 +124,12 @@ def _uses(key: Key, spec: Any) -> set[Key]:
     webhook = (spec.get("event") or {}).get("webhook") or ""
     named = {("workflows", spec["workflow"]), ("webhooks", webhook), ("calendars", spec.get("calendar") or "")}
     named.add(("queues", (spec.get("queue") or {}).get("name") or ""))
+    named |= {("triggers", upstream) for upstream in upstreams_of(spec)}
     return named | _connections(spec["poll"]) if spec.get("poll") else named
+
+
+def upstreams_of(trigger: Any) -> set[str]:
+    return set(filter(None, ((trigger.get("activity") or {}).get("trigger"), trigger.get("input_from"))))
 
 
 def _connections(step_or_poll: Any) -> set[Key]:

@@ -19,13 +19,18 @@ async def revision(database: Database) -> int:
 async def stored(
     database: Database, triggers: Collection[str] | None = None, groups: Collection[str] = ()
 ) -> dict[Key, Stored]:
-    """Every entry; or, of the triggers, only these and the members of these groups."""
+    """Every entry; or, of the triggers, only these, the members of these groups, and all that they are linked to."""
     rows = await database.fetch(
-        """select section, name, owner, spec, null, 0 from hairspring.definitions where section < 'triggers' or section > 'triggers'
+        """with recursive wanted as (
+               select id from hairspring.triggers
+               where deleted_at is null and ($1::text[] is null or name = any($1) or (policy).shared_as = any($2))
+               union
+               select l.trigger_id + l.upstream_id - w.id from wanted w join hairspring.links l on w.id in (l.trigger_id, l.upstream_id))
+           select section, name, owner, spec, null, 0 from hairspring.definitions where section < 'triggers' or section > 'triggers'
            union all
            select d.section, d.name, d.owner, d.spec, t.cadence, date_part('epoch', t.anchored_at)
            from hairspring.triggers t join hairspring.definitions d on d.section = 'triggers' and d.name = t.name
-           where t.deleted_at is null and ($1::text[] is null or t.name = any($1) or (t.policy).shared_as = any($2))""",
+           where t.id = any(array(table wanted))""",
         None if triggers is None else list(triggers),
         list(groups),
     )

@@ -20,6 +20,7 @@ from hairspring.values import data, limits
 from hairspring_services.workflow_runner.admission import queries
 from hairspring_services.workflow_runner.admission.budget import ByteBudget
 from hairspring_services.workflow_runner.engine.execution import Execution
+from hairspring_services.workflow_runner.engine.followers import load_followers
 from hairspring_services.workflow_runner.engine.plans import Plan, Plans
 from hairspring_services.workflow_runner.engine.run import Engine, Run
 
@@ -98,7 +99,9 @@ class Admitter:
         outlook = self._engine.forecaster.at(time.time())
         rows = await queries.admit(self._hot, self._id, min(free, _BATCH), free, dict(self._held_by_trigger), outlook)
         if not rows:  # this runner's outlook is out of date, or it has no lease just now
-            self._engine.forecaster = await forecaster(self._database, self._engine.forecaster)
+            newer = await forecaster(self._database, self._engine.forecaster)
+            if newer.revision != outlook.revision:
+                self._engine.followers, self._engine.forecaster = await load_followers(self._database), newer
             self._heartbeat.wake()
             return 0.0 if self._engine.forecaster.revision != outlook.revision else 0.05
         *claims, last = rows

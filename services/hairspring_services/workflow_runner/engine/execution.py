@@ -17,7 +17,7 @@ from hairspring.runs.outcomes import Effect
 from hairspring.runs.states import Ending, Phase
 from hairspring.store.rows import Move
 from hairspring.values.times import format_instant, parse_duration
-from hairspring_services.workflow_runner.engine import attempts
+from hairspring_services.workflow_runner.engine import attempts, followers
 from hairspring_services.workflow_runner.engine.agenda import Agenda, Work
 from hairspring_services.workflow_runner.engine.run import Run
 
@@ -34,6 +34,8 @@ class Execution:
         self._stirred: asyncio.Event | None = None
         self._known_mail: set[int] = set()
         self._read_mail: list[int] = []
+        # Whoever the run had already satisfied was told so with that record.
+        self._told = tuple(followers.newly_met(run, ())) if run.trigger_id in run.engine.followers else ()
 
     def post(self, letters: Iterable[Record]) -> None:
         """Mail stays in its table until it has been recorded, so the same letter may be offered again."""
@@ -101,6 +103,8 @@ class Execution:
         if not (work or self._tasks or lingers):
             return await self._record("sleeping", agenda.reason, agenda.wake_at if agenda.wake_at < math.inf else None)
 
+        if run.trigger_id in run.engine.followers and not held:
+            self._told = followers.tell(run, self._told, {item.step.id for item in work if not item.halt})
         # The record is also how a run learns, before its next step, that it was asked to stop during the last.
         unrecorded = run.lines or run.effects
         if unrecorded and (calls_out or run.called_out or not work or len(run.lines) >= _MOST_UNRECORDED):
@@ -135,6 +139,8 @@ class Execution:
 
     async def _record(self, stage: Phase | Ending, reason: str | None = None, due_at: float | None = None) -> bool:
         run = self._run
+        if run.trigger_id in run.engine.followers:
+            self._told = followers.tell(run, self._told)
         move = Move(run.id, self._fence, stage, reason, due_at, b"".join(run.lines))
         recording = run.engine.recorder.record(move, run.effects, self._read_mail)
         run.lines, run.effects, self._read_mail, run.called_out = [], [], [], False

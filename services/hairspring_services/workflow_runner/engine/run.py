@@ -13,6 +13,7 @@ from hairspring.runs.outcomes import Effect
 from hairspring.runs.progress import Progress
 from hairspring.timing.outlook import Forecaster
 from hairspring.values import data, limits
+from hairspring_services.workflow_runner.engine.followers import Followers
 from hairspring_services.workflow_runner.engine.plans import Plan
 from hairspring_services.workflow_runner.engine.recorder import Recorder
 from hairspring_services.workflow_runner.steps.base import World
@@ -25,6 +26,7 @@ class Engine:
     world: World
     recorder: Recorder
     forecaster: Forecaster = field(default_factory=lambda: Forecaster(-1, Settings(), {}))
+    followers: Followers = field(default_factory=dict)
     draining: bool = False
 
 

@@ -4,7 +4,7 @@ create table hairspring.installation (
     only_row boolean primary key default true check (only_row),
     id uuid not null default gen_random_uuid(),
     revision bigint not null default 0,
-    outlook_revision bigint not null default 0,  -- the last that changed the settings or a calendar
+    outlook_revision bigint not null default 0,  -- the last that changed the settings, a calendar or a link between triggers
     -- The settings that SQL needs, copied from their definition.
     rates integer[],  -- starts per second, minute and hour
     concurrency integer,

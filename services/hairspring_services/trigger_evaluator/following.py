@@ -1,0 +1,125 @@
+"""Runs for activity triggers.
+
+A notice is deleted only after its firing has been committed. Should that deletion be lost, or the notice be repeated,
+the upstream run's identity has been sighted, and no second run is made.
+"""
+
+import time
+from typing import Any
+
+from asyncpg import Record
+
+from hairspring.gates.dedupe import fingerprint
+from hairspring.gates.event import Event
+from hairspring.gates.rule import GateError
+from hairspring.runs.firing import decode_firing
+from hairspring.runs.journal import decode_journal
+from hairspring.values import data, limits
+from hairspring_services.trigger_evaluator import catching_up
+from hairspring_services.trigger_evaluator.batch import Batch, Cause
+from hairspring_services.trigger_evaluator.ledger import Ledger
+from hairspring_services.trigger_evaluator.version import Version
+
+_BATCH, _BATCH_BYTES = 500, 16 * limits.MIB
+_POLL_SECONDS = 2.0
+_REMEMBERED = 7 * 86400
+
+_NOTICES = """
+    select a.id, a.trigger_id, a.run_id, date_part('epoch', a.noticed_at) as noticed_at,
+           (select name from hairspring.triggers where id = a.trigger_id) as name
+    from hairspring.activity a order by a.id limit $1"""
+_SETTLE = """
+    with settled as (delete from hairspring.activity where id = any($1) returning *)
+    update hairspring.links l set fired_through = s.run_id
+    from (select trigger_id, upstream_id, max(run_id) as run_id from settled where id = any($2) group by 1, 2) s
+    where l.trigger_id = s.trigger_id and l.upstream_id = s.upstream_id and l.fired_through < s.run_id"""
+
+
+def stand_in(trigger: str) -> bytes:
+    """The identity under which a firing by hand is remembered, until it has taken the next firing's place."""
+    return fingerprint(trigger, "stand-in")
+
+
+def _identity(notice: Record) -> bytes:
+    return fingerprint(notice["name"], "activity", str(notice["run_id"]))
+
+
+class Follower:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._revision = -1
+        self._poll_at = self._catch_up_at = 0.0
+
+    def wake(self) -> None:
+        self._poll_at = 0.0
+
+    async def work(self) -> bool:
+        """One batch. False if there was nothing to do."""
+        ledger, now = self._ledger, time.monotonic()
+        if self._revision != ledger.catalog.revision or now >= self._catch_up_at:
+            self._revision, self._poll_at = ledger.catalog.revision, 0.0
+            self._catch_up_at = now + await catching_up.catch_up(ledger.database)
+        if now < self._poll_at:
+            return False
+        self._poll_at = now + _POLL_SECONDS
+        if not (notices := await ledger.database.fetch(_NOTICES, _BATCH)):
+            return False
+        self.wake()
+        query = "select * from hairspring.followed_runs($1, $2)"
+        runs = {row["id"]: row for row in await ledger.database.fetch(query, _run_ids(notices), _BATCH_BYTES)}
+        batch = await ledger.new_batch([*map(_identity, notices), *{stand_in(notice["name"]) for notice in notices}])
+        settled, heard = [], []
+        for notice in notices:
+            if batch.is_full or notice["run_id"] not in runs:
+                break
+            settled.append(notice["id"])
+            version = ledger.catalog.current.get(notice["name"])
+            if version and _listens(version, notice):
+                heard.append(notice["id"])
+                _decide(batch, version, notice, runs[notice["run_id"]])
+        if await ledger.commit(batch):
+            await ledger.database.execute(_SETTLE, settled, heard)
+        return True
+
+
+def _run_ids(notices: list[Record]) -> list[int]:
+    return list(dict.fromkeys(notice["run_id"] for notice in notices))
+
+
+def _listens(version: Version, notice: Record) -> bool:
+    at = notice["noticed_at"]
+    is_the_one = version.trigger_id == notice["trigger_id"] and version.rule.activity is not None
+    return is_the_one and version.is_enabled(at) and version.enabled_at <= at
+
+
+def _decide(batch: Batch, version: Version, notice: Record, run: Record) -> None:
+    rule, now, at = version.rule, time.time(), notice["noticed_at"]
+    assert rule.activity
+    if batch.memory.recall(_identity(notice), now):
+        return
+    event, run_id = Event(str(run["id"]), None, {}, at, at), 0
+    if run["firing"] is None:
+        batch.drop(version, Cause.of(event), "rolled_back", f"run {run['id']} was removed before it could be followed")
+    elif earlier := batch.memory.recall(stand_in(rule.name), now):
+        batch.drop(version, Cause.of(event), "replaced", f"run {earlier.run_id}, fired by hand, took its place")
+        batch.memory.remember(stand_in(rule.name), 0, 0)
+    else:
+        event.depth, error = decode_firing(run["firing"]).depth, None
+        try:
+            event.data = _outputs(run["journal"]) if rule.activity.use_data else {}
+        except ValueError as fault:
+            error = GateError(f"{fault}; pass on less, or set use_data: false")
+        cause = Cause.of(event)
+        cause.upstream = run["id"] if rule.activity.use_data else None
+        run_id = batch.fire(version, cause, error=error)
+    batch.memory.remember(_identity(notice), run_id, now + _REMEMBERED)
+
+
+def _outputs(journal: bytes) -> dict[str, Any]:
+    outputs = {
+        entry.step: entry.output
+        for entry in decode_journal(journal)
+        if entry.item is None and entry.state in ("succeeded", "skipped", "failed") and entry.due_at is None
+    }
+    data.encode_bounded(outputs, "the upstream run's output")
+    return outputs
