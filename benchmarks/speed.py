@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import asynccontextmanager
 from datetime import datetime
 
 import harness
@@ -32,23 +33,25 @@ async def one_set_step(dsn, count=100_000, **options):
         return await rig.throughput(orders(count))
 
 
-async def one_http_step(dsn, count=25_000):
-    shared = harness.Run(dsn, "W1h", count, {})
-    sink = harness.MP.Process(target=harness.child, args=(harness.sink, shared, 0), daemon=True)
-    sink.start()
+@asynccontextmanager
+async def sink(count):
+    """The peers' HTTP target, in a process of its own. Gives its port and that process, and checks what it saw."""
+    shared = harness.Run("", "sink", count, {})
+    process = harness.MP.Process(target=harness.child, args=(harness.sink, shared, 0), daemon=True)
+    process.start()
     try:
         await asyncio.to_thread(shared.up.acquire)
-        step = {
-            "id": "post",
-            "http": {"url": f"http://127.0.0.1:{shared.sink_port.value}/", "json": "{{ event.data }}"},
-        }
-        async with running(dsn) as rig:
-            await rig.client.apply(definitions({"steps": [step]}))
-            result = await rig.throughput(orders(count))
+        yield shared.sink_port.value, process
         assert shared.sink_hits.value == count, f"the target saw {shared.sink_hits.value} requests"
-        return result
     finally:
-        sink.kill()
+        process.kill()
+
+
+async def one_http_step(dsn, count=25_000):
+    async with sink(count) as (port, _), running(dsn) as rig:
+        step = {"id": "post", "http": {"url": f"http://127.0.0.1:{port}/", "json": "{{ event.data }}"}}
+        await rig.client.apply(definitions({"steps": [step]}))
+        return await rig.throughput(orders(count))
 
 
 async def latency(dsn, count=525):

@@ -2,9 +2,11 @@
 
 import math
 
+import endurance
 import polls
 import scale
 import speed
+import starting
 import waiting
 import webhooks
 import workers
@@ -76,6 +78,21 @@ async def g4(bench):
     ]
 
 
+async def g5(bench):
+    rate = (await bench.ours(speed.one_set_step))["runs_per_s"] // 2
+
+    async def steady_load(dsn):
+        return await endurance.steady_load(dsn, rate)
+
+    ours = await bench.ours(steady_load)
+    lag, memory, disk = (ours[name] for name in ("lag_ms", "rss_mb", "database_mb"))
+    return [
+        verdict(f"ten minutes at {rate:,} events/s; lag in each fifth: {lag} ms", lag[-1], at_most=2 * lag[1] + 100),
+        verdict(f"memory: {memory} MB", memory[-1] / memory[1], at_most=1.25),
+        verdict(f"database: {disk} MB", disk[-1] / disk[2], at_most=1.25),
+    ]
+
+
 def flat(what, small, large):
     return verdict(f"{what}: {small} MB, and {large} MB with ten times as many", large / small, at_most=1.25)
 
@@ -112,6 +129,12 @@ async def g9(bench):
     ]
 
 
+async def g10(bench):
+    ours = await bench.ours(starting.commands)
+    limits = (("up on an existing folder", "up_s", 5), ("--help", "help_s", 0.3), ("validate", "validate_s", 1))
+    return [verdict(f"{what}: {ours[name]} s", ours[name], at_most=most) for what, name, most in limits]
+
+
 TARGETS = {
     "S1": beside_peers(speed.one_set_step, "W1", "DBOS", 20),
     "S2": beside_peers(workers.one_task_step, "W1", "DBOS", 10),
@@ -123,9 +146,11 @@ TARGETS = {
     "G2": beside_s1(0.8, scale.beside_a_backlog, scale.over_a_long_history),
     "G3": beside_s1(0.6, scale.in_sequence_per_key, scale.under_rate_limits),
     "G4": g4,
+    "G5": g5,
     "G6": g6,
     "G8": g8,
     "G9": g9,
+    "G10": g10,
     "M1": m1,
     "M2": m2,
 }

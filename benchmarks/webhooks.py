@@ -11,6 +11,7 @@ import harness
 import psutil
 
 from rig import running
+from speed import sink
 
 SECRET = "a secret for measuring"
 CONNECTIONS = 256
@@ -92,20 +93,12 @@ async def signed_webhooks(dsn, count=50_000):
         return result
 
 
-async def bare_handler(dsn, count=50_000):
+async def bare_handler(_, count=50_000):
     """It reads the body and answers 200, with no router."""
-    shared = harness.Run(dsn, "G4", count, {})
-    sink = harness.MP.Process(target=harness.child, args=(harness.sink, shared, 0), daemon=True)
-    sink.start()
-    try:
-        await asyncio.to_thread(shared.up.acquire)
-        processes = {"handler": psutil.Process(sink.pid), "producer": psutil.Process()}
+    async with sink(count) as (port, process):
+        processes = {"handler": psutil.Process(process.pid), "producer": psutil.Process()}
 
         def cpu_seconds():
             return {name: harness.cpu_seconds([process]) for name, process in processes.items()}
 
-        result = await load(shared.sink_port.value, deliveries(count), 200, cpu_seconds)
-        assert shared.sink_hits.value == count, f"the handler saw {shared.sink_hits.value} requests"
-        return result
-    finally:
-        sink.kill()
+        return await load(port, deliveries(count), 200, cpu_seconds)
