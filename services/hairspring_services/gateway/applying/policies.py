@@ -2,9 +2,14 @@
 
 from typing import Any
 
+from msgspec import UNSET
+
+from hairspring.definitions.document import Definitions
 from hairspring.definitions.limits import Concurrency, RateLimit
 from hairspring.definitions.settings import Defaults
+from hairspring.definitions.steps.task import DEFAULT_POOL
 from hairspring.definitions.triggers import Trigger, is_instant
+from hairspring.definitions.workflows import Workflow
 from hairspring.store.rows import Policy
 from hairspring.timing.timing import cadence_of, instant_of
 from hairspring.values import data
@@ -36,11 +41,30 @@ def policy_of(trigger: Trigger, defaults: Defaults) -> Policy:
     )
 
 
-def row_of(name: str, trigger: Trigger, defaults: Defaults) -> tuple[Any, ...]:
+def _pools_named(workflow: Workflow) -> set[str | None]:
+    """None stands for the task steps that leave the pool to the trigger."""
+    pools = {step.task.pool for _, step in workflow.placed_steps if step.task is not UNSET}
+    return {pool for pool in pools if pool is None or "{{" not in pool}
+
+
+def _search_text(name: str, trigger: Trigger, step_pools: set[str | None]) -> str:
+    target = trigger.target.pool if trigger.target else None
+    pools = sorted({pool or target or DEFAULT_POOL for pool in step_pools} | ({target} if target else set()))
+    queue = trigger.queue.name if trigger.queue else ""
+    words = (name, trigger.workflow, *pools, queue, trigger.description, data.as_text(trigger.labels or ""))
+    return " ".join(filter(None, words)).casefold().replace("\0", " ")
+
+
+def rows_of(names: list[str], definitions: Definitions) -> list[tuple[Any, ...]]:
+    triggers, defaults = definitions.triggers, definitions.settings.defaults
+    pools = {name: _pools_named(definitions.workflows[name]) for name in {triggers[name].workflow for name in names}}
+    return [row_of(name, triggers[name], defaults, pools[triggers[name].workflow]) for name in names]
+
+
+def row_of(name: str, trigger: Trigger, defaults: Defaults, step_pools: set[str | None]) -> tuple[Any, ...]:
     """hairspring.new_trigger."""
-    words = " ".join((name, trigger.workflow, trigger.description, data.as_text(trigger.labels or "")))
     return (
-        *(name, trigger.workflow, trigger.source, words.casefold().replace("\0", " "), trigger.calendar),
+        *(name, trigger.workflow, trigger.source, _search_text(name, trigger, step_pools), trigger.calendar),
         *(data.encode(defaults).decode(), cadence_of(trigger), policy_of(trigger, defaults)),
         instant_of(trigger.disable_at, trigger, defaults),
     )

@@ -1,0 +1,1 @@
+"""Triggers while they are being edited."""

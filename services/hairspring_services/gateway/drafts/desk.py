@@ -1,0 +1,74 @@
+"""Reading, previewing and saving drafts."""
+
+import asyncio
+import time
+
+from msgspec.structs import replace
+
+from hairspring.definitions.problems import InvalidDefinitions, Problem
+from hairspring.definitions.sources import Sources
+from hairspring.gates.event import Event
+from hairspring.messages.drafts import Draft, Preview, PreviewRequest
+from hairspring.store.database import Database
+from hairspring.store.timings import cursor_of
+from hairspring.timing.ticks import Cursor
+from hairspring_services.gateway.applying import queries
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.drafts import entries
+from hairspring_services.gateway.drafts.forecast import Forecast
+
+_MOST_PROBLEMS = 1000
+
+
+async def save(gateway: Gateway, draft: Draft) -> None:
+    stored = await queries.stored(gateway.database, [draft.name])
+    await gateway.applier.apply(await asyncio.to_thread(entries.request_of, draft, stored))
+
+
+async def preview(gateway: Gateway, wanted: PreviewRequest, event: Event | None) -> Preview:
+    if wanted.yaml is None:
+        return await _preview(gateway, wanted, event)
+    try:
+        sources = await asyncio.to_thread(Sources, [("draft.yaml", wanted.yaml.encode())])
+    except InvalidDefinitions as error:
+        return Preview(None, error.problems[:_MOST_PROBLEMS])
+    try:
+        found = await _preview(gateway, replace(wanted, draft=entries.from_yaml(sources, wanted.draft.replaces)), event)
+    except InvalidDefinitions as error:
+        found = Preview(None, error.problems)
+    return replace(found, problems=sources.locate(found.problems).problems)
+
+
+async def _preview(gateway: Gateway, wanted: PreviewRequest, event: Event | None) -> Preview:
+    draft, key = wanted.draft, ("triggers", wanted.draft.name)
+    stored = await queries.stored(gateway.database, [draft.name])
+    request = await asyncio.to_thread(entries.request_of, draft, stored)
+    request.guard = None  # a conflict must not hide the other problems
+    problems: list[Problem] = entries.conflicts(draft, stored)
+    try:
+        await gateway.applier.apply(request, dry_run=True)
+    except InvalidDefinitions as error:
+        problems += error.problems
+    if draft.replaces is None:
+        stored.pop(key, None)
+    progress = await _progress(gateway.database, draft.name) if key in stored else None
+
+    def foresee() -> Preview:
+        faulty = [problem.path[2:] for problem in problems if problem.path[:2] == key]
+        forecast = Forecast(draft.name, request.checked.entries[key], faulty, stored)
+        trial = forecast.trial(event) if event else None
+        timeline = forecast.timeline(time.time(), wanted.firings, progress)
+        return Preview(
+            draft, problems[:_MOST_PROBLEMS], timeline, trial, forecast.inputs(event, trial.key if trial else None)
+        )
+
+    return await asyncio.to_thread(foresee)
+
+
+async def _progress(database: Database, name: str) -> Cursor | None:
+    row = await database.fetchrow(
+        """select s.* from hairspring.schedules s join hairspring.triggers t on t.id = s.trigger_id
+           where t.name = $1 and t.deleted_at is null""",
+        name,
+    )
+    return cursor_of(row) if row else None

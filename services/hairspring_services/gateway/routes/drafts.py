@@ -1,0 +1,67 @@
+"""Drafts: a trigger and its own alert, tried and saved as one."""
+
+import asyncio
+import time
+
+from aiohttp import web
+
+from hairspring.gates.event import Event, safe_headers
+from hairspring.messages.drafts import Draft, Preview, PreviewRequest, Sample, StoredDraft, YamlText
+from hairspring.values import topics
+from hairspring.values.times import parse_instant
+from hairspring_services.gateway.applying import queries
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.drafts import desk, entries
+from hairspring_services.gateway.web import Refusal, Route, name_of, read_json
+
+
+async def _stored(gateway: Gateway, name: str) -> StoredDraft:
+    stored = await queries.stored(gateway.database, [name])
+    if ("triggers", name) not in stored:
+        raise Refusal(404, f"There is no trigger {name!r}.")
+    return entries.stored_draft(name, stored)
+
+
+async def read(gateway: Gateway, request: web.Request) -> StoredDraft:
+    """A draft of an applied trigger, to edit and save."""
+    return await _stored(gateway, name_of(request))
+
+
+async def save(gateway: Gateway, request: web.Request) -> StoredDraft:
+    """Applies a draft. Answers 409 if a new trigger's name is taken, or an edited one has changed meanwhile."""
+    draft = await read_json(request, Draft)
+    try:
+        await desk.save(gateway, draft)
+    except entries.Conflict as error:
+        raise Refusal(409, f"Nothing was saved. {error}.", error.problems) from None
+    return await _stored(gateway, draft.name)
+
+
+async def preview(gateway: Gateway, request: web.Request) -> Preview:
+    """Checks a draft against the applied definitions, and says what it would do. It changes nothing."""
+    wanted = await read_json(request, PreviewRequest)
+    return await desk.preview(gateway, wanted, _event(wanted.event) if wanted.event else None)
+
+
+def _event(sample: Sample) -> Event:
+    now = time.time()
+    try:
+        if sample.topic is not None:
+            topics.check_topic(sample.topic)
+        happened = parse_instant(sample.time) if sample.time else now
+    except ValueError as error:
+        raise Refusal(400, f"event: {error}.") from None
+    return Event(sample.id, sample.topic, sample.data, happened, now, safe_headers(sample.headers.items()))
+
+
+async def as_yaml(gateway: Gateway, request: web.Request) -> YamlText:
+    """A draft as a definitions file would hold it. Previewing reads it back."""
+    return YamlText(await asyncio.to_thread(entries.to_yaml, await read_json(request, Draft)))
+
+
+ROUTES = [
+    Route("GET", "/v1/triggers/{name}/draft", read, StoredDraft),
+    Route("POST", "/v1/drafts/preview", preview, Preview, PreviewRequest),
+    Route("POST", "/v1/drafts/yaml", as_yaml, YamlText, Draft),
+    Route("POST", "/v1/drafts/save", save, StoredDraft, Draft),
+]
