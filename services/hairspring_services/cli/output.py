@@ -9,7 +9,6 @@ import msgspec
 
 from hairspring.values import data
 
-_TEXT = "tag:yaml.org,2002:str"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -47,17 +46,9 @@ def print_list(items: list[Any], as_json: bool, columns: dict[str, str], if_empt
 
 
 def print_yaml(value: Any) -> None:
-    from ruamel.yaml import YAML
+    from hairspring.definitions.yaml_writer import write_yaml
 
-    writer = YAML()
-    writer.width, writer.preserve_quotes = 120, True
-    writer.indent(mapping=2, sequence=4, offset=2)
-    # YAML folds the characters that it counts as line breaks, unless they are escaped.
-    writer.representer.add_representer(
-        str,
-        lambda representer, text: representer.represent_scalar(_TEXT, text, '"' if not text.isprintable() else None),
-    )
-    writer.dump(value, sys.stdout)
+    write_yaml(value, sys.stdout)
 
 
 def count(number: int, noun: str) -> str:

@@ -28,7 +28,7 @@ class Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
 
 
 def checked(check: Callable[[Any], object], expected: str) -> Meta:
-    return Meta(extra={"check": check, "expected": expected})
+    return Meta(description=expected, extra={"check": check, "expected": expected})
 
 
 def listed(value: T | list[T]) -> list[T]:

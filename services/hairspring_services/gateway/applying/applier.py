@@ -45,10 +45,7 @@ class Applier:
         await self._announce()
 
     async def _commit(self, changes: Changes, new_streams: dict[str, Position], after: int | None) -> int | None:
-        triggers, defaults = changes.definitions.triggers, changes.definitions.settings.defaults
-        rows = await asyncio.to_thread(
-            lambda: [policies.row_of(name, triggers[name], defaults) for name in changes.renewed]
-        )
+        rows = await asyncio.to_thread(policies.rows_of, changes.renewed, changes.definitions)
         marks = await streams.marks(self._bus, self._database, new_streams)
         async with self._database.acquire() as connection, connection.transaction():
             revision = await queries.begin_revision(connection, after, marks)

@@ -1,6 +1,6 @@
 """Works out what a request changes, and checks that the result would be whole. It writes nothing."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +33,7 @@ class Request:
     take_over: bool = False
     keep_owner: bool = False  # an edit of one entry leaves it with the owner that it has
     delete: Collection[Key] = ()
+    guard: Callable[[Mapping[Key, Stored]], None] | None = None  # raises if what is stored rules the request out
 
 
 @dataclass(slots=True)
@@ -57,6 +58,8 @@ class Changes:
 
 def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes:
     """`stored` has every entry that could bear on the request. Raises InvalidDefinitions."""
+    if request.guard:
+        request.guard(stored)
     entries = request.checked.entries
     leaving = {key for key in request.delete if key in stored}
     if request.prune:
@@ -109,7 +112,7 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
         key[1] for key, entry in triggers.items() if everything or key in changed or _uses(key, entry) & versioned
     ]
     checked = [name for _, name in triggers] if SETTINGS in changed else renewed
-    anchors = {name: _anchor(triggers["triggers", name], stored.get(("triggers", name)), now) for name in checked}
+    anchors = {name: anchor_of(triggers["triggers", name], stored.get(("triggers", name)), now) for name in checked}
     definitions = document.link(Checked(entries, request.checked.broken, problems), staying, anchors)
     return Changes(definitions, written, created, sorted(leaving), unchanged, renewed)
 
@@ -149,6 +152,6 @@ def _defaults(settings: Any) -> Defaults:
     return msgspec.convert({name: settings[name] for name in Defaults.__struct_fields__ if name in settings}, Defaults)
 
 
-def _anchor(entry: Any, old: Stored | None, now: float) -> float:
+def anchor_of(entry: Any, old: Stored | None, now: float) -> float:
     keeps_cadence = old and old.cadence and old.cadence == cadence_of(msgspec.convert(entry, Trigger))
     return old.anchored_at if old and keeps_cadence else now

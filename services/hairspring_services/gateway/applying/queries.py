@@ -31,7 +31,7 @@ async def stored(
            select d.section, d.name, d.owner, d.spec, t.cadence, date_part('epoch', t.anchored_at)
            from hairspring.triggers t join hairspring.definitions d on d.section = 'triggers' and d.name = t.name
            where t.id = any(array(table wanted))""",
-        None if triggers is None else list(triggers),
+        None if triggers is None else [name for name in triggers if "\0" not in name],  # faulty names come too
         list(groups),
     )
     return {(row[0], row[1]): Stored(*row[2:]) for row in rows}

@@ -2,8 +2,10 @@
 
 from hairspring_services.gateway.routes import (
     backfill,
+    catalog,
     control,
     definitions,
+    drafts,
     events,
     firing,
     hooks,
@@ -20,6 +22,8 @@ ROUTES = [
     *hooks.ROUTES,
     *definitions.ROUTES,
     *triggers.ROUTES,
+    *drafts.ROUTES,
+    *catalog.ROUTES,
     *firing.ROUTES,
     *backfill.ROUTES,
     *runs.ROUTES,

@@ -38,13 +38,17 @@ async def require(gateway: Gateway, names: list[str]) -> None:
         raise Refusal(404, f"There is no trigger {', '.join(map(repr, absent[:10]))}.")
 
 
-async def list_triggers(gateway: Gateway, request: web.Request) -> Page[TriggerView]:
-    """Triggers, by name."""
-    wanted = views.Filter(
+def filter_of(request: web.Request) -> views.Filter:
+    return views.Filter(
         search=parameter(request, "search"),
         state=parameter(request, "state", get_args(TriggerState)),
         source=parameter(request, "source", SOURCES),
     )
+
+
+async def list_triggers(gateway: Gateway, request: web.Request) -> Page[TriggerView]:
+    """Triggers, by name."""
+    wanted = filter_of(request)
     return await views.page(gateway.database, gateway.eras, wanted, parameter(request, "cursor"), page_size(request))
 
 
@@ -96,10 +100,10 @@ async def drops(gateway: Gateway, request: web.Request) -> Page[Drop]:
     return await views.drops(gateway.database, name, id_cursor(request), page_size(request))
 
 
-_FILTERS = {"search": "Text in the name, workflow, description or labels.", "state": "", "source": ""}
+FILTERS = {"search": "Text in the name, workflow, pool, queue, description or labels.", "state": "", "source": ""}
 
 ROUTES = [
-    Route("GET", "/v1/triggers", list_triggers, Page[TriggerView], query=_FILTERS | PAGING),
+    Route("GET", "/v1/triggers", list_triggers, Page[TriggerView], query=FILTERS | PAGING),
     Route("GET", "/v1/triggers/{name}", show, TriggerView),
     Route("PUT", "/v1/triggers/{name}", put, TriggerView, Trigger),
     Route("DELETE", "/v1/triggers/{name}", delete, Applied),
