@@ -2,6 +2,8 @@
 
 from hairspring.runtime.service import Service
 from hairspring.store.timings import Eras
+from hairspring_services.gateway.access.keyring import Keyring
+from hairspring_services.gateway.access.passes import Passes
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.intake import Intake
 from hairspring_services.gateway.item_desk import ItemDesk
@@ -13,6 +15,8 @@ from hairspring_services.gateway.webhooks import Webhooks
 class Gateway:
     def __init__(self, service: Service) -> None:
         self.database, self.bus = service.database, service.bus
+        self.keyring = Keyring(service.database, service.config.token or "")
+        self.passes = Passes(service.database, self.keyring)
         self.applier = Applier(service)
         self.eras = Eras(service.database)
         self.intake = Intake(service)

@@ -1,8 +1,8 @@
 """The gateway's process: authentication, and turning results and errors into replies."""
 
-import hmac
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 
 import aiohttp
@@ -12,30 +12,39 @@ from prometheus_client import Counter
 
 from hairspring.definitions.problems import InvalidDefinitions
 from hairspring.runtime.config import Config, ConfigError
+from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service, serve
 from hairspring.store.database import UNAVAILABLE
 from hairspring.values import data
+from hairspring_services.gateway.access.callers import bearer_token, identify
+from hairspring_services.gateway.access.keyring import digest_of
+from hairspring_services.gateway.access.roles import FEED
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes import ROUTES
-from hairspring_services.gateway.web import Refusal, Route
+from hairspring_services.gateway.web import CALLER, Refusal, Route
 
 _log = structlog.get_logger()
+_GATEWAY = web.AppKey("gateway", Gateway)
 _REPLIES = Counter("hairspring_http_replies", "Replies of the API, by route and status.", ["route", "status"])
 
 
 def _endpoint(service: Service, gateway: Gateway, route: Route) -> Callable[[web.Request], Awaitable[web.Response]]:
-    token = (service.config.token or "").encode()
-    name = f"{route.method} {route.path}"
+    name, roles = f"{route.method} {route.path}", route.roles
     answered = _REPLIES.labels(name, route.status)
 
     async def handle(request: web.Request) -> web.Response:
         try:
-            if route.needs_token and not _is_authorised(request, token):
-                raise Refusal(401, "Send a valid token as `Authorization: Bearer TOKEN`.")
-            if route.needs_token and request.query_string:
-                _check_parameters(request, route)
             if service.health.state == "starting":
                 raise Refusal(503, "The gateway is waiting for its database.")
+            if route.needs_token:
+                caller = gateway.keyring.known(digest_of(bearer_token(request))) or await identify(gateway, request)
+                request[CALLER] = caller
+                if caller.role not in roles:
+                    raise Refusal(403, f"The role {caller.role} may not do this; it is for {', '.join(sorted(roles))}.")
+                if caller.topics and roles == FEED:
+                    raise Refusal(403, "This token is limited to publishing events on its topics.")
+                if request.query_string:
+                    _check_parameters(request, route)
             result = await route.handler(gateway, request)
             if type(result) is web.Response:  # isinstance would take the slow path of an abstract class
                 _REPLIES.labels(name, result.status).inc()
@@ -51,11 +60,6 @@ def _endpoint(service: Service, gateway: Gateway, route: Route) -> Callable[[web
         return web.Response(body=body, status=route.status, content_type="application/json")
 
     return handle
-
-
-def _is_authorised(request: web.Request, token: bytes) -> bool:
-    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(errors="replace"), token)
 
 
 def _check_parameters(request: web.Request, route: Route) -> None:
@@ -97,7 +101,7 @@ async def _peer_fault(url: str) -> str | None:
 
 
 def _add_routes(service: Service) -> None:
-    gateway = Gateway(service)
+    gateway = service.app[_GATEWAY] = Gateway(service)
     service.app.middlewares.append(_unrouted)
     for route in ROUTES:
         # aiohttp's own pattern would not match a name that holds a brace, nor let an empty topic be explained.
@@ -109,9 +113,17 @@ def _add_routes(service: Service) -> None:
         service.health.checks[name] = partial(_peer_fault, url)
 
 
+@asynccontextmanager
+async def _duties(service: Service) -> AsyncIterator[None]:
+    tokens = Loop("tokens", service.app[_GATEWAY].keyring.refresh).start()
+    await service.bus.on_hint("tokens", tokens.wake)
+    yield
+    await tokens.stop()
+
+
 async def main(config: Config) -> None:
     if not config.token:
         raise ConfigError(
             "Set HAIRSPRING_TOKEN to a long random text: it is the admin token that the API will ask for."
         )
-    await serve("gateway", config, routes=_add_routes)
+    await serve("gateway", config, _duties, _add_routes)

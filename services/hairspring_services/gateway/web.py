@@ -11,17 +11,24 @@ from aiohttp import web
 from hairspring.definitions.problems import Problem
 from hairspring.messages.api import ProblemDetails
 from hairspring.values import data, limits
+from hairspring_services.gateway.access.roles import ADMINISTER, READ, Caller, Who
 
 if TYPE_CHECKING:
     from hairspring_services.gateway.context import Gateway
 
 T = TypeVar("T")
 Handler = Callable[["Gateway", web.Request], Awaitable[Any]]
+CALLER = web.RequestKey("caller", Caller)
+SESSION = web.RequestKey("session", str)  # the cookie's secret, if that is how the caller came
 
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """The handler returns the reply's body, or a whole response. Its docstring and these fields make proto/openapi.json."""
+    """The handler returns the reply's body, or a whole response. Its docstring and these fields make proto/openapi.json.
+
+    `who` gives the roles that may call it, from access/roles.py. Left out, a GET is for those who may read, and
+    anything else for admins alone. The handler finds the caller in `request[CALLER]`.
+    """
 
     method: str
     path: str
@@ -31,6 +38,11 @@ class Route:
     query: dict[str, str] = field(default_factory=dict)
     status: int = 200
     needs_token: bool = True
+    who: Who | None = None
+
+    @property
+    def roles(self) -> Who:
+        return self.who or (READ if self.method == "GET" else ADMINISTER)
 
 
 class Refusal(Exception):
@@ -66,10 +78,10 @@ async def read_body(request: web.Request, limit: int = limits.VALUE_BYTES) -> by
     raise Refusal(413, f"The body is larger than the limit of {limits.in_words(limit)}.")
 
 
-async def read_json(request: web.Request, kind: type[T]) -> T:
+async def read_json(request: web.Request, kind: type[T], limit: int = limits.VALUE_BYTES) -> T:
     """An empty body reads as {}."""
     try:
-        return msgspec.convert(data.parse(await read_body(request) or b"{}"), kind)
+        return msgspec.convert(data.parse(await read_body(request, limit) or b"{}"), kind)
     except ValueError as error:
         raise Refusal(400, f"The body is not what this route takes: {error}.") from None
 

@@ -63,7 +63,8 @@ class _Installation:
         async with Client(self._url, token) as client:
             if sources:
                 print(f"Applied {self._arguments.path}. {applying.summary(await applying.send(client, sources))}")
-        print(greeting(self._url, nats_url, self._folder, sources.document if sources else {}), flush=True)
+            link = await client.console_link()
+        print(greeting(self._url, link, nats_url, self._folder, sources.document if sources else {}), flush=True)
         while True:
             await asyncio.sleep(0.5)
             for child in self._children:

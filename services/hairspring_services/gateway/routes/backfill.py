@@ -13,6 +13,7 @@ from hairspring.timing.streaks import not_yet_run
 from hairspring.timing.ticks import first_owed
 from hairspring.values import data
 from hairspring.values.times import format_instant, parse_instant
+from hairspring_services.gateway.access.roles import ACT
 from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes.triggers import require
@@ -58,4 +59,4 @@ async def backfill(gateway: Gateway, request: web.Request) -> Backfilled:
     )
 
 
-ROUTES = [Route("POST", "/v1/triggers/{name}/backfill", backfill, Backfilled, Backfill)]
+ROUTES = [Route("POST", "/v1/triggers/{name}/backfill", backfill, Backfilled, Backfill, who=ACT)]

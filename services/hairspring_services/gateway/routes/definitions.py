@@ -12,6 +12,7 @@ from hairspring.definitions.problems import InvalidDefinitions
 from hairspring.definitions.sources import Sources
 from hairspring.messages.api import Applied
 from hairspring.values import data, limits
+from hairspring_services.gateway.access.roles import DEFINE
 from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.applying.changes import Request
 from hairspring_services.gateway.context import Gateway
@@ -56,5 +57,5 @@ _APPLY_QUERY = {
 
 ROUTES = [
     Route("GET", "/v1/definitions", export, Definitions, query={"owner": "Only this owner's entries."}),
-    Route("PUT", "/v1/definitions", apply, Applied, Definitions, _APPLY_QUERY),
+    Route("PUT", "/v1/definitions", apply, Applied, Definitions, _APPLY_QUERY, who=DEFINE),
 ]

@@ -1,6 +1,6 @@
 """Events by HTTP: plain, and as CloudEvents."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 from uuid import uuid4
 
@@ -11,9 +11,10 @@ from hairspring.messages.api import Accepted
 from hairspring.messages.receipts import Receipt
 from hairspring.store.rows import NewEvent
 from hairspring.values import data, topics
+from hairspring_services.gateway.access.roles import PUBLISH, Caller
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.intake import event_headers
-from hairspring_services.gateway.web import Refusal, Route, event_data, media_type, read_body, sentence, text_of
+from hairspring_services.gateway.web import CALLER, Refusal, Route, event_data, media_type, read_body, sentence, text_of
 
 
 async def emit(gateway: Gateway, request: web.Request) -> Accepted:
@@ -23,6 +24,7 @@ async def emit(gateway: Gateway, request: web.Request) -> Accepted:
         topics.check_topic(topic)
     except ValueError as error:
         raise Refusal(400, sentence(error)) from None
+    _permit(request[CALLER], topic)
     event_id = text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key") or str(uuid4())
     body = await read_body(request, gateway.intake.largest_event)
     event_data(body, media_type(request))
@@ -39,7 +41,7 @@ async def emit_cloudevents(gateway: Gateway, request: web.Request) -> Receipt:
         raise Refusal(415, f"Send {cloudevents.STRUCTURED}, {cloudevents.BATCH}, or the binary mode.")
     content = event_data(body, media)
     if media == cloudevents.BATCH:
-        return Receipt(ids=await gateway.intake.accept(_batch(content, headers, webhooks)))
+        return Receipt(ids=await gateway.intake.accept(_permitted(request, _batch(content, headers, webhooks))))
     try:
         if media == cloudevents.STRUCTURED:
             event = _cloudevent(*cloudevents.unwrap(content, headers), webhooks)
@@ -47,8 +49,20 @@ async def emit_cloudevents(gateway: Gateway, request: web.Request) -> Receipt:
             event = _cloudevent(_binary(headers), body, webhooks)
     except ValueError as error:
         raise Refusal(400, f"This is not a usable CloudEvent: {error}.") from None
-    await gateway.intake.accept([event])
+    await gateway.intake.accept(_permitted(request, [event]))
     return Receipt(event.event_id)
+
+
+def _permit(caller: Caller, topic: str) -> None:
+    if not caller.may_publish(topic):
+        raise Refusal(403, f"This token may publish to {', '.join(caller.topics or ())}, and not to {topic!r}.")
+
+
+def _permitted(request: web.Request, events: Iterable[NewEvent]) -> Iterator[NewEvent]:
+    caller = request[CALLER]
+    for event in events:
+        _permit(caller, event.topic)
+        yield event
 
 
 def _binary(headers: dict[str, str]) -> dict[str, str]:
@@ -84,6 +98,6 @@ def _unverified(topic: str, event_id: str, headers: dict[str, str], body: bytes,
 
 
 ROUTES = [
-    Route("POST", "/v1/events/{topic}", emit, Accepted, Any, status=202),
-    Route("POST", "/v1/events", emit_cloudevents, Receipt, Any, status=202),
+    Route("POST", "/v1/events/{topic}", emit, Accepted, Any, status=202, who=PUBLISH),
+    Route("POST", "/v1/events", emit_cloudevents, Receipt, Any, status=202, who=PUBLISH),
 ]

@@ -8,6 +8,7 @@ from hairspring.gates.rule import as_key
 from hairspring.messages.api import Fire, Fired, FiredMany, FireMany
 from hairspring.messages.internal import FireReply, FireRequest
 from hairspring.values import data, limits
+from hairspring_services.gateway.access.roles import ACT
 from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes.triggers import require
@@ -50,6 +51,6 @@ async def _fire(gateway: Gateway, name: str, wanted: Fire, request_id: str) -> s
 
 
 ROUTES = [
-    Route("POST", "/v1/triggers/{name}/fire", fire, Fired, Fire),
-    Route("POST", "/v1/triggers/fire", fire_many, FiredMany, FireMany),
+    Route("POST", "/v1/triggers/{name}/fire", fire, Fired, Fire, who=ACT),
+    Route("POST", "/v1/triggers/fire", fire_many, FiredMany, FireMany, who=ACT),
 ]

@@ -15,6 +15,7 @@ from hairspring.messages.queues import (
 from hairspring.queues.items import Lease
 from hairspring.store.items import ItemResult
 from hairspring.values import data, limits
+from hairspring_services.gateway.access.roles import WORK
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes.queues import queue_of
 from hairspring_services.gateway.web import Refusal, Route, number, read_json, sentence, text_of
@@ -60,7 +61,7 @@ def _result(outcome: ItemOutcome) -> ItemResult:
 
 
 ROUTES = [
-    Route("POST", "/v1/queues/{name}/claim", claim, ClaimedItems, ItemClaim),
-    Route("POST", "/v1/queues/{name}/heartbeat", heartbeat, RefusedLeases, ItemHeartbeat),
-    Route("POST", "/v1/queues/{name}/complete", complete, RefusedLeases, ItemOutcomes),
+    Route("POST", "/v1/queues/{name}/claim", claim, ClaimedItems, ItemClaim, who=WORK),
+    Route("POST", "/v1/queues/{name}/heartbeat", heartbeat, RefusedLeases, ItemHeartbeat, who=WORK),
+    Route("POST", "/v1/queues/{name}/complete", complete, RefusedLeases, ItemOutcomes, who=WORK),
 ]

@@ -7,6 +7,7 @@ from aiohttp import web
 from hairspring.definitions import document
 from hairspring.definitions.triggers import SOURCES, Trigger
 from hairspring.messages.api import Applied, Drop, Names, Page, TriggerState, TriggerView
+from hairspring_services.gateway.access.roles import ACT, DEFINE
 from hairspring_services.gateway.applying import trigger_queries
 from hairspring_services.gateway.applying.changes import API_OWNER, Request
 from hairspring_services.gateway.context import Gateway
@@ -105,10 +106,10 @@ FILTERS = {"search": "Text in the name, workflow, pool, queue, description or la
 ROUTES = [
     Route("GET", "/v1/triggers", list_triggers, Page[TriggerView], query=FILTERS | PAGING),
     Route("GET", "/v1/triggers/{name}", show, TriggerView),
-    Route("PUT", "/v1/triggers/{name}", put, TriggerView, Trigger),
-    Route("DELETE", "/v1/triggers/{name}", delete, Applied),
+    Route("PUT", "/v1/triggers/{name}", put, TriggerView, Trigger, who=DEFINE),
+    Route("DELETE", "/v1/triggers/{name}", delete, Applied, who=DEFINE),
     Route("GET", "/v1/triggers/{name}/drops", drops, Page[Drop], query=PAGING),
-    Route("POST", "/v1/triggers/delete", delete, Applied, Names),
-    *(Route("POST", f"/v1/triggers/{{name}}/{name}", _action(name), TriggerView) for name in _ACTIONS),
-    *(Route("POST", f"/v1/triggers/{name}", _action(name), Names, Names) for name in _ACTIONS),
+    Route("POST", "/v1/triggers/delete", delete, Applied, Names, who=DEFINE),
+    *(Route("POST", f"/v1/triggers/{{name}}/{name}", _action(name), TriggerView, who=ACT) for name in _ACTIONS),
+    *(Route("POST", f"/v1/triggers/{name}", _action(name), Names, Names, who=ACT) for name in _ACTIONS),
 ]

@@ -1,0 +1,69 @@
+"""The `console`, `tokens` and `audit` commands."""
+
+import sys
+from argparse import Namespace
+from typing import Any
+
+from hairspring.client import Client
+from hairspring_services.cli.output import print_json, print_list, print_table, printable
+
+
+async def console(arguments: Namespace) -> None:
+    async with Client() as client:
+        link = await client.console_link()
+    print_json({"url": link}) if arguments.json else print(link)
+
+
+async def list_tokens(arguments: Namespace) -> None:
+    async with Client() as client:
+        items = [item async for item in client.tokens(limit=arguments.limit)]
+    if not arguments.json:
+        items = [item | {"limits": ", ".join(item["topics"] or item["workflows"] or ())} for item in items]
+    columns = {"NAME": "name", "ROLE": "role", "STATE": "state", "LIMITED TO": "limits", "EXPIRES": "expires_at"}
+    print_list(items, arguments.json, columns, "No tokens, apart from HAIRSPRING_TOKEN.")
+
+
+def _print(token: dict[str, Any], as_json: bool) -> None:
+    print_json(token) if as_json else print_table((), (pair for pair in token.items() if pair[1] is not None))
+
+
+async def show(arguments: Namespace) -> None:
+    async with Client() as client:
+        _print(await client.token(arguments.name), arguments.json)
+
+
+async def revoke(arguments: Namespace) -> None:
+    async with Client() as client:
+        _print(await client.revoke_token(arguments.name), arguments.json)
+
+
+async def create(arguments: Namespace) -> None:
+    async with Client() as client:
+        made = await client.create_token(
+            arguments.name,
+            arguments.role,
+            topics=arguments.topic,
+            workflows=arguments.workflow,
+            owner=arguments.owner,
+            expires=arguments.expires,
+        )
+    if arguments.json:
+        print_json(made)
+    else:  # standard output holds the token alone, for $(…)
+        print(f"Made the {made['role']} token {printable(made['name'])}. It is not shown again:", file=sys.stderr)
+        print(made["token"])
+
+
+async def audit(arguments: Namespace) -> None:
+    filters = {name: getattr(arguments, name) for name in ("actor", "action", "target", "limit")}
+    async with Client() as client:
+        items = [item async for item in client.audit(**filters)]
+    if not arguments.json:
+        items = [item | {"targets": _in_brief(item["targets"], item["count"] or 0)} for item in items]
+    columns = {name.upper(): name for name in ("at", "actor", "via", "action", "status", "targets")}
+    print_list(items, arguments.json, columns, "No entries.")
+
+
+def _in_brief(targets: list[str], count: int) -> str:
+    shown = targets[:3]
+    return ", ".join(shown) + (f" and {count - len(shown):,} more" if count > len(shown) else "")

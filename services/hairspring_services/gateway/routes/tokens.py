@@ -1,0 +1,100 @@
+"""Tokens."""
+
+import secrets
+import time
+from datetime import UTC, datetime
+
+import msgspec
+from aiohttp import web
+
+from hairspring.definitions.fields import check_name
+from hairspring.definitions.triggers import is_instant
+from hairspring.messages.access import CreatedToken, NewToken, TokenView
+from hairspring.messages.api import Page
+from hairspring.values.times import parse_duration, parse_instant
+from hairspring.values.topics import check_pattern
+from hairspring_services.gateway.access import token_queries
+from hairspring_services.gateway.access.keyring import FIRST_TOKEN, PREFIX, digest_of
+from hairspring_services.gateway.access.roles import ADMINISTER
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.web import CALLER, PAGING, Refusal, Route, name_of, page_size, parameter, read_json
+
+_LONGEST_SECONDS = 100 * 365 * 86400
+
+
+def _check(wanted: NewToken) -> None:
+    for name in (wanted.name, *(wanted.workflows or ()), *([] if wanted.owner is None else [wanted.owner])):
+        check_name(name)
+    for pattern in wanted.topics or ():
+        check_pattern(pattern)
+    if wanted.name == FIRST_TOKEN:
+        raise ValueError(f"{FIRST_TOKEN} is the name of the token in HAIRSPRING_TOKEN")
+    if wanted.topics and wanted.role != "publisher":
+        raise ValueError("only a publisher is limited to topics")
+    if wanted.role != "scheduler" and (wanted.workflows or wanted.owner):
+        raise ValueError("only a scheduler has workflows and an owner")
+    if wanted.role == "scheduler" and not wanted.workflows:
+        raise ValueError("a scheduler needs the workflows that its triggers may run")
+
+
+def _expiry(text: str, now: float) -> datetime:
+    end = parse_instant(text) if is_instant(text) else now + parse_duration(text)
+    if not now < end <= now + _LONGEST_SECONDS:
+        raise ValueError("expires must be in the future, and within 100 years")
+    return datetime.fromtimestamp(end, UTC)
+
+
+async def _announce(gateway: Gateway) -> None:
+    await gateway.bus.hint("tokens")
+    await gateway.keyring.refresh()
+
+
+async def create(gateway: Gateway, request: web.Request) -> CreatedToken:
+    """Makes a token. This reply is the only one that holds it."""
+    wanted = await read_json(request, NewToken)
+    try:
+        _check(wanted)
+        expires_at = None if wanted.expires is None else _expiry(wanted.expires, time.time())
+    except ValueError as error:
+        raise Refusal(400, f"No token was made: {error}.") from None
+    if wanted.role == "scheduler":
+        wanted.owner = wanted.owner or wanted.name
+    token = PREFIX + secrets.token_urlsafe(32)
+    made = await token_queries.create(gateway.database, wanted, digest_of(token), request[CALLER].name, expires_at)
+    if made is None:
+        raise Refusal(409, f"There is an active token named {wanted.name!r}. Revoke it, or choose another name.")
+    await _announce(gateway)
+    return CreatedToken(**msgspec.structs.asdict(made), token=token)
+
+
+async def list_tokens(gateway: Gateway, request: web.Request) -> Page[TokenView]:
+    """Tokens, by name, without their secrets."""
+    return await token_queries.page(gateway.database, parameter(request, "cursor") or "", page_size(request))
+
+
+def _found(token: TokenView | None, name: str) -> TokenView:
+    if token is None and name == FIRST_TOKEN:
+        raise Refusal(409, f"{name} is the token in HAIRSPRING_TOKEN. To end it, restart the gateways with another.")
+    if token is None:
+        raise Refusal(404, f"There is no token {name!r}.")
+    return token
+
+
+async def show(gateway: Gateway, request: web.Request) -> TokenView:
+    """One token, without its secret."""
+    return _found(await token_queries.one(gateway.database, name_of(request)), name_of(request))
+
+
+async def revoke(gateway: Gateway, request: web.Request) -> TokenView:
+    """Revokes a token, which also ends its sessions."""
+    token = _found(await token_queries.revoke(gateway.database, name_of(request)), name_of(request))
+    await _announce(gateway)
+    return token
+
+
+ROUTES = [
+    Route("GET", "/v1/tokens", list_tokens, Page[TokenView], query=PAGING, who=ADMINISTER),
+    Route("POST", "/v1/tokens", create, CreatedToken, NewToken, status=201, who=ADMINISTER),
+    Route("GET", "/v1/tokens/{name}", show, TokenView, who=ADMINISTER),
+    Route("DELETE", "/v1/tokens/{name}", revoke, TokenView, who=ADMINISTER),
+]
