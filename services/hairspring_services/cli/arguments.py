@@ -3,9 +3,10 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from hairspring import __version__
+from hairspring.messages.access import Role
 from hairspring.messages.control import ACTIONS
 from hairspring.runs.states import STATES
 
@@ -54,6 +55,7 @@ def build_parser() -> ArgumentParser:
     _add_runs(commands)
     _add_queues(commands)
     _add_workers(commands)
+    _add_access(commands)
     _limit(
         _command(commands, "incidents", "runs:incidents", "list what an operator must know of, such as lost events"), 20
     )
@@ -126,6 +128,29 @@ def _add_workers(commands: Any) -> None:
     listing.add_argument("--pool")
     _limit(listing, None)
     _command(group, "show", "workers:show", "show one worker").add_argument("name")
+
+
+def _add_access(commands: Any) -> None:
+    _command(commands, "console", "access:console", "print a link that signs in to the console, once")
+    group = commands.add_parser("tokens", help="list, create and revoke tokens").add_subparsers(
+        metavar="ACTION", required=True
+    )
+    _limit(_command(group, "list", "access:list_tokens", "list tokens"), None)
+    _command(group, "show", "access:show", "show one token, without its secret").add_argument("name")
+    _command(group, "revoke", "access:revoke", "end a token and its sessions").add_argument("name")
+    create = _command(group, "create", "access:create", "make a token, and print it this once")
+    create.add_argument("name")
+    create.add_argument("--role", required=True, type=str.lower, choices=get_args(Role))
+    create.add_argument("--topic", action="append", help="limits a publisher; takes * and >, and may be repeated")
+    create.add_argument("--workflow", action="append", help="what a scheduler's triggers may run; may be repeated")
+    create.add_argument("--owner", metavar="NAME", help="whose triggers a scheduler manages (default: its name)")
+    create.add_argument("--expires", metavar="WHEN", help="a duration like 90d, or an instant (default: never)")
+
+    audit = _command(commands, "audit", "access:audit", "list who changed or fired what, newest first")
+    audit.add_argument("--actor", metavar="NAME", help="a token's name")
+    audit.add_argument("--action", help="such as triggers.fire")
+    audit.add_argument("--target", help="such as triggers/nightly")
+    _limit(audit, 50)
 
 
 def _add_triggers(commands: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Self
 from uuid import uuid4
 
 from hairspring.client.transport import Transport
+from hairspring.messages.access import Role
 from hairspring.messages.control import Action
 from hairspring.runs.states import ENDINGS, Mode, State
 from hairspring.values import limits
@@ -221,6 +222,44 @@ class Client:
         """Each has a claimed item's `id`, and `output` or `error`. Returns the ids that came too late."""
         body = encode({"results": list(results)})
         return list((await self._call("POST", "queues", queue, "complete", body=body))["refused"])
+
+    async def create_token(
+        self,
+        name: str,
+        role: Role,
+        *,
+        topics: list[str] | None = None,
+        workflows: list[str] | None = None,
+        owner: str | None = None,
+        expires: datetime | str | None = None,
+    ) -> Json:
+        """The result's `token` is never shown again. `expires` is an instant, or a duration like 90d."""
+        limited = {"topics": topics, "workflows": workflows, "owner": owner, "expires": expires}
+        return await self._json("POST", "tokens", body=encode({"name": name, "role": role, **limited}))
+
+    def tokens(self, *, limit: int | None = None) -> AsyncIterator[Json]:
+        return self._items("tokens", limit=limit)
+
+    async def token(self, name: str) -> Json:
+        return await self._json("GET", "tokens", name)
+
+    async def revoke_token(self, name: str) -> Json:
+        return await self._json("DELETE", "tokens", name)
+
+    def audit(
+        self,
+        *,
+        actor: str | None = None,
+        action: str | None = None,
+        target: str | None = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[Json]:
+        """Who changed or fired what, newest first."""
+        return self._items("audit", limit=limit, actor=actor, action=action, target=target)
+
+    async def console_link(self) -> str:
+        """Signs a browser in as this client's token: once, within ten minutes."""
+        return self._transport.url + str((await self._call("POST", "session", "codes"))["path"])
 
     def incidents(self, *, limit: int | None = None) -> AsyncIterator[Json]:
         return self._items("incidents", limit=limit)

@@ -16,6 +16,7 @@ Hint = Literal[
     "settings",
     "tasks",
     "timers",
+    "tokens",
     "waits",
 ]
 HINTS: dict[Hint, str] = {
@@ -30,6 +31,7 @@ HINTS: dict[Hint, str] = {
     "settings": "the settings have changed",
     "tasks": "there is a task for a worker",
     "timers": "there is a new timer",
+    "tokens": "a token has been made or revoked",
     "waits": "a run has begun to wait for an event, or has given up",
 }
 

@@ -13,6 +13,8 @@ from hairspring_services.gateway.routes import (
     queue_work,
     queues,
     runs,
+    session,
+    tokens,
     triggers,
     workers,
 )
@@ -20,6 +22,8 @@ from hairspring_services.gateway.routes import (
 ROUTES = [
     *events.ROUTES,
     *hooks.ROUTES,
+    *session.ROUTES,
+    *tokens.ROUTES,
     *definitions.ROUTES,
     *triggers.ROUTES,
     *drafts.ROUTES,

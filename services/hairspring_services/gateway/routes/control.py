@@ -12,6 +12,7 @@ from hairspring.messages.control import ACTIONS, Action, Control, Controlled, Co
 from hairspring.runs.states import ENDINGS
 from hairspring.values import data, limits
 from hairspring.values.times import parse_instant
+from hairspring_services.gateway.access.roles import ACT
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.control import picking
 from hairspring_services.gateway.control.acting import NO_SUCH_RUN, Order, carry_out
@@ -104,8 +105,15 @@ async def _span(gateway: Gateway, wanted: ControlMany) -> range:
 
 ROUTES = [
     *(
-        Route("POST", f"/v1/runs/{{id}}/{name}", _one(name), Controlled if name == "rollback" else RunView, Control)
+        Route(
+            "POST",
+            f"/v1/runs/{{id}}/{name}",
+            _one(name),
+            Controlled if name == "rollback" else RunView,
+            Control,
+            who=ACT,
+        )
         for name in ACTIONS
     ),
-    *(Route("POST", f"/v1/runs/{name}", _many(name), Controlled, ControlMany) for name in ACTIONS),
+    *(Route("POST", f"/v1/runs/{name}", _many(name), Controlled, ControlMany, who=ACT) for name in ACTIONS),
 ]

@@ -12,6 +12,7 @@ from hairspring.messages.queues import ITEM_STATES, AddedItem, AddedItems, ItemV
 from hairspring.queues.items import check_item
 from hairspring.store.items import ItemRow, StoredQueue, find_queue
 from hairspring.values import data, limits
+from hairspring_services.gateway.access.roles import FEED
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views import queues as views
 from hairspring_services.gateway.web import (
@@ -105,5 +106,5 @@ ROUTES = [
     Route("GET", "/v1/queues/{name}", show, QueueView),
     Route("GET", "/v1/queues/{name}/items", list_items, Page[ItemView], query={"state": "", "reference": ""} | PAGING),
     Route("GET", "/v1/queues/{name}/items/{id}", show_item, ItemView),
-    Route("POST", "/v1/queues/{name}/items", add, AddedItem, NewItem | list[NewItem], status=201),
+    Route("POST", "/v1/queues/{name}/items", add, AddedItem, NewItem | list[NewItem], status=201, who=FEED),
 ]

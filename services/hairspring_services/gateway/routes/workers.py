@@ -7,6 +7,7 @@ from aiohttp import web
 
 from hairspring.messages.api import Page
 from hairspring.messages.tasks import BATCH_BYTES, Claim, Claimed, Completed, Completion, Heartbeat, Orders, WorkerView
+from hairspring_services.gateway.access.roles import WORK
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views import workers as views
 from hairspring_services.gateway.web import PAGING, Refusal, Route, name_of, page_size, parameter, read_body
@@ -58,10 +59,10 @@ async def leave(gateway: Gateway, request: web.Request) -> WorkerView:
 
 
 ROUTES = [
-    Route("POST", "/v1/tasks/claim", claim, Claimed, Claim),
-    Route("POST", "/v1/tasks/heartbeat", heartbeat, Orders, Heartbeat),
-    Route("POST", "/v1/tasks/complete", complete, Completed, Completion),
+    Route("POST", "/v1/tasks/claim", claim, Claimed, Claim, who=WORK),
+    Route("POST", "/v1/tasks/heartbeat", heartbeat, Orders, Heartbeat, who=WORK),
+    Route("POST", "/v1/tasks/complete", complete, Completed, Completion, who=WORK),
     Route("GET", "/v1/workers", list_workers, Page[WorkerView], query={"pool": ""} | PAGING),
     Route("GET", "/v1/workers/{name}", show, WorkerView),
-    Route("POST", "/v1/workers/{name}/leave", leave, WorkerView),
+    Route("POST", "/v1/workers/{name}/leave", leave, WorkerView, who=WORK),
 ]
