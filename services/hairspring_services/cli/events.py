@@ -1,4 +1,4 @@
-"""emit."""
+"""emit, and listing events."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ from msgspec import Raw
 from hairspring.client import Client
 from hairspring.values import data, limits
 from hairspring.values.errors import UserError
-from hairspring_services.cli.output import count, print_json, printable
+from hairspring_services.cli.output import count, print_json, print_list, printable
 
 
 def parse_argument(text: str, name: str) -> Any:
@@ -54,3 +54,16 @@ async def emit(arguments: Namespace) -> None:
         except UserError as error:
             raise UserError(f"{error} Published before that: {count(len(ids), 'event')}.") from None
     print_json({"ids": ids}) if arguments.json else print(f"Published {count(len(ids), 'event')}.")
+
+
+async def list_events(arguments: Namespace) -> None:
+    async with Client() as client:
+        events = [event async for event in client.events(topic=arguments.topic, limit=arguments.limit)]
+    for event in () if arguments.json else events:
+        event["data"] = (
+            data.excerpt(data.as_text(event["data"]), 80) if event["has_data"] else f"({event['size']:,} bytes)"
+        )
+    columns = {"ARRIVED": "arrived_at", "TOPIC": "topic", "ID": "id", "DATA": "data"}
+    print_list(
+        events, arguments.json, columns, "No retained event is on that topic." if arguments.topic else "No events."
+    )

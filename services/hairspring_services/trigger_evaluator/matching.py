@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from asyncpg import Record
 from prometheus_client import Counter
 
+from hairspring.bus.decoding import from_inbox
 from hairspring.gates.dedupe import fingerprint
 from hairspring.gates.event import Event
 from hairspring.gates.rule import GateError
@@ -17,7 +18,6 @@ from hairspring.values import topics
 from hairspring_services.trigger_evaluator.batch import Cause
 from hairspring_services.trigger_evaluator.catalog import Catalog
 from hairspring_services.trigger_evaluator.clauses import Clause
-from hairspring_services.trigger_evaluator.decoding import from_inbox
 from hairspring_services.trigger_evaluator.version import Version
 
 _MOST_MATCHES = 4000

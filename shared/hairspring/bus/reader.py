@@ -37,13 +37,17 @@ class Reader:
         self._inbox = stream.link.new_inbox()
         self._consumer = ""
         self._start = 0
-        self._delivered = 0
+        self.received = 0
+        self._left = 0  # sequences that are wanted, after the last one received
+        self._last = 0
         self._owed = 0  # what the open pull may still bring
         self._heard_at = 0.0
         self._fault: str | None = None
         self._unsubscribe: Callable[[], Awaitable[None]] | None = None
 
-    async def open(self, sequence: int) -> "Reader":
+    async def open(self, sequence: int, last: int = 2**64, subject: str | None = None) -> "Reader":
+        """With a `subject`, or holes in the stream, a few messages from beyond `last` may come."""
+        self._last, self._left = last, last - sequence + 1
         self._start = sequence
         config = {
             "deliver_policy": "by_start_sequence",
@@ -52,6 +56,7 @@ class Reader:
             "mem_storage": True,
             "num_replicas": 1,
             "inactive_threshold": 60 * 10**9,
+            "filter_subject": subject,
         }
         reply = await self.stream.call("CONSUMER.CREATE", {"stream_name": self.stream.name, "config": config})
         self._consumer, self.backlog = reply["name"], reply["num_pending"]
@@ -60,7 +65,7 @@ class Reader:
 
     @property
     def has_more(self) -> bool:
-        return bool(self._buffer or self.backlog)
+        return bool(self._buffer or (self.backlog and self._left > 0))
 
     async def close(self) -> None:
         with suppress(BusError):
@@ -85,14 +90,14 @@ class Reader:
             # A pull always ends with a status, but on nats-server 2.9 one to a deleted consumer just goes unanswered.
             if not taken and time.monotonic() - self._heard_at > _PULL_SECONDS + 1.5:
                 raise BusError("the stream's consumer has stopped answering")
-        elif len(self._buffer) < _PULL_MESSAGES and self._buffered_bytes < _BUFFER_BYTES:
+        elif self._left > 0 and len(self._buffer) < _PULL_MESSAGES and self._buffered_bytes < _BUFFER_BYTES:
             await self._pull()
         return taken
 
     async def _pull(self) -> None:
-        self._owed, self._heard_at = _PULL_MESSAGES, time.monotonic()
+        self._owed, self._heard_at = min(_PULL_MESSAGES, self._left), time.monotonic()
         most_bytes = max(_BUFFER_BYTES, 2 * self.stream.link.largest_body)
-        request = {"batch": _PULL_MESSAGES, "max_bytes": most_bytes, "expires": _PULL_SECONDS * 10**9}
+        request = {"batch": self._owed, "max_bytes": most_bytes, "expires": _PULL_SECONDS * 10**9}
         subject = f"$JS.API.CONSUMER.MSG.NEXT.{self.stream.name}.{self._consumer}"
         await self.stream.link.publish(Outgoing(subject, data.encode(request)), self._inbox)
 
@@ -109,12 +114,12 @@ class Reader:
             return
         # $JS.ACK.<stream>.<consumer>.<deliveries>.<sequence>.<delivered>.<time>.<backlog>
         _, sequence, delivered, stamp, backlog = reply.rsplit(b".", 4)
-        self._delivered += 1
-        if int(delivered) != self._delivered:
+        self.received += 1
+        if int(delivered) != self.received:
             self._fault = "a message from the stream went missing on its way"
             return
         self._owed -= 1
-        self.backlog = int(backlog)
+        self.backlog, self._left = int(backlog), self._last - int(sequence)
         if int(sequence) < self._start:  # a consumer on a replica that is behind starts at that replica's end
             return
         self._buffer.append(Message(int(sequence), int(stamp), subject, headers, body, self.stream.key))

@@ -5,12 +5,19 @@ from contextlib import suppress
 from asyncpg import Record
 
 from hairspring.bus.reader import Message
+from hairspring.bus.stream import OWN
 from hairspring.gates.event import Event, is_credential
 from hairspring.messages import cloudevents
 from hairspring.messages.subjects import INBOX_MARK
 from hairspring.values import data
 
 _MARK = f"\r\nNats-Msg-Id: {INBOX_MARK}".encode()
+
+
+def topic_of(message: Message, events_prefix: str) -> str:
+    """In a user's stream the whole subject is the topic."""
+    subject = message.subject.decode("utf-8", "backslashreplace")
+    return subject[len(events_prefix) + 1 :] if message.stream == OWN else subject
 
 
 def announced_row(message: Message) -> int | None:

@@ -1,0 +1,1 @@
+"""Retained events, why something did or did not fire, and what other definitions would have done."""

@@ -1,0 +1,132 @@
+"""The retained events of Hairspring's stream and of users', and cursors into them."""
+
+import time
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Annotated
+
+import msgspec
+
+from hairspring.bus import decoding, history
+from hairspring.bus.bus import Bus
+from hairspring.bus.history import Retained
+from hairspring.bus.reader import Message
+from hairspring.bus.scanning import NewestFirst, Stretch
+from hairspring.bus.stream import OWN, JetStreamError, Stream
+from hairspring.messages.events import EventPage, EventView
+from hairspring.store.database import Database
+from hairspring.values import data, limits, topics
+from hairspring.values.times import format_instant
+from hairspring_services.gateway.answers.pacing import Pace
+from hairspring_services.gateway.views.paging import instant
+from hairspring_services.gateway.web import Refusal
+
+_LISTED_BYTES = 64 * 1024  # a webhook's delivery fits, so that conditions can be tried against it
+_PAGE_BYTES = 4 * limits.MIB
+
+_Sequence = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+Bounds = dict[str, tuple[_Sequence, _Sequence]]  # the first and last sequence to read of each stream
+
+
+def cursor_of(bounds: Mapping[str, tuple[int, int]]) -> str | None:
+    return urlsafe_b64encode(data.encode(bounds)).decode().rstrip("=") if bounds else None
+
+
+def bounds_of(cursor: str | None, name: str) -> Bounds | None:
+    try:
+        return msgspec.json.decode(urlsafe_b64decode(cursor + "=="), type=Bounds) if cursor else None
+    except ValueError:
+        raise Refusal(400, f"{name} takes a value from an earlier reply.") from None
+
+
+def moment(seconds: float) -> str:
+    return instant(datetime.fromtimestamp(seconds, UTC))
+
+
+class Archive:
+    """The streams as they stood when it was opened."""
+
+    def __init__(self, prefix: str, seal_key: bytes, stretches: list[Stretch]) -> None:
+        self._prefix, self._seal_key, self._stretches = prefix, seal_key, stretches
+
+    @classmethod
+    async def open(cls, database: Database, bus: Bus, also: Iterable[str] = ()) -> "Archive":
+        row = await database.fetchrow(
+            "select uuid_send(id), array(select stream from hairspring.stream_positions) from hairspring.installation"
+        )
+        assert row
+        stretches = []
+        for key in sorted({OWN, *row[1], *also}):
+            stream = Stream(bus.link, bus.subjects, key)
+            try:
+                state = await stream.state()
+            except JetStreamError:
+                if key == OWN:
+                    raise
+                continue  # a user's stream that is gone has no history
+            count = max(1, state.last.sequence - state.first + 1)
+            stretches.append(Stretch(stream, state.first, state.last.sequence, state.size // count + 1))
+        return cls(bus.subjects.events, row[0], stretches)
+
+    @property
+    def bounds(self) -> Bounds:
+        return {stretch.stream.key: (stretch.first, stretch.last) for stretch in self._stretches}
+
+    def stretches(self, within: Bounds | None = None, pattern: str | None = None) -> list[Stretch]:
+        return [
+            Stretch(
+                whole.stream,
+                max(whole.first, bounds[0]),
+                min(whole.last, bounds[1]),
+                whole.message_size,
+                f"{self._prefix}.{pattern}" if pattern and whole.stream.key == OWN else pattern,
+            )
+            for whole in self._stretches
+            if (bounds := (self.bounds if within is None else within).get(whole.stream.key))
+        ]
+
+    def since(self, earlier: Bounds) -> Bounds:
+        """What has come after `earlier`. A stream that now ends before it has been replaced."""
+        seen = {key: earlier.get(key, (0, 0))[1] for key in self.bounds}
+        return {key: (seen[key] + 1 if seen[key] <= last else 1, last) for key, (_, last) in self.bounds.items()}
+
+    def topic_of(self, message: Message) -> str:
+        return decoding.topic_of(message, self._prefix)
+
+    def read(self, message: Message, pattern: str | None = None) -> Retained | None:
+        topic = self.topic_of(message)
+        return (
+            None if pattern and not topics.matches(pattern, topic) else history.retained(message, topic, self._seal_key)
+        )
+
+    async def page(self, pattern: str | None, within: Bounds | None, size: int, seconds: float = 1.0) -> EventPage:
+        walk = NewestFirst(self.stretches(within, pattern), size, seconds)
+        items: list[EventView] = []
+        weight, pace, deadline = 0, Pace(), time.monotonic() + 2 * seconds
+        while len(items) < size and weight < _PAGE_BYTES and (message := await walk.take()):
+            if found := self.read(message, pattern):
+                items.append(view_of(found, message, _LISTED_BYTES))
+                weight += len(message.headers or b"") + (found.size if items[-1].has_data else 0)
+            await pace.rest()
+            if time.monotonic() > deadline:
+                break
+        return EventPage(items, cursor_of(walk.unread), cursor_of(self.bounds) or "")
+
+
+def view_of(found: Retained, message: Message | None, largest: int) -> EventView:
+    """One that is still in the inbox has no message."""
+    event, has_data = found.event, found.is_whole and found.size <= largest
+    return EventView(
+        id=event.id,
+        topic=event.topic or "",
+        time=format_instant(event.time),
+        arrived_at=moment(event.arrived_at),
+        webhook=event.webhook,
+        stream=(message.stream or None) if message else None,
+        size=found.size,
+        headers=event.headers,
+        has_data=has_data,
+        data=event.data if has_data else None,
+        cursor=cursor_of({message.stream: (1, message.sequence)}) if message else None,
+    )
