@@ -51,6 +51,7 @@ def build_parser() -> ArgumentParser:
     emit.add_argument("data", nargs="?", default="{}", help="JSON, or - for JSON Lines on standard input")
     emit.add_argument("--id", help="the event's id; with several lines, their ids are ID-1, ID-2 and so on")
 
+    _add_answers(commands)
     _add_triggers(commands)
     _add_runs(commands)
     _add_queues(commands)
@@ -106,6 +107,13 @@ def _add_definitions(commands: Any) -> None:
 
     export = _command(commands, "export", "applying:export", "print the applied definitions")
     export.add_argument("--owner", metavar="NAME", help="only this owner's")
+
+
+def _add_answers(commands: Any) -> None:
+    group = commands.add_parser("events", help="list retained events").add_subparsers(metavar="ACTION", required=True)
+    listing = _command(group, "list", "events:list_events", "list retained events, newest first")
+    listing.add_argument("--topic", metavar="PATTERN", help="may hold the wildcards * and >")
+    _limit(listing, 20)
 
 
 def _add_workers(commands: Any) -> None:

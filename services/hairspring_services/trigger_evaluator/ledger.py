@@ -5,6 +5,7 @@ import time
 
 from prometheus_client import Counter
 
+from hairspring.bus.decoding import topic_of
 from hairspring.bus.reader import Message
 from hairspring.bus.stream import OWN
 from hairspring.runtime.service import Service
@@ -36,9 +37,7 @@ class Ledger:
         }
 
     def topic_of(self, message: Message) -> str:
-        """In a user's stream the whole subject is the topic."""
-        subject = message.subject.decode("utf-8", "backslashreplace")
-        return subject[len(self.service.config.events_prefix) + 1 :] if message.stream == OWN else subject
+        return topic_of(message, self.service.config.events_prefix)
 
     async def new_batch(self, identities: list[bytes]) -> Batch:
         batch = Batch(self.place.last_id, time.time(), await queries.sightings(self.database, identities))

@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator
 from asyncpg import Record
 from prometheus_client import Counter, Gauge
 
+from hairspring.bus import decoding
 from hairspring.bus.reader import Message
 from hairspring.bus.stream import OWN, Position, Stream
 from hairspring.store.incidents import raise_incident
 from hairspring.values import limits
-from hairspring_services.trigger_evaluator import decoding, queries
+from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.deciding import decide
 from hairspring_services.trigger_evaluator.feeds import BATCH, Feeds
 from hairspring_services.trigger_evaluator.ledger import Ledger

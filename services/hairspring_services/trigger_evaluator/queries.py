@@ -164,7 +164,7 @@ async def inbox_after(
 
 async def unsent(database: Database, most: int, heaviest: int) -> list[Record]:
     return await database.fetch(
-        """select id, token::text, generation, topic, event_id, body, headers, webhook, depth, trigger_id,
+        """select id, token::text, generation, topic, event_id, body, headers, webhook, depth, trigger_id, revision,
                   date_part('epoch', accepted_at) as accepted_at
            from (select *, sum(weight) over (order by id) - weight as before
                  from (select * from hairspring.inbox where sent_sequence = 0 order by id limit $1) oldest) weighed

@@ -3,12 +3,13 @@
 import time
 from typing import Any
 
+from hairspring.bus import history
 from hairspring.bus.link import BusError
 from hairspring.bus.stream import Stream
 from hairspring.runtime.service import Service
 from hairspring.store.incidents import raise_incident
 from hairspring.values import data, limits
-from hairspring_services.trigger_evaluator import history, queries
+from hairspring_services.trigger_evaluator import queries
 
 _BATCH = 500
 _AUDIT_SECONDS = 5.0
@@ -29,7 +30,7 @@ class Relay:
             return 1.0
         # An eighth of the stream always fits, once the clock has trimmed what has been evaluated.
         link, largest = bus.link, self._service.config.stream_bytes // 8
-        # A poll's item is one trigger's business: it leaves no history, which another trigger could replay.
+        # A poll's item is one trigger's business: its data is left out of the history, which another trigger could replay.
         replies = await link.request_all(
             history.announce(
                 row,

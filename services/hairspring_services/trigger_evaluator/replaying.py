@@ -7,11 +7,12 @@ still, and the trigger can cross over with no gap and no repeat.
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from hairspring.bus import decoding, history
 from hairspring.bus.link import BusError
 from hairspring.bus.reader import Message, Reader
 from hairspring.bus.stream import OWN, Stream
 from hairspring.gates.event import Event
-from hairspring_services.trigger_evaluator import decoding, history, queries
+from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.catalog import Replay
 from hairspring_services.trigger_evaluator.deciding import decide
 from hairspring_services.trigger_evaluator.feeds import BATCH, Feeds
@@ -96,12 +97,7 @@ class Replayer:
     def _read(self, messages: list[Message]) -> Iterator[Reading]:
         for message in messages:
             topic = self._ledger.topic_of(message)
-            if not self._catalog.hears(topic):
-                event = None
-            elif message.stream == OWN and decoding.announced_row(message) is not None:
-                event = history.recall(message, topic, self._ledger.seal_key)
-            else:
-                event = decoding.from_nats(message, topic)
+            event = history.recall(message, topic, self._ledger.seal_key) if self._catalog.hears(topic) else None
             # An event that is of no concern moves no timer, since the inbox's may stand later than they arrived.
             matches = self._match(event, message.stream, message.sequence) if event else []
             yield Reading(event.arrived_at if event and matches else 0, matches)

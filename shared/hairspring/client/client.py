@@ -46,13 +46,17 @@ class Client:
                 yield item
             if (cursor := page["next"]) is None:
                 return
-            limit = limit and limit - size
+            limit = limit and limit - len(page["items"])
 
     async def emit(self, topic: str, data: Any = None, *, id: str | None = None) -> str:
         """Publishes an event, and returns its id once it is on disk."""
         key = str(uuid4()) if id is None else id
         body = encode({} if data is None else data)
         return str((await self._call("POST", "events", topic, body=body, key=key))["id"])
+
+    def events(self, *, topic: str | None = None, limit: int | None = None) -> AsyncIterator[Json]:
+        """Retained events, newest first. `topic` may hold wildcards."""
+        return self._items("events", limit=limit, topic=topic)
 
     async def apply(
         self,

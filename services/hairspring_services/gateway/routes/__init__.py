@@ -1,6 +1,7 @@
 """Every route of the API."""
 
 from hairspring_services.gateway.routes import (
+    answers,
     backfill,
     catalog,
     control,
@@ -21,6 +22,7 @@ from hairspring_services.gateway.routes import (
 
 ROUTES = [
     *events.ROUTES,
+    *answers.ROUTES,
     *hooks.ROUTES,
     *session.ROUTES,
     *tokens.ROUTES,
