@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from hairspring_services.cli.up.postgres import Postgres
+from support.browser import browsing
 from support.cluster import Cluster, kill
 from support.target import serving
 from support.user import connected
@@ -67,3 +68,10 @@ async def launch(postgres, tmp_path_factory):
 async def target():
     async with serving() as target:
         yield target
+
+
+@pytest.fixture
+async def page(cluster):
+    """The console, signed in with the admin token."""
+    async with browsing(cluster.url, cluster.token) as page:
+        yield page

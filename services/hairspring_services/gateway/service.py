@@ -19,6 +19,7 @@ from hairspring.values import data
 from hairspring_services.gateway.access.callers import bearer_token, identify
 from hairspring_services.gateway.access.keyring import digest_of
 from hairspring_services.gateway.access.roles import FEED
+from hairspring_services.gateway.console_files import add_console
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes import ROUTES
 from hairspring_services.gateway.web import CALLER, Refusal, Route
@@ -107,6 +108,7 @@ def _add_routes(service: Service) -> None:
         # aiohttp's own pattern would not match a name that holds a brace, nor let an empty topic be explained.
         path = re.sub(r"\{(\w+)\}", r"{\1:[^/]+}", route.path).replace("{topic:[^/]+}", "{topic:[^/]*}")
         service.app.router.add_route(route.method, path, _endpoint(service, gateway, route))
+    add_console(service.app)
     # Events go to PostgreSQL first, so the gateway stays in service while NATS is away.
     del service.health.checks["nats"]
     for name, _, url in (peer.partition("=") for peer in service.config.ready_with):
