@@ -1,6 +1,5 @@
 """An HTTP connection in use: its origin, the authorities that it trusts, and its credentials."""
 
-import os
 import ssl
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from yarl import URL
 from hairspring.connectors.http import CallError, HttpConnector
 from hairspring.connectors.oauth2 import TOKEN, TokenSource
 from hairspring.connectors.secrets import Scrubber, SecretUse
+from hairspring.connectors.trust import trusting
 from hairspring.definitions.connections import Api
 from hairspring.templates import compile_value
 from hairspring.values import data
@@ -28,7 +28,6 @@ class ApiConnection:
         self.base_url = spec.base_url.rstrip("/")
         self._headers = {name.title(): compile_value(value) for name, value in (spec.headers or {}).items()}
         self._secrets = SecretUse(spec.headers)
-        self._trust: tuple[tuple[int, int], ssl.SSLContext] | None = None
         self.tokens: TokenSource | None = TokenSource(spec.oauth2) if spec.oauth2 else None
         if before and before.spec.oauth2 == spec.oauth2:
             self.tokens = before.tokens  # an edit to a header must not lose a rotated refresh token
@@ -42,7 +41,8 @@ class ApiConnection:
         return {name: data.as_text(render(scope)) for name, render in self._headers.items()}, scrub
 
     async def credentials(self, http: HttpConnector) -> Credentials:
-        (headers, scrub), trust, token = self.headers(), self._trusted(), ""
+        (headers, scrub), token = self.headers(), ""
+        trust = trusting(self.spec.ca_file) if self.spec.ca_file else None
         if self.tokens:
             token, of_tokens = await self.tokens.token(http, trust)
             scrub |= of_tokens
@@ -50,23 +50,6 @@ class ApiConnection:
             token = _read_token(self.spec.token_file)
             scrub = scrub.plus(token)
         return Credentials(headers, token, trust, scrub)
-
-    def _trusted(self) -> ssl.SSLContext | None:
-        """The system's authorities and those of `ca_file`, which is read again when it changes."""
-        if not (path := self.spec.ca_file):
-            return None
-        try:
-            status = os.stat(path)
-            version = (status.st_ino, status.st_mtime_ns)
-            if self._trust is None or self._trust[0] != version:
-                context = ssl.create_default_context()
-                context.load_verify_locations(path)
-                self._trust = (version, context)
-        except ssl.SSLError:
-            raise CallError(f"the ca_file {path} holds no certificate in PEM form", False) from None
-        except OSError as error:
-            raise CallError(f"cannot read the ca_file {path}: {error.strerror}", False) from None
-        return self._trust[1]
 
 
 def _read_token(path: str) -> str:

@@ -1,4 +1,4 @@
-"""The applied connections, as they stand now."""
+"""The applied connections and mail server, as they stand now."""
 
 import asyncio
 import time
@@ -8,7 +8,9 @@ import msgspec
 from hairspring.connectors.apis import ApiConnection
 from hairspring.connectors.http import CallError
 from hairspring.connectors.postgres import PostgresConnection
+from hairspring.connectors.smtp import Mailer
 from hairspring.definitions.connections import Connection
+from hairspring.definitions.settings import Settings
 from hairspring.store.database import UNAVAILABLE, Database
 
 _FRESH_FOR = 1.0
@@ -24,6 +26,7 @@ class Connections:
         self._specs: dict[str, str] = {}
         self._open: dict[str, ApiConnection | PostgresConnection] = {}
         self._retiring: dict[asyncio.Task[None], PostgresConnection] = {}
+        self._mailer: Mailer | None = None
         self._revision = -1
         self._looked_at = float("-inf")
         self._is_current = False
@@ -39,7 +42,14 @@ class Connections:
             raise CallError(f"the connection {name!r} has http, and this needs one with postgres", False)
         return found
 
+    async def mailer(self) -> Mailer:
+        await self._refresh(0)  # what went through the wrong server cannot be called back
+        if not self._mailer:
+            raise self._lack("mail server in settings.smtp")
+        return self._mailer
+
     async def close(self) -> None:
+        self._adopt_settings(None)
         for task in self._retiring:
             task.cancel()
         closing, self._open, self._specs, self._revision = [*self._open.values(), *self._retiring.values()], {}, {}, -1
@@ -51,16 +61,22 @@ class Connections:
 
     async def _find(self, name: str) -> ApiConnection | PostgresConnection:
         # A name that is not known may have been applied a moment ago.
-        needed_since = time.monotonic() - (_FRESH_FOR if name in self._open else 0)
+        await self._refresh(_FRESH_FOR if name in self._open else 0)
+        if name not in self._open:
+            raise self._lack(f"connection {name!r}")
+        return self._open[name]
+
+    def _lack(self, what: str) -> CallError:
+        if self._is_current:
+            return CallError(f"there is no {what}", False)
+        return CallError(f"cannot look up the {what}: Hairspring's database does not answer", True)
+
+    async def _refresh(self, fresh_for: float) -> None:
+        needed_since = time.monotonic() - fresh_for
         if self._looked_at < needed_since:
             async with self._turn:
                 if self._looked_at < needed_since:
                     await self._look()
-        if name in self._open:
-            return self._open[name]
-        if self._is_current:
-            raise CallError(f"there is no connection {name!r}", False)
-        raise CallError(f"cannot look up the connection {name!r}: Hairspring's database does not answer", True)
 
     async def _look(self) -> None:
         """While the database is away nothing can be applied either, so what is known stays in use."""
@@ -69,15 +85,24 @@ class Connections:
             async with asyncio.timeout(_LOOK_TIMEOUT):
                 rows = await self._database.fetch(
                     """select i.revision, d.name, d.spec from hairspring.installation i
-                       left join hairspring.definitions d on d.section = 'connections' and i.revision <> $1""",
+                       left join hairspring.definitions d on d.section in ('connections', 'settings') and i.revision <> $1""",
                     self._revision,
                 )
         except UNAVAILABLE:
             self._looked_at, self._is_current = time.monotonic(), False
             return
         if rows[0]["revision"] != self._revision:
-            self._adopt({row["name"]: row["spec"] for row in rows if row["name"] is not None})
+            self._adopt({row["name"]: row["spec"] for row in rows if row["name"]})
+            self._adopt_settings(next((row["spec"] for row in rows if row["name"] == ""), None))
         self._revision, self._looked_at, self._is_current = rows[0]["revision"], began, True
+
+    def _adopt_settings(self, settings: str | None) -> None:
+        smtp = msgspec.json.decode(settings or "{}", type=Settings).smtp
+        if self._mailer and self._mailer.spec != smtp:
+            self._mailer.close()
+            self._mailer = None
+        if smtp and not self._mailer:
+            self._mailer = Mailer(smtp)
 
     def _adopt(self, specs: dict[str, str]) -> None:
         stale = {name: self._open.pop(name) for name, text in self._specs.items() if specs.get(name) != text}

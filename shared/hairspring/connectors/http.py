@@ -70,7 +70,7 @@ class Reply:
             return 0.0
 
 
-def _open_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+def open_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     """Sees the address itself, so the rule holds for IP literals and for whatever a name resolves to."""
     family, kind, protocol, _, target = address
     if is_forbidden(str(target[0])):
@@ -82,7 +82,7 @@ class HttpConnector:
     def __init__(self) -> None:
         # No shared cap on connections, which one slow target would use up: the runner's slots bound them.
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, socket_factory=_open_socket),
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=open_socket),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),
             headers={"User-Agent": "hairspring"},

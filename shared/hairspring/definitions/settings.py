@@ -1,10 +1,9 @@
 """Settings that all triggers share."""
 
-from typing import ClassVar
-
 from hairspring.definitions.fields import Count, Duration, Faults, Some, Span, Spec, Zone
 from hairspring.definitions.limits import Rates
 from hairspring.definitions.schedules import Schedule
+from hairspring.definitions.smtp import Smtp
 
 
 class Retention(Spec, frozen=True):
@@ -39,13 +38,12 @@ class Defaults(Spec, frozen=True):
 class Settings(Defaults, frozen=True):
     """Settings that all triggers share."""
 
-    unavailable: ClassVar = ("smtp",)
-
     rate_limit: Rates | None = None
     concurrency: Count | None = None
     max_schedule_firings_per_hour: Count | None = None
     maintenance: Some[Maintenance] | None = None
     retention: Retention = Retention()
+    smtp: Smtp | None = None
 
     @property
     def defaults(self) -> Defaults:

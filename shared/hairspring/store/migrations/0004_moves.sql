@@ -51,6 +51,9 @@ create type hairspring.move as (
     id bigint, fence integer, stage hairspring.stage, reason text, due_at float8, entries bytea
 );
 
+-- An end that an alert may be about.
+create type hairspring.ending as (run_id bigint, trigger_id integer, is_test boolean, kind text, key text, reason text);
+
 -- Moves runs to history, and returns those whose fence still held.
 create function hairspring.end_runs(moves hairspring.move[]) returns bigint[]
 language plpgsql
@@ -60,9 +63,15 @@ declare
     moment timestamptz := clock_timestamp();
     ids bigint[];
     freed hairspring.place[];
+    watched hairspring.stage[] := '{}';
+    endings hairspring.ending[];
 begin
     if cardinality(moves) = 0 then
         return '{}';
+    end if;
+    if exists (select from hairspring.watches) then
+        watched := array(select stage from unnest('{succeeded,failed,expired}'::hairspring.stage[]) stage
+                         where exists (select from hairspring.watches where kind = 'run_' || stage offset 0));
     end if;
     perform hairspring.open_partition((moment at time zone 'UTC')::date);
     with ended as (
@@ -99,8 +108,13 @@ begin
            array(select (id, trigger_id, 'queued', key_hash)::hairspring.place from ended where key_hash is not null
                  union all
                  select (9223372036854775807, unnest(hairspring.members(id, policy)), 'ready', null)::hairspring.place
-                 from watching where (policy).total is not null)
-    into ids, freed;
+                 from watching where (policy).total is not null),
+           array(select (id, trigger_id, is_test, 'run_' || stage, key, reason)::hairspring.ending from ended
+                 where watched <> '{}' and stage = any(watched))
+    into ids, freed, endings;
+    if cardinality(endings) > 0 then
+        perform hairspring.notice_endings(endings);
+    end if;
     if exists (select from hairspring.stops) then
         delete from hairspring.stops where ctid = any(array(select ctid from hairspring.stops where run_id = any(ids) for update skip locked));
     end if;

@@ -1,0 +1,91 @@
+"""The email step."""
+
+import html
+import time
+from typing import Any
+
+from hairspring.connectors.http import CallError
+from hairspring.connectors.letters import Letter
+from hairspring.connectors.smtp import Mailer
+from hairspring.definitions.fields import listed
+from hairspring.definitions.steps.email import MOST_RECIPIENTS, Email
+from hairspring.runs.outcomes import Done, Failed, Outcome
+from hairspring.templates import Renderer, Scope, compile_template, compile_value
+from hairspring.templates.budget import concatenate
+from hairspring.values.data import as_text
+from hairspring.values.mailboxes import Mailbox, one_line, parse_mailbox
+from hairspring_services.workflow_runner.steps.base import Attempt, Executor
+
+
+class EmailStep(Executor):
+    calls_out = True
+
+    def __init__(self, spec: Email) -> None:
+        self._to, self._cc, self._bcc = (
+            [compile_value(text) for text in listed(given or [])] for given in (spec.to, spec.cc, spec.bcc)
+        )
+        self._subject = compile_template(spec.subject)
+        self._sender, self._text, self._html = (
+            compile_template(text) if text else None for text in (spec.sender, spec.body, spec.html)
+        )
+        self._headers = compile_value(spec.headers or {})
+
+    async def perform(self, attempt: Attempt) -> Outcome:
+        try:
+            mailer = await attempt.world.connections.mailer()
+            refused = await mailer.send(letter := self._letter(attempt, mailer))
+        except CallError as error:
+            return Failed(str(error), error.transient)
+        return Done(_output(letter, refused), log=f"the mail server refused {', '.join(refused)}" if refused else None)
+
+    async def rehearse(self, attempt: Attempt) -> Outcome:
+        try:
+            letter = self._letter(attempt, await attempt.world.connections.mailer())
+        except CallError as error:
+            return Failed(str(error))
+        letter.encode(time.time())  # refuses what a real run would
+        shown = {
+            "from": str(letter.sender),
+            **{name: list(map(str, getattr(letter, name))) for name in ("to", "cc", "bcc")},
+            "subject": letter.subject,
+            "body": letter.text,
+            "html": letter.html,
+            "headers": letter.headers,
+        }
+        return Done(_output(letter, {}) | {"email": shown}, log=f"would e-mail {', '.join(letter.recipients)}")
+
+    def _letter(self, attempt: Attempt, mailer: Mailer) -> Letter:
+        scope = attempt.scope
+        letter = Letter(
+            attempt.idempotency_key,
+            parse_mailbox(self._sender.text(scope)) if self._sender else mailer.sender,
+            _mailboxes(self._to, scope),
+            one_line(self._subject.text(scope)),
+            self._text.text(scope) if self._text else None,
+            self._escaped_html(scope),
+            _mailboxes(self._cc, scope),
+            _mailboxes(self._bcc, scope),
+            {name: one_line(as_text(value)) for name, value in self._headers(scope).items()},
+        )
+        if not 0 < len(letter.recipients) <= MOST_RECIPIENTS:
+            raise ValueError(f"an e-mail takes 1 to {MOST_RECIPIENTS} recipients, not {len(letter.recipients)}")
+        return letter
+
+    def _escaped_html(self, scope: Scope) -> str | None:
+        if not self._html:
+            return None
+        return concatenate(
+            part if isinstance(part, str) else html.escape(as_text(part(scope))) for part in self._html.parts
+        )
+
+
+def _mailboxes(renderers: list[Renderer], scope: Scope) -> list[Mailbox]:
+    values = [value for render in renderers for value in listed(render(scope))]
+    if len(values) > MOST_RECIPIENTS:
+        raise ValueError(f"an e-mail takes 1 to {MOST_RECIPIENTS} recipients, not {len(values):,}; use for_each")
+    return [parse_mailbox(as_text(value)) for value in values]
+
+
+def _output(letter: Letter, refused: dict[str, str]) -> dict[str, Any]:
+    accepted = [address for address in letter.recipients if address not in refused]
+    return {"message_id": letter.message_id, "accepted": accepted, "refused": refused}

@@ -1,0 +1,30 @@
+"""The notify step. Its messages are stored with the step's result, and so are made once."""
+
+from typing import Any
+
+from hairspring.definitions.fields import listed
+from hairspring.definitions.steps.notify import Notify
+from hairspring.runs.outcomes import Done, Effect, Outcome
+from hairspring.templates import compile_template
+from hairspring.values.data import encode, excerpt
+from hairspring.values.mailboxes import one_line
+from hairspring_services.workflow_runner.steps.base import Attempt, Executor
+
+_LONGEST_SUBJECT = 300
+_LONGEST_TEXT = 30_000
+
+
+class NotifyStep(Executor):
+    def __init__(self, spec: Notify) -> None:
+        self._to = list(dict.fromkeys(listed(spec.to)))
+        self._subject, self._text = compile_template(spec.subject or ""), compile_template(spec.text or "")
+
+    async def perform(self, attempt: Attempt) -> Outcome:
+        subject = excerpt(one_line(self._subject.text(attempt.scope)), _LONGEST_SUBJECT)
+        text = excerpt(self._text.text(attempt.scope), _LONGEST_TEXT)
+        output: dict[str, Any] = {"to": self._to}
+        if attempt.firing.mode == "test":
+            return Done(output | {"subject": subject, "text": text}, log=f"would notify {', '.join(self._to)}")
+        wording = encode({"subject": subject, "text": text}).decode()
+        row = (attempt.run_id, attempt.trigger_id, attempt.key, attempt.step_id, self._to, wording)
+        return Done(output, effects=(Effect("notify_contacts", row, "notices"),))
