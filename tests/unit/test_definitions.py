@@ -37,7 +37,6 @@ def test_the_manuals_definitions_are_valid(page):
     ("step", "message"),
     [
         ("htp: {url: 'https://a.example'}", "htp: unknown key 'htp'; did you mean 'http'?"),
-        ("email: {to: x}", "email: 'email' is not available in this release"),
         ("description: x", "needs something to do"),
         ("set: 1, fail: x", "fail: a step does one thing"),
         ("fail: ''", "fail: cannot be empty"),
@@ -97,7 +96,6 @@ def test_a_faulty_trigger(option, message):
     ("text", "message"),
     [
         ("trigers: {}", "did you mean 'triggers'?"),
-        ("alerts: {}", "not available in this release"),
         ("workflows: []", "takes a mapping by name"),
         ("workflows: {w: {steps: []}}", "cannot be empty"),
         ("workflows: {w: {steps: [{id: a, set: 1}, {id: a, set: 2}]}}", "already has the id 'a'"),

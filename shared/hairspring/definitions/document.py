@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import msgspec
 
 from hairspring.definitions import shape
+from hairspring.definitions.alerts import Alert, Contact
 from hairspring.definitions.calendars import Calendar
 from hairspring.definitions.connections import Connection
 from hairspring.definitions.fields import Spec, check_name
@@ -31,6 +32,8 @@ SECTIONS: dict[str, type[Spec]] = {
     "queues": Queue,
     "workflows": Workflow,
     "triggers": Trigger,
+    "contacts": Contact,
+    "alerts": Alert,
 }
 
 # A section and a name. The settings are one entry, whose name is empty.
@@ -41,8 +44,6 @@ SETTINGS: Key = ("settings", "")
 class Definitions(Spec, frozen=True):
     """Hairspring definitions: triggers, the workflows that they run, and what those need."""
 
-    unavailable: ClassVar = ("contacts", "alerts")
-
     settings: Settings = Settings()
     webhooks: dict[str, Webhook] = {}  # noqa: RUF012
     streams: dict[str, StreamSource] = {}  # noqa: RUF012
@@ -51,6 +52,8 @@ class Definitions(Spec, frozen=True):
     queues: dict[str, Queue] = {}  # noqa: RUF012
     workflows: dict[str, Workflow] = {}  # noqa: RUF012
     triggers: dict[str, Trigger] = {}  # noqa: RUF012
+    contacts: dict[str, Contact] = {}  # noqa: RUF012
+    alerts: dict[str, Alert] = {}  # noqa: RUF012
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,9 +85,7 @@ def _entries(document: Any, problems: list[Problem]) -> Iterator[tuple[Key, Any]
         problems.append(Problem((), f"definitions are a mapping of sections, not {type_name(document)}"))
         return
     for section, content in document.items():
-        if section in Definitions.unavailable:
-            problems.append(Problem((section,), f"{section!r} is not available in this release"))
-        elif section not in SECTIONS:
+        if section not in SECTIONS:
             hint = suggest(section, SECTIONS) or f"; the sections are {', '.join(SECTIONS)}"
             problems.append(Problem((section,), f"unknown section {excerpt(section, 60)!r}{hint}"))
         elif content is None:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from msgspec import UNSET
 
 from hairspring.definitions.activity import activity_faults
+from hairspring.definitions.alert_references import alert_faults
 from hairspring.definitions.connections import Connection
 from hairspring.definitions.fields import Faults
 from hairspring.definitions.limits import Concurrency
@@ -69,6 +70,8 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
             yield from absent("connections", call.connection, *at, "connection")
             if connection := definitions.connections.get(call.connection):
                 yield from _connection_faults(call, connection, at)
+
+    yield from alert_faults(definitions, broken, absent)
 
     readers: dict[str, str] = {}
     for name, source in definitions.streams.items():

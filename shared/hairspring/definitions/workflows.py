@@ -13,7 +13,9 @@ from hairspring.definitions.limits import Rates, Retry
 from hairspring.definitions.problems import Path
 from hairspring.definitions.queues import Enqueue
 from hairspring.definitions.scopes import FIRING, Names, template_faults
+from hairspring.definitions.steps.email import Email
 from hairspring.definitions.steps.http import Http
+from hairspring.definitions.steps.notify import Notify
 from hairspring.definitions.steps.publish import Publish
 from hairspring.definitions.steps.sql import Sql
 from hairspring.definitions.steps.task import Task
@@ -23,7 +25,7 @@ from hairspring.templates import TemplateError
 from hairspring.values import limits
 from hairspring.values.data import suggest, type_name
 
-KINDS = ("http", "sql", "publish", "task", "enqueue", "set", "fail", "wait", "wait_for")
+KINDS = ("http", "sql", "publish", "task", "email", "notify", "enqueue", "set", "fail", "wait", "wait_for")
 # The other kinds would store what they render.
 _KINDS_WITH_SECRETS = ("http", "sql")
 
@@ -77,10 +79,7 @@ class FromQueue(Spec, frozen=True):
 class Step(Spec, frozen=True, rename={"condition": "if"}):
     """One thing that a workflow does."""
 
-    unavailable: ClassVar = (
-        *("email", "notify", "audience"),
-        "channel",
-    )
+    unavailable: ClassVar = ("audience", "channel")
 
     id: Name
     description: str = ""
@@ -97,6 +96,8 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     sql: Sql | UnsetType = UNSET
     publish: Publish | UnsetType = UNSET
     task: Task | UnsetType = UNSET
+    email: Email | UnsetType = UNSET
+    notify: Notify | UnsetType = UNSET
     enqueue: Enqueue | UnsetType = UNSET
     set: Any = UNSET
     fail: Text | UnsetType = UNSET

@@ -8,7 +8,7 @@ from hairspring.bus.stream import Position
 from hairspring.messages.api import Applied, Change
 from hairspring.runtime.service import Service
 from hairspring.store.database import Connection
-from hairspring_services.gateway.applying import links, policies, queries, queues, streams, trigger_queries
+from hairspring_services.gateway.applying import alerts, links, policies, queries, queues, streams, trigger_queries
 from hairspring_services.gateway.applying.changes import Changes, Request, upstreams_of, work_out
 
 
@@ -73,6 +73,7 @@ async def _write(connection: Connection, changes: Changes, trigger_rows: list[tu
     if changes.names("webhooks") or changes.deleted_names("webhooks"):
         await queries.note_webhooks(connection, revision)
     await queues.write(connection, changes)
+    await alerts.write(connection, changes)
     await queries.write_workflows(connection, changes)
     ids = await trigger_queries.write(connection, trigger_rows)
     deleted = await trigger_queries.delete(connection, changes.deleted_names("triggers"))

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from hairspring.definitions import document
+from hairspring.definitions.alert_references import used_for_telling, watched_triggers
 from hairspring.definitions.document import SETTINGS, Checked, Definitions, Key
 from hairspring.definitions.problems import Problem
 from hairspring.definitions.settings import Defaults
@@ -72,12 +73,17 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
     problems = list(request.checked.problems)
     users = [*entries.items(), *staying.items()]
     while users and leaving:
-        for used in _uses(*(user := users.pop())) & leaving:
+        for used in {*_uses(*(user := users.pop())), *used_for_telling(*user)} & leaving:
             if used in request.delete:
                 problems.append(Problem(used, f"is in use by {user[0][1]!r}; delete or change that first"))
             leaving.remove(used)
             staying[used] = data.decode(stored[used].spec)
             users.append((used, staying[used]))
+
+    # An alert does not keep a trigger alive. Those of its triggers that were not loaded are known to exist.
+    watched = watched_triggers(staying)
+    for key in watched.keys() & leaving:
+        problems.append(Problem(key, f"is named by the alert {watched[key]!r}; take it out of that first"))
 
     written, created, unchanged = {}, set(), 0
     for key, entry in entries.items():
@@ -113,7 +119,9 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
     ]
     checked = [name for _, name in triggers] if SETTINGS in changed else renewed
     anchors = {name: anchor_of(triggers["triggers", name], stored.get(("triggers", name)), now) for name in checked}
-    definitions = document.link(Checked(entries, request.checked.broken, problems), staying, anchors)
+    definitions = document.link(
+        Checked(entries, request.checked.broken | watched.keys() - triggers.keys(), problems), staying, anchors
+    )
     return Changes(definitions, written, created, sorted(leaving), unchanged, renewed)
 
 

@@ -1,8 +1,10 @@
 """One executor for each kind of step."""
 
 from hairspring_services.workflow_runner.steps.base import Executor
+from hairspring_services.workflow_runner.steps.email import EmailStep
 from hairspring_services.workflow_runner.steps.enqueue import EnqueueStep
 from hairspring_services.workflow_runner.steps.http import HttpStep
+from hairspring_services.workflow_runner.steps.notify import NotifyStep
 from hairspring_services.workflow_runner.steps.publish import PublishStep
 from hairspring_services.workflow_runner.steps.sql import SqlStep
 from hairspring_services.workflow_runner.steps.task import TaskStep
@@ -15,6 +17,8 @@ EXECUTORS: dict[str, type[Executor]] = {
     "sql": SqlStep,
     "publish": PublishStep,
     "task": TaskStep,
+    "email": EmailStep,
+    "notify": NotifyStep,
     "enqueue": EnqueueStep,
     "set": SetStep,
     "fail": FailStep,
