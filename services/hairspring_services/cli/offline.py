@@ -7,6 +7,8 @@ from datetime import datetime
 from importlib.resources import files
 from itertools import islice
 
+import msgspec
+
 from hairspring.definitions.document import SECTIONS
 from hairspring.gates.event import Event
 from hairspring.gates.rule import Rule
@@ -16,7 +18,7 @@ from hairspring.values import data, topics
 from hairspring.values.errors import UserError
 from hairspring.values.times import format_instant, parse_instant, parse_zone
 from hairspring_services.cli.files import read_definitions, read_event
-from hairspring_services.cli.output import count, print_json, print_table, printable
+from hairspring_services.cli.output import count, print_findings, print_json, print_table, printable
 
 
 def init(arguments: Namespace) -> None:
@@ -108,12 +110,4 @@ def _print_trial(name: str, trial: Trial) -> None:
             f"fires, with inputs {data.as_text(trial.inputs)}" if trial.matched else f"does not fire: {trial.reason}"
         )
         print(printable(f"{name}: {verdict}"))
-    rows = (
-        ("pass" if test.passed else "FAIL", test.path, _short(test.test), f"found {_short(test.found)}")
-        for test in trial.tests
-    )
-    print_table((), rows, indent="  ")
-
-
-def _short(value: object) -> str:
-    return data.excerpt(data.encode(value).decode(), 100)
+    print_findings(msgspec.to_builtins(trial.tests))

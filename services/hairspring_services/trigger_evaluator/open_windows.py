@@ -1,17 +1,15 @@
 """The windows that one batch touches: adding to them, firing those that fall due, and writing them back."""
 
-import heapq
-import math
-
 import msgspec
 from msgspec import Raw
 
-from hairspring.gates import windows
+from hairspring.gates.open_windows import WindowSet
 from hairspring.gates.windows import Held, Window
 from hairspring.values import data
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.batch import Batch, Cause
 from hairspring_services.trigger_evaluator.ledger import Ledger
+from hairspring_services.trigger_evaluator.matching import Match
 from hairspring_services.trigger_evaluator.version import Version
 
 _INLINE_BYTES = 1500  # beyond this a window's events are stored apart, so that adding one does not rewrite the rest
@@ -19,42 +17,22 @@ _FLUSHED_AT_ONCE = 2000
 _decode = msgspec.json.Decoder(Window).decode
 
 
-class OpenWindows:
+class OpenWindows(WindowSet):
     def __init__(self, ledger: Ledger, batch: Batch) -> None:
+        super().__init__()
         self._ledger, self._batch = ledger, batch
-        self._windows: dict[bytes, Window] = {}
         self._stored_apart: dict[bytes, set[int]] = {}
-        self._changed: set[bytes] = set()
-        self._timers: list[tuple[float, bytes]] = []  # a heap, in which a moved timer leaves its old entry behind
-        self.next_due = math.inf
 
     def load(self, identity: bytes, state: bytes) -> None:
-        if identity not in self._windows:
-            window = self._windows[identity] = _decode(state)
+        if identity not in self.windows:
+            window = _decode(state)
             self._stored_apart[identity] = {event.stored_as for event in window.events if event.stored_as}
-            self._set_timer(identity, window)
+            self.hold(identity, window)
 
-    def _set_timer(self, identity: bytes, window: Window) -> None:
-        if window.events:
-            heapq.heappush(self._timers, (window.due_at, identity))
-        self.next_due = self._timers[0][0] if self._timers else math.inf
-
-    async def add(self, identity: bytes, version: Version, key: str | None, cause: Cause) -> None:
-        gate, window = version.rule.gate, self._windows.get(identity)
-        assert gate
-        if window and window.events and window.kind != gate.kind:
-            for events in windows.expire(window, gate, None):
-                await self._fire(version, window, events, cause.at)
-        if window is None or not window.events:
-            window = self._windows[identity] = Window(gate.kind, version.trigger_id, key, cause.at, cause.at, [])
-        window.depth = max(window.depth, cause.depth)
-        self._batch.size += len(cause.encoded)
-        for events in gate.add(
-            window, Held(cause.at, cause.scope["event"]["topic"], len(cause.encoded), 0, Raw(cause.encoded))
-        ):
-            await self._fire(version, window, events, cause.at)
-        self._changed.add(identity)
-        self._set_timer(identity, window)
+    async def gather(self, match: Match) -> None:
+        self._batch.size += len(match.cause.encoded)
+        for window, events in self.add(match, match.cause.encoded, match.cause.depth):
+            await self._fire(match.version, window, events, match.cause.at)
 
     async def flush_batches(self, trigger_id: int, at: float) -> bool:
         """A poll has ended. False if there are more of its windows than this batch takes."""
@@ -62,7 +40,7 @@ class OpenWindows:
         for identity, state in stored:
             self.load(identity, state)
         version = self._ledger.catalog.version_at(trigger_id, at)
-        found = [item for item in self._windows.items() if item[1].trigger_id == trigger_id and item[1].events]
+        found = [item for item in self.windows.items() if item[1].trigger_id == trigger_id and item[1].events]
         flushed = 0
         for identity, window in sorted(found, key=lambda item: item[1].opened_at):
             if version and window.kind == "batch" and not self._batch.is_full:
@@ -71,28 +49,18 @@ class OpenWindows:
                 flushed += 1
         return not self._batch.is_full and (len(stored) < _FLUSHED_AT_ONCE or not flushed)
 
-    def close(self, identity: bytes) -> None:
-        if window := self._windows.get(identity):
-            window.events = []
-            self._changed.add(identity)
-
     async def expire(self, until: float) -> None:
         """Stops early if the batch fills."""
-        while self.next_due <= until and not self._batch.is_full:
-            due_at, identity = heapq.heappop(self._timers)
-            window = self._windows[identity]
-            if window.events and window.due_at == due_at:
-                self._changed.add(identity)
-                version = self._ledger.catalog.version_at(window.trigger_id, due_at)
-                if version is None or version.deleted:
-                    window.events = []
-                else:
-                    for events in windows.expire(
-                        window, version.rule.gate, version.enabled_at if version.is_enabled(due_at) else None
-                    ):
-                        await self._fire(version, window, events, due_at)
-                self._set_timer(identity, window)
-            self.next_due = self._timers[0][0] if self._timers else math.inf
+        while not self._batch.is_full and (due := self.pop_due(until)):
+            identity, window = due
+            due_at = window.due_at
+            version = self._ledger.catalog.version_at(window.trigger_id, due_at)
+            if version is None or version.deleted:
+                self.close(identity)
+                continue
+            listening_since = version.enabled_at if version.is_enabled(due_at) else None
+            for events in self.run_out(identity, version.rule.gate, listening_since):
+                await self._fire(version, window, events, due_at)
 
     async def _fire(self, version: Version, window: Window, events: list[Held], at: float) -> None:
         apart = [event.stored_as for event in events if event.stored_as]
@@ -104,8 +72,8 @@ class OpenWindows:
 
     def save(self) -> None:
         batch = self._batch
-        for identity in self._changed:
-            window = self._windows[identity]
+        for identity in self.changed:
+            window = self.windows[identity]
             inline = [event for event in window.events if not event.stored_as]
             if sum(event.size for event in inline) > _INLINE_BYTES:
                 for event in inline:

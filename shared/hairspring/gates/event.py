@@ -47,3 +47,7 @@ class Event:
             "headers": self.headers,
             "data": self.data,
         }
+
+    def scope(self) -> dict[str, Any]:
+        view = self.view()
+        return {"event": view, "events": [view]}

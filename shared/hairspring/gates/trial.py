@@ -1,13 +1,17 @@
 """Tries one event against one trigger, with no stored state, and explains the result."""
 
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 
 from hairspring.conditions import Finding
 from hairspring.gates.event import Event
-from hairspring.gates.rule import GateError, Rule
+from hairspring.gates.matches import Candidate, Occasion, match_trigger
+from hairspring.gates.rule import GateError, Inputs, Listener, Rule
 from hairspring.runs.firing import run_view
+from hairspring.runs.states import Mode
+from hairspring.templates import Scope
 
 
 class Trial(msgspec.Struct):
@@ -19,20 +23,30 @@ class Trial(msgspec.Struct):
     error: str | None = None  # why its run would fail at once
 
 
+def findings(listener: Listener, event: Event, scope: Scope) -> list[Finding]:
+    return list(listener.condition.explain(event.data, scope)) if listener.condition else []
+
+
+def trial_inputs(rule: Rule, scope: Scope, key: str | None, mode: Mode) -> Inputs:
+    """Those of a run that is not made. Raises GateError."""
+    return rule.inputs({**scope, "run": run_view(0, rule.name, key, mode, None)})
+
+
 def try_event(rule: Rule, event: Event) -> Trial:
+    """It takes the event as verified."""
     if not rule.listens_to(event.topic or ""):
         return Trial(False, [], {}, reason=f"it listens to {', '.join(rule.topics)}")
-    scope: dict[str, Any] = {"event": event.view()}
-    trial = Trial(False, list(rule.condition.explain(event.data, scope)) if rule.condition else [], {})
-    try:
-        trial.matched = rule.accepts(event, scope)
-        if not trial.matched:
-            trial.reason = "its when does not hold"
-            return trial
-        trial.key = rule.key(scope)
-        rule.business_id(scope)
-        scope["run"] = run_view(0, rule.name, trial.key, "test", None)
-        trial.inputs = rule.inputs(scope).values
-    except GateError as error:
-        trial.error = str(error)
+    cause = Occasion.of(event)
+    trial = Trial(False, findings(rule, event, cause.scope), {})
+    match = match_trigger(Candidate(0, rule), cause, False, replace(event, webhook=rule.webhook))
+    if match is None or not (match.holds or match.error):
+        trial.reason = "its when does not hold"
+        return trial
+    trial.matched, trial.key, failure = match.holds, match.key, match.error
+    if failure is None:
+        try:
+            trial.inputs = trial_inputs(rule, cause.scope, trial.key, "test").values
+        except GateError as error:
+            failure = error
+    trial.error = str(failure) if failure else None
     return trial

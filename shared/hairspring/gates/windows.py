@@ -44,6 +44,11 @@ class Window(msgspec.Struct, array_like=True):
 class Gate:
     kind: ClassVar[str]
 
+    @property
+    def holds_for(self) -> float:
+        """The longest from an event's arrival to a firing that has it."""
+        raise NotImplementedError
+
     def add(self, window: Window, event: Held) -> list[list[Held]]:
         """Changes the window, and returns the events of each firing. A window that is left empty is closed."""
         raise NotImplementedError
@@ -60,6 +65,10 @@ class DebounceGate(Gate):
     quiet: float
     longest: float
 
+    @property
+    def holds_for(self) -> float:
+        return self.quiet
+
     def add(self, window: Window, event: Held) -> list[list[Held]]:
         window.events, window.due_at = [event], min(event.at + self.quiet, window.opened_at + self.longest)
         return []
@@ -69,6 +78,10 @@ class DebounceGate(Gate):
 class SilenceGate(Gate):
     kind = "silence"
     length: float
+
+    @property
+    def holds_for(self) -> float:
+        return self.length
 
     def add(self, window: Window, event: Held) -> list[list[Held]]:
         window.events, window.due_at = [event], event.at + self.length
@@ -80,6 +93,10 @@ class BatchGate(Gate):
     kind = "batch"
     size: int
     wait: float | None
+
+    @property
+    def holds_for(self) -> float:
+        return float("inf") if self.wait is None else self.wait
 
     def add(self, window: Window, event: Held) -> list[list[Held]]:
         firings = []
@@ -100,6 +117,10 @@ class ThresholdGate(Gate):
     count: int
     within: float
 
+    @property
+    def holds_for(self) -> float:
+        return self.within
+
     def add(self, window: Window, event: Held) -> list[list[Held]]:
         while window.events and window.events[0].at + self.within <= event.at:
             del window.events[0]
@@ -113,6 +134,10 @@ class JoinGate(Gate):
     kind = "join"
     patterns: tuple[str, ...]
     within: float
+
+    @property
+    def holds_for(self) -> float:
+        return self.within
 
     def add(self, window: Window, event: Held) -> list[list[Held]]:
         fresh = [*(held for held in window.events if held.at + self.within > event.at), event]

@@ -40,6 +40,10 @@ def bounds_of(cursor: str | None, name: str) -> Bounds | None:
         raise Refusal(400, f"{name} takes a value from an earlier reply.") from None
 
 
+def extent(bounds: Bounds) -> int:
+    return sum(max(0, last - first + 1) for first, last in bounds.values())
+
+
 def moment(seconds: float) -> str:
     return instant(datetime.fromtimestamp(seconds, UTC))
 

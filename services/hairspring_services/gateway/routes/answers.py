@@ -1,16 +1,21 @@
 """Retained events, why, and plan."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import get_args
 
 from aiohttp import web
 
 from hairspring.bus.link import BusError
+from hairspring.messages.answers import Kind, Why
 from hairspring.messages.events import EventPage
-from hairspring.values import topics
-from hairspring_services.gateway.answers.archive import Archive, bounds_of
+from hairspring.values import limits, topics
+from hairspring_services.gateway.answers import finding, of_event, of_run, of_trigger
+from hairspring_services.gateway.answers.archive import Archive, bounds_of, cursor_of, extent
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.web import PAGING, Refusal, Route, page_size, parameter, sentence
+from hairspring_services.gateway.web import PAGING, Refusal, Route, number, page_size, parameter, sentence, text_of
+
+_LONGEST_SUBJECT = 2048
 
 
 @contextmanager
@@ -39,9 +44,53 @@ async def list_events(gateway: Gateway, request: web.Request) -> EventPage:
         return await archive.page(pattern, archive.since(after) if after and not within else within, size)
 
 
+async def why(gateway: Gateway, request: web.Request) -> Why:
+    """Why a trigger, run or event did what it did. If the subject names none of them, all three are null."""
+    subject = text_of(request.query.get("subject", ""), "subject", _LONGEST_SUBJECT)
+    if not subject:
+        raise Refusal(400, "subject takes an event's id, a run's id or a trigger's name.")
+    kind, pattern, trigger = (
+        parameter(request, "kind", get_args(Kind)),
+        _pattern(request),
+        parameter(request, "trigger"),
+    )
+    within = bounds_of(parameter(request, "cursor"), "cursor")
+    most = number(parameter(request, "limit"), "limit", 20, limits.PAGE)
+    if within or pattern or trigger:
+        if kind not in (None, "event"):
+            raise Refusal(400, "topic, trigger and cursor are for a question about an event.")
+        kind = "event"
+    answer = Why(subject, None, None, None, 0, 0, None)
+    if kind in (None, "trigger"):
+        answer.trigger = await of_trigger.explain(gateway, subject)
+    if kind in (None, "run") and subject.isascii() and subject.isdigit() and len(subject) < 19:
+        answer.run = await of_run.explain(gateway.database, int(subject))
+    if kind not in (None, "event"):
+        return answer
+    is_answered = bool(answer.trigger or answer.run)  # so only the newest events are looked at, for a namesake
+    found = None if within else await finding.in_inbox(gateway.database, subject, pattern)
+    with _reading_streams(), suppress(*((BusError,) if found or is_answered else ())):
+        archive = await Archive.open(gateway.database, gateway.bus)
+        left = archive.bounds
+        if found is None:
+            found, left = await finding.in_streams(archive, subject, pattern, within, 0.02 if is_answered else 0.5)
+        answer.retained, answer.unsearched, answer.next = extent(archive.bounds), extent(left), cursor_of(left)
+    if found:
+        answer.event = await of_event.explain(gateway.database, gateway.versions, found, trigger, most)
+    return answer
+
+
 _TOPIC = {"topic": "Only events on this topic, which may hold wildcards."}
 _AFTER = {"after": "An earlier page's `latest`: only what has come since."}
+_WHY = {
+    "subject": "An event's id, a run's id or a trigger's name.",
+    "kind": "`event`, `run` or `trigger`; any of them unless given.",
+    "trigger": "Only this trigger's verdict on the event.",
+    "limit": "How many verdicts at most: 20 unless given, and up to 1,000.",
+    "cursor": "The last reply's `next`, or a listed event's `cursor`.",
+}
 
 ROUTES = [
+    Route("GET", "/v1/why", why, Why, query=_WHY | _TOPIC),
     Route("GET", "/v1/events", list_events, EventPage, query=_TOPIC | _AFTER | PAGING),
 ]

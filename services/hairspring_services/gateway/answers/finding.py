@@ -1,0 +1,66 @@
+"""Finding an event by its id: in the inbox, and then in the streams, newest first."""
+
+import re
+import time
+from typing import NamedTuple
+
+from hairspring.bus import decoding
+from hairspring.bus.history import Retained
+from hairspring.bus.reader import Message
+from hairspring.bus.scanning import NewestFirst
+from hairspring.store.database import Database
+from hairspring.values import topics
+from hairspring_services.gateway.answers.archive import Archive, Bounds
+from hairspring_services.gateway.answers.pacing import Pace
+
+_FIRST_WINDOW = 16  # a search that is given an event's own cursor ends at once
+_PLACE = re.compile(r"([0-9]{1,18})-([0-9]{19})")  # the id of an event that came with none
+_UNESCAPED = re.compile(r"[\w.~:@/-]+", re.ASCII)
+
+
+class Found(NamedTuple):
+    retained: Retained
+    message: Message | None  # None while it is only in the inbox
+
+
+async def in_inbox(database: Database, event_id: str, pattern: str | None) -> Found | None:
+    """Among the rows that the stream has no copy of yet."""
+    row = await database.fetchrow(
+        """select id, revision, date_part('epoch', accepted_at) as accepted_at, depth, topic, event_id, webhook,
+                  trigger_id, headers, body
+           from hairspring.inbox where sent_sequence = 0 and event_id = $1 and topic <> '' order by id desc limit 1""",
+        event_id,
+    )
+    if row is None or (pattern and not topics.matches(pattern, row["topic"])):
+        return None
+    return Found(
+        Retained(decoding.from_inbox(row), len(row["body"]), row["id"], row["revision"], row["trigger_id"]), None
+    )
+
+
+async def in_streams(
+    archive: Archive, event_id: str, pattern: str | None, within: Bounds | None, seconds: float
+) -> tuple[Found | None, Bounds]:
+    """Also returns what is left to search."""
+    if within is None and (place := _PLACE.fullmatch(event_id)):
+        there = dict.fromkeys(archive.bounds, (int(place[1]), int(place[1])))
+        if found := (await in_streams(archive, event_id, pattern, there, seconds))[0]:
+            return found, {}
+    walk, pace = NewestFirst(archive.stretches(within, pattern), _FIRST_WINDOW, seconds), Pace()
+    text, is_plain = event_id.encode(), bool(_UNESCAPED.fullmatch(event_id))
+    deadline = time.monotonic() + 2 * seconds
+    while message := await walk.take():
+        # Decoding costs many times what reading does, so it is spared where the id cannot be in the message.
+        headers = message.headers or b""
+        if (
+            text in headers
+            or (b"%" in headers and not is_plain)
+            or b"specversion" in message.body
+            or event_id.endswith(f"-{message.time}")
+        ) and ((read := archive.read(message, pattern)) and read.event.id == event_id):
+            return Found(read, message), walk.unread
+        if pace.is_due:
+            await pace.rest()
+            if time.monotonic() > deadline:
+                break
+    return None, walk.unread

@@ -1,0 +1,91 @@
+"""What a run waits for and until when, or why it ended."""
+
+from asyncpg import Record
+
+from hairspring.messages.answers import RunAnswer, RunBrief, Wait
+from hairspring.messages.api import RunView
+from hairspring.store.database import Database
+from hairspring.values.data import excerpt
+from hairspring_services.gateway.answers.traces import BRIEF, brief
+from hairspring_services.gateway.views import reasons, runs
+from hairspring_services.gateway.views.paging import instant
+
+_LIVE = f"""
+    select r.stage::text, r.trigger_id, r.key_hash, r.due_at, r.expires_at, (t.policy).shared_as, {reasons.COLUMNS}
+    from hairspring.live_runs r join hairspring.triggers t on t.id = r.trigger_id {reasons.JOINS} where r.id = $1"""
+# The trigger itself, and those that share its concurrency.
+_SHARING = """(select id as sharer from hairspring.triggers
+               where id = $2 or (policy).shared_as = $3 and (policy).shared_as is not null) sharing"""
+_STARTED = "'{running,sleeping,paused,resumable}'"
+_AHEAD_IN_KEY = f"""
+    select r.* from {_SHARING}, unnest({_STARTED}::hairspring.stage[] || '{{ready,queued}}') s, lateral (
+        select {BRIEF} from hairspring.live_runs
+        where key_scope = $4::bigint # sharer and stage = s and id <> $1 and (id < $1 or s <> 'queued') order by id limit 5) r
+    order by id limit 5"""
+_AHEAD_IN_LANE = f"""
+    select r.* from {_SHARING}, unnest({_STARTED}::hairspring.stage[]) s, lateral (
+        select {BRIEF} from hairspring.live_runs where stage = s and trigger_id = sharer and id <> $1 order by id limit 5) r
+    order by id limit 5"""
+
+
+def brief_of(run: RunView) -> RunBrief:
+    return RunBrief(run.id, run.state, run.reason, run.event_id, run.created_at)
+
+
+async def explain(database: Database, run_id: int) -> RunAnswer | None:
+    run = await runs.one(database, run_id)
+    if run is None:
+        return None
+    waiting, failed = (
+        [Wait(step.id, step.kind, step.error) for step in run.steps or () if step.state == state]
+        for state in ("waiting", "failed")
+    )
+    answer = RunAnswer(_summary(run), brief_of(run), run.trigger, _cause(run), None, None, None, [], failed, [])
+    if not run.finished_at and (row := await database.fetchrow(_LIVE, run_id)):
+        answer.waiting_steps, answer.until, answer.ahead = (
+            waiting,
+            _until(row, run),
+            await _ahead(database, run_id, row),
+        )
+        answer.expires_at = instant(row["expires_at"]) if row["expires_at"] and not run.started_at else None
+        stops_at = await database.fetchval("select min(due_at) from hairspring.deadlines where run_id = $1", run_id)
+        answer.stops_at = stops_at and instant(stops_at)
+    return answer
+
+
+def _until(row: Record, run: RunView) -> str | None:
+    if row["due_at"]:
+        return instant(row["due_at"])
+    # Several limits can be shut at once, and the reason names the one that counts.
+    times = (instant(row[name]) for name in ("key_opens_at", "held_until", "shared_opens_at") if row[name])
+    return next((at for at in times if at in (run.reason or "")), None)
+
+
+async def _ahead(database: Database, run_id: int, row: Record) -> list[RunBrief]:
+    sharing = run_id, row["trigger_id"], row["shared_as"]
+    if row["stage"] == "queued":
+        return list(map(brief, await database.fetch(_AHEAD_IN_KEY, *sharing, row["key_hash"])))
+    if row["stage"] == "ready" and row["held_by"] == "concurrency":
+        return list(map(brief, await database.fetch(_AHEAD_IN_LANE, *sharing)))
+    return []
+
+
+def _summary(run: RunView) -> str:
+    steps = ", ".join(step.id for step in run.steps or () if step.state == "running")
+    opening = {
+        "pending": "It has not started",
+        "running": f"It is running {steps}" if steps else "It is under way",
+        "paused": "It is paused",
+        "stopped": "It was stopped",
+        "skipped": "It was skipped",
+    }.get(run.state, f"It {run.state}")
+    return f"{opening}: {run.reason.rstrip('.')}." if run.reason else f"{opening}."
+
+
+def _cause(run: RunView) -> str:
+    if run.scheduled_for:
+        return f"{'a backfill of ' if run.backfill else ''}its schedule, for {run.scheduled_for}"
+    if run.event and run.event.get("topic"):
+        others = f", the last of {len(run.events):,}" if run.events else ""
+        return f"the event {excerpt(run.event['id'])!r} on {excerpt(run.event['topic'], 255)}{others}"
+    return "a test, by hand" if run.mode == "test" else "no event: it was fired by hand, by a queue or by another run"

@@ -1,0 +1,119 @@
+"""The triggers that listen for events, as they stood at a revision."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+from asyncpg import Record
+
+from hairspring.bus.reader import Message
+from hairspring.bus.stream import OWN
+from hairspring.definitions.fields import listed
+from hairspring.definitions.settings import Defaults
+from hairspring.definitions.triggers import Trigger
+from hairspring.gates.matches import Candidate
+from hairspring.gates.rule import Listener, Rule
+from hairspring.gates.waits import event_waits
+from hairspring.store.database import Database
+from hairspring_services.gateway.answers.pacing import Pace
+from hairspring_services.gateway.applying.policies import replay_start
+
+_PAGE = 1000
+_decode_trigger = msgspec.json.Decoder(Trigger).decode
+_decode_defaults = lru_cache(maxsize=16)(msgspec.json.Decoder(Defaults).decode)
+
+# Those in force at $1 or now, and the first of each trigger made since that replays.
+_IDS = """
+    select coalesce(array_agg(v.id) filter (where v.from_revision <= $1), '{}') as past,
+           coalesce(array_agg(v.id) filter (where v.from_revision > $1), '{}') as later,
+           coalesce(array_agg(v.id) filter (where v.until_revision is not null), '{}') as ended
+    from hairspring.trigger_versions v
+    where (v.until_revision is null or v.until_revision > $1 and (v.from_revision <= $1 or v.spec like '%"since"%'))
+      and ($2::text is null or v.trigger_id in (select id from hairspring.triggers where name = $2))"""
+_VERSIONS = """
+    select v.id, v.trigger_id, t.name, v.spec, v.context, v.enabled, v.disable_at, v.created_at,
+           not exists (select from hairspring.trigger_versions where trigger_id = v.trigger_id and id < v.id) as is_first,
+           case when w.spec like '%"wait_for"%' then w.spec end as waiting
+    from hairspring.trigger_versions v
+    join hairspring.triggers t on t.id = v.trigger_id
+    join hairspring.workflow_versions w on w.id = v.workflow_version_id
+    where v.id = any($1)"""
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Version(Candidate):
+    id: int
+    enabled: bool
+    created_at: float
+    replays_from: float  # infinity, but for the first version of a trigger with `since`
+    waits: list[Listener]
+    patterns: tuple[str, ...]  # all that it hears, in any way
+
+
+@dataclass(slots=True)
+class Standing:
+    past: list[Version]  # in force at the revision
+    later: list[Version]
+    ended: set[int]
+    webhooks: list[str]
+
+
+class Versions:
+    """A version never changes, so those of the last question are kept compiled for the next."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._compiled: dict[int, Version] = {}
+
+    async def at(self, revision: int, trigger: str | None) -> Standing:
+        ids = await self._database.fetchrow(_IDS, revision, trigger)
+        assert ids
+        wanted, pace = [*ids["past"], *ids["later"]], Pace()
+        known = {id: version for id in wanted if (version := self._compiled.get(id))}
+        missing = [id for id in wanted if id not in known]
+        for start in range(0, len(missing), _PAGE):
+            for row in await self._database.fetch(_VERSIONS, missing[start : start + _PAGE]):
+                known[row["id"]] = _compile(row)
+                await pace.rest()
+        if trigger is None:
+            self._compiled = known
+        webhooks = await self._database.fetchval(
+            "select webhooks from hairspring.revisions where webhooks is not null and id <= $1 order by id desc limit 1",
+            revision,
+        )
+        past, later = ([known[id] for id in sorted(ids[name]) if id in known] for name in ("past", "later"))
+        return Standing(past, later, set(ids["ended"]), webhooks or [])
+
+
+def _compile(row: Record) -> Version:
+    trigger, defaults = _decode_trigger(row["spec"]), _decode_defaults(row["context"])
+    rule = Rule(row["name"], trigger, {}, defaults.timezone)
+    since = replay_start(trigger, defaults, row["created_at"]) if row["is_first"] else None
+    waits = [
+        Listener(listed(wait.topic or []), wait.condition, wait.key, defaults.timezone)
+        for wait in (event_waits(row["waiting"]) if row["waiting"] else ())
+    ]
+    return Version(
+        row["trigger_id"],
+        rule,
+        row["disable_at"] or math.inf,
+        id=row["id"],
+        enabled=row["enabled"],
+        created_at=row["created_at"],
+        replays_from=math.inf if since is None else since,
+        waits=waits,
+        patterns=tuple(topic for listener in (rule, rule.canceller, *waits) if listener for topic in listener.topics),
+    )
+
+
+async def revision_of(database: Database, message: Message) -> int:
+    """The last whose mark the message is after; or -1 if its stream was not being read then."""
+    row = await database.fetchrow(
+        """select id, stream_marks ? $1 as reads from hairspring.revisions
+           where $2 > case when $1 = '' then mark_sequence else coalesce((stream_marks -> $1 -> 0)::bigint, 0) end
+              or $3 > case when $1 = '' then mark_time else coalesce((stream_marks -> $1 -> 1)::bigint, 0) end
+           order by id desc limit 1""",
+        *(message.stream, message.sequence, message.time),
+    )
+    return row["id"] if row and (message.stream == OWN or row["reads"]) else -1
