@@ -110,6 +110,14 @@ def _add_definitions(commands: Any) -> None:
 
 
 def _add_answers(commands: Any) -> None:
+    why = _command(commands, "why", "why:why", "say why something fired, did not fire, or is waiting")
+    why.add_argument("subject", metavar="ID_OR_NAME", help="an event's id, a run's id or a trigger's name")
+    why.add_argument("--kind", type=str.lower, choices=("event", "run", "trigger"), help="(default: whichever it is)")
+    why.add_argument("--topic", metavar="PATTERN", help="look for the event only on this topic, which is quicker")
+    why.add_argument("--trigger", metavar="NAME", help="only this trigger's verdict on the event")
+    why.add_argument("--limit", type=_number(1000), default=10, help="at most this many verdicts (default: 10)")
+    why.add_argument("--cursor", help="search on from where an earlier answer stopped")
+
     group = commands.add_parser("events", help="list retained events").add_subparsers(metavar="ACTION", required=True)
     listing = _command(group, "list", "events:list_events", "list retained events, newest first")
     listing.add_argument("--topic", metavar="PATTERN", help="may hold the wildcards * and >")

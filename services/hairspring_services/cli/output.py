@@ -45,6 +45,17 @@ def print_list(items: list[Any], as_json: bool, columns: dict[str, str], if_empt
         print(if_empty)
 
 
+def print_findings(tests: list[dict[str, Any]]) -> None:
+    def short(value: Any) -> str:
+        return data.excerpt(data.encode(value).decode(), 100)
+
+    rows = (
+        ("pass" if test["passed"] else "FAIL", test["path"], short(test["test"]), f"found {short(test['found'])}")
+        for test in tests
+    )
+    print_table((), rows, indent="  ")
+
+
 def print_yaml(value: Any) -> None:
     from hairspring.definitions.yaml_writer import write_yaml
 

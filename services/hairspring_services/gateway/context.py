@@ -1,9 +1,12 @@
 """What the routes work with."""
 
+import asyncio
+
 from hairspring.runtime.service import Service
 from hairspring.store.timings import Eras
 from hairspring_services.gateway.access.keyring import Keyring
 from hairspring_services.gateway.access.passes import Passes
+from hairspring_services.gateway.answers.versions import Versions
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.intake import Intake
 from hairspring_services.gateway.item_desk import ItemDesk
@@ -22,4 +25,6 @@ class Gateway:
         self.intake = Intake(service)
         self.items = ItemDesk(service)
         self.claims, self.reports = Claims(service), Reports(service)
+        self.versions = Versions(service.database)
+        self.planning = asyncio.Lock()  # one plan at a time, which bounds their memory
         self.webhooks = Webhooks(service.database)

@@ -44,8 +44,7 @@ class Cause:
 
     @classmethod
     def of(cls, event: Event) -> "Cause":
-        view = event.view()
-        return cls({"event": view, "events": [view]}, event.arrived_at, event.time, event.depth)
+        return cls(event.scope(), event.arrived_at, event.time, event.depth)
 
     @property
     def encoded(self) -> bytes:
@@ -107,7 +106,7 @@ class Batch:
             data.excerpt(event["topic"] or "", limits.TOPIC_BYTES),
             data.excerpt(event["id"], limits.EVENT_ID_BYTES),
         )
-        self.drops.append((version.trigger_id, event_id, topic, reason, data.excerpt(detail, 1000)))
+        self.drops.append((version.trigger_id, event_id, topic, reason, data.excerpt(detail, 1000), cause.at))
 
     def cancel(self, version: Version, key: str, reason: str) -> None:
         self.cancellations.append((version.trigger_id, key_hash(key), key, self.last_id, reason))

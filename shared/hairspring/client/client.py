@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, Self
 from uuid import uuid4
@@ -57,6 +57,26 @@ class Client:
     def events(self, *, topic: str | None = None, limit: int | None = None) -> AsyncIterator[Json]:
         """Retained events, newest first. `topic` may hold wildcards."""
         return self._items("events", limit=limit, topic=topic)
+
+    async def why(
+        self,
+        subject: str,
+        *,
+        kind: str | None = None,
+        topic: str | None = None,
+        trigger: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+        progress: Callable[[Json], None] | None = None,
+    ) -> Json:
+        """Its `trigger`, `run` and `event` explain each thing of that name or id. `progress` follows a long search."""
+        query = {"subject": subject, "kind": kind, "topic": topic, "trigger": trigger, "limit": limit}
+        while True:
+            answer = await self._json("GET", "why", query={**query, "cursor": cursor})
+            if answer["trigger"] or answer["run"] or answer["event"] or not (cursor := answer["next"]):
+                return answer
+            if progress:
+                progress(answer)
 
     async def apply(
         self,

@@ -167,7 +167,8 @@ create table hairspring.drops (
     event_id text not null,
     topic text not null,
     reason text not null,
-    detail text not null
+    detail text not null,
+    arrived_at float8  -- tells an event from its repeats
 );
 create index drops_by_trigger on hairspring.drops (trigger_id, id);
 create index drops_by_time on hairspring.drops (dropped_at);

@@ -8,7 +8,7 @@ create type hairspring.new_run as (
 );
 create type hairspring.new_body as (id bigint, event bytea);
 create type hairspring.new_sighting as (fingerprint bytea, run_id bigint, expires_at float8, replaces boolean);
-create type hairspring.new_drop as (trigger_id integer, event_id text, topic text, reason text, detail text);
+create type hairspring.new_drop as (trigger_id integer, event_id text, topic text, reason text, detail text, arrived_at float8);
 -- Stops the key's runs up to and including this one.
 create type hairspring.cancellation as (trigger_id integer, key_hash bigint, key text, last_run_id bigint, reason text);
 -- A window with no state has closed.
@@ -67,7 +67,7 @@ begin
         insert into hairspring.sightings select encode(fingerprint, 'hex')::uuid, run_id, to_timestamp(expires_at) from unnest(seen);
     end if;
     if cardinality(drops) > 0 then
-        insert into hairspring.drops (trigger_id, event_id, topic, reason, detail) select * from unnest(drops);
+        insert into hairspring.drops (trigger_id, event_id, topic, reason, detail, arrived_at) select * from unnest(drops);
     end if;
     if cardinality(new_marks) > 0 then
         insert into hairspring.marks select encode(fingerprint, 'hex')::uuid, trigger_id, state from unnest(new_marks)
