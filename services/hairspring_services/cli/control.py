@@ -23,6 +23,8 @@ async def control(arguments: Namespace) -> None:
         arguments.refuse("say which runs: their ids, --trigger or --state")
     if action == "release":
         options = {"step": arguments.step, "data": parse_argument(arguments.data, "--data")}
+    elif action == "rollback":
+        options = {"forget_records": arguments.forget_records}
     async with Client() as client:
         if len(ids) == 1 and not (arguments.trigger or arguments.state):
             run = await client.control_run(action, ids[0], **options)

@@ -37,7 +37,7 @@ def print_run(run: dict[str, Any], as_json: bool) -> None:
 
 
 def _result(step: dict[str, Any]) -> Any:
-    return step["error"] or (step["attempts"] and step["attempts"][-1]["log"]) or step["output"]
+    return step["error"] or step["records"] or (step["attempts"] and step["attempts"][-1]["log"]) or step["output"]
 
 
 def _short(value: Any) -> str:

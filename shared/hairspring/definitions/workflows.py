@@ -1,7 +1,7 @@
 """Workflows: inputs, and the steps that use them."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
@@ -12,6 +12,7 @@ from hairspring.definitions.graph import ancestors, needs_of
 from hairspring.definitions.limits import Rates, Retry
 from hairspring.definitions.problems import Path
 from hairspring.definitions.queues import Enqueue
+from hairspring.definitions.records import Audience, RecordsFrom
 from hairspring.definitions.scopes import FIRING, Names, template_faults
 from hairspring.definitions.steps.email import Email
 from hairspring.definitions.steps.http import Http
@@ -25,7 +26,7 @@ from hairspring.templates import TemplateError
 from hairspring.values import limits
 from hairspring.values.data import suggest, type_name
 
-KINDS = ("http", "sql", "publish", "task", "email", "notify", "enqueue", "set", "fail", "wait", "wait_for")
+KINDS = ("http", "sql", "publish", "task", "email", "notify", "enqueue", "set", "fail", "wait", "wait_for", "audience")
 # The other kinds would store what they render.
 _KINDS_WITH_SECRETS = ("http", "sql")
 
@@ -68,18 +69,8 @@ class Repeat(Spec, frozen=True):
     every: Span
 
 
-class FromQueue(Spec, frozen=True):
-    """Takes items until the queue is drained."""
-
-    unavailable: ClassVar = ("audience", "channel", "states", "not_states", "older_than")
-
-    queue: Name
-
-
 class Step(Spec, frozen=True, rename={"condition": "if"}):
     """One thing that a workflow does."""
-
-    unavailable: ClassVar = ("audience", "channel")
 
     id: Name
     description: str = ""
@@ -89,7 +80,8 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     needs: Name | list[Name] | None = None
     on_error: Literal["fail", "continue"] = "fail"
     repeat: Repeat | None = None
-    for_each: Text | Some[Any] | FromQueue | None = None
+    for_each: Text | Some[Any] | RecordsFrom | None = None
+    channel: Name | None = None
     parallel: Annotated[int, Meta(ge=1, le=1000)] | None = None
     rate_limit: Rates | None = None
     http: Http | UnsetType = UNSET
@@ -103,6 +95,7 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     fail: Text | UnsetType = UNSET
     wait: Wait | UnsetType = UNSET
     wait_for: WaitFor | UnsetType = UNSET
+    audience: Audience | UnsetType = UNSET
 
     @staticmethod
     def stand_in(at: Path) -> dict[str, Any]:
@@ -112,6 +105,11 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     def kinds(self) -> list[str]:
         return [kind for kind in KINDS if getattr(self, kind) is not UNSET]
 
+    @property
+    def stored_records(self) -> RecordsFrom | None:
+        """Its for_each, if that goes through an audience or a channel."""
+        return self.for_each if isinstance(self.for_each, RecordsFrom) and self.for_each.queue is None else None
+
     def faults(self) -> Faults:
         if not self.kinds:
             yield (), f"needs something to do: {', '.join(KINDS)}"
@@ -120,6 +118,10 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
         for name in ("parallel", "rate_limit"):
             if getattr(self, name) and self.for_each is None:
                 yield (name,), f"{name} applies to the records of a for_each"
+        if self.channel and not self.stored_records:
+            yield ("channel",), "fulfils records that have ids; give the step a for_each over an audience or a channel"
+        if self.audience is not UNSET and self.for_each is not None:
+            yield ("for_each",), "an audience step selects records once; put the for_each on a later step"
 
     def template_faults(self, names: Names) -> Faults:
         if isinstance(self.for_each, str):
@@ -138,6 +140,11 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
             if kind == "wait_for":  # its templates are over the incoming event, and it checks them itself
                 continue
             action = msgspec.to_builtins(getattr(self, kind))
+            if kind == "audience":
+                for name, value in action.items():
+                    more: Names = {"id": {"record": None}, "params": {"secrets": None}}.get(name, {})
+                    yield from template_faults(value, (kind, name), {**names, **more})
+                continue
             yield from template_faults(action, (kind,), with_secrets if kind in _KINDS_WITH_SECRETS else names)
 
 
@@ -162,6 +169,10 @@ class Workflow(Spec, frozen=True, rename={"cleanup": "finally"}):
         return {step.id for _, step in self.placed_steps if step.on_error == "continue"}
 
     @property
+    def channels(self) -> list[str]:
+        return list(dict.fromkeys(step.channel for _, step in self.placed_steps if step.channel))
+
+    @property
     def placed_steps(self) -> list[tuple[Path, Step]]:
         """Every step, with its path in the workflow."""
         sections = (("steps", self.steps), ("finally", self.cleanup))
@@ -171,17 +182,25 @@ class Workflow(Spec, frozen=True, rename={"cleanup": "finally"}):
         needs = needs_of([(step.id, step.needs) for step in self.steps])
         before = ancestors(needs)
         earlier: set[str] = set()
+        audiences = {step.id for step in self.steps if step.audience is not UNSET or not step.kinds}
         for at, step in self.placed_steps:
             names: Names = {**FIRING, "inputs": self.inputs, "steps": before[step.id] if at[0] == "steps" else earlier}
             if at[0] == "finally":
                 names = {**names, "run": (*(FIRING["run"] or ()), "state", "reason")}
                 if step.needs is not None:
                     yield (*at, "needs"), "the steps of finally run in order"
+                if step.audience is not UNSET:
+                    yield (*at, "audience"), "cannot be selected in finally; select it among the steps"
             elif step.needs is not None:
                 for name in needs[step.id] - needs.keys():
                     yield (*at, "needs"), f"there is no step {name!r}{suggest(name, needs)}"
                 if step.id in before[step.id]:
                     yield (*at, "needs"), f"makes a cycle: {step.id!r} would wait for itself"
+            if (source := step.stored_records) and source.audience:
+                usable = audiences.intersection(names["steps"] or ())
+                if source.audience not in usable:
+                    message = f"no earlier audience step has the id {source.audience!r}"
+                    yield (*at, "for_each", "audience"), message + suggest(source.audience, usable)
             for path, message in step.template_faults(names):
                 yield (*at, *path), message
             if step.id in earlier:

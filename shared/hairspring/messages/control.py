@@ -20,7 +20,10 @@ ACTIONS: dict[Action, str] = {
 
 
 class Control(Struct, forbid_unknown_fields=True):
-    """`step` and `data` are for a release: which wait, if not all, and what stands for the event's data."""
+    """`step` and `data` are for a release: which wait, if not all, and what stands for the event's data.
+
+    `forget_records` is for a rollback: the records that the runs fulfilled lose their states, and can be fulfilled again.
+    """
 
     step: str | None = None
     data: Any = None

@@ -16,6 +16,7 @@ from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.control.waiting import releasable
 
 NO_SUCH_RUN = "there is no such run"
+_FORGOTTEN_AT_ONCE = 20_000
 _STAGES = """
     select id, stage::text from hairspring.live_runs where id = any($1)
     union all
@@ -38,6 +39,8 @@ async def carry_out(gateway: Gateway, order: Order, ids: list[int]) -> dict[int,
         body = data.encode(RetryRequest(ids, order.request or uuid4()))
         reply = await ask_evaluator(gateway.bus, "retry", body, RetryReply, "Look at the runs before asking again.")
         done, reasons = reply.done, reply.refusals
+    elif order.action == "rollback":
+        done = await _roll_back(gateway, order, ids)
     else:
         done = await _control(gateway, order, ids)
     if not (refused := set(ids) - set(done)):
@@ -59,10 +62,22 @@ async def _control(gateway: Gateway, order: Order, ids: list[int]) -> list[int]:
     why = f"it was {'killed' if action == 'kill' else 'stopped'} by hand"
     query = "select hairspring.control_runs($1, $2, $3, $4, $5)"
     done: list[int] = await database.fetchval(query, action, ids, entry, why, order.request)
-    if done and action != "rollback":
+    if done:
         await gateway.bus.hint("runs")
         await gateway.bus.hint("mail")
         await gateway.bus.hint("timers")
+    return done
+
+
+async def _roll_back(gateway: Gateway, order: Order, ids: list[int]) -> list[int]:
+    """If this is cut short, the clock forgets the rest."""
+    forget = order.options.forget_records
+    query = "select hairspring.discard_records(hairspring.control_runs('rollback', $1, null, null, $2), $3)"
+    done: list[int] = await gateway.database.fetchval(query, ids, order.request, forget)
+    while forget and await gateway.database.fetchval(
+        "select hairspring.forget_records($1, $2)", done, _FORGOTTEN_AT_ONCE
+    ):
+        pass
     return done
 
 

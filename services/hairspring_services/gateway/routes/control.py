@@ -26,8 +26,8 @@ _REFUSALS_SHOWN = 100
 
 
 def _order(action: Action, options: Control, request: web.Request) -> Order:
-    if options.forget_records:
-        raise Refusal(400, "forget_records is not available in this release.")
+    if options.forget_records and action != "rollback":
+        raise Refusal(400, "Only a rollback takes forget_records.")
     if action != "release" and (options.step is not None or options.data is not None):
         raise Refusal(400, "Only a release takes step and data.")
     key = text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key")

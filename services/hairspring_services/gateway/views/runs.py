@@ -10,7 +10,7 @@ from hairspring.runs.journal import decode_journal
 from hairspring.runs.states import ENDINGS, STATE_OF
 from hairspring.store.database import Database
 from hairspring.values import data
-from hairspring_services.gateway.views import reasons
+from hairspring_services.gateway.views import reasons, records
 from hairspring_services.gateway.views.paging import instant, paged
 from hairspring_services.gateway.views.steps import Outline, outlines, step_views
 
@@ -23,7 +23,7 @@ _DETAILS = f"""
            (select name from hairspring.workflow_versions where id = v.workflow_version_id) as workflow,
            case when r.weight <= $1 then r.firing end as firing,
            case when r.weight <= $1 then coalesce(r.journal, hairspring.journal_of(r.id), '') end as journal,
-           {reasons.COLUMNS}
+           {records.COUNTS}, {reasons.COLUMNS}
     from picked r
     join hairspring.triggers t on t.id = r.trigger_id
     join hairspring.trigger_versions v on v.id = r.version_id {reasons.JOINS}
@@ -90,6 +90,7 @@ def _view(row: Record, known: Mapping[int, Outline]) -> RunView:
         created_at=instant(row["created_at"]),
         started_at=row["started_at"] and instant(row["started_at"]),
         finished_at=row["finished_at"] and instant(row["finished_at"]),
+        records=records.counts_of(row),
     )
     if row["firing"] is not None:
         firing = decode_firing(row["firing"])

@@ -42,17 +42,19 @@ def step_views(outline: Outline, journal: list[Entry], is_running: bool) -> list
         progress.absorb(entry)
         if entry.state in ("succeeded", "failed", "stopped", "waiting", "repeating"):
             step = steps[entry.step]
-            if entry.item is not None or not progress.of(entry.step).finished:  # else it only sums up the records
+            known = progress.of(entry.step)
+            if entry.item is not None or not (known.finished or known.tally):  # else it only sums up the records
                 latest[entry.step, entry.item] = _note_attempt(step, entry, latest.get((entry.step, entry.item)))
             step.error = entry.error
 
     for step in steps.values():
         known = progress.of(step.id)
+        step.records = known.tally.output if known.tally else None
         units = [known.whole, *known.open.values()]
         if result := known.whole.result:
             step.state, step.output, step.error = result.state, result.output, result.error  # type: ignore[assignment]
         elif any(unit.pause and not unit.answer for unit in units) or (
-            not is_running and (known.open or known.finished)
+            not is_running and (known.open or known.finished or known.tally)
         ):
             step.state = "waiting"
     if is_running:

@@ -3,19 +3,29 @@
 import math
 from typing import NamedTuple
 
+from hairspring.definitions.records import RecordsFrom
 from hairspring.runs.progress import Unit
 from hairspring.runs.states import Ending
 from hairspring.values.times import format_instant
 from hairspring_services.workflow_runner.engine import attempts
-from hairspring_services.workflow_runner.engine.for_each import Records
+from hairspring_services.workflow_runner.engine.for_each import ListedRecords, Records, SourcedRecords
 from hairspring_services.workflow_runner.engine.plans import PlannedStep
 from hairspring_services.workflow_runner.engine.run import Run
+from hairspring_services.workflow_runner.engine.stored import StoredRecords
+from hairspring_services.workflow_runner.records.base import RecordSource
 
 
 class Work(NamedTuple):
     step: PlannedStep
     unit: Unit
     halt: int
+
+
+def _records_of(run: Run, step: PlannedStep) -> Records:
+    assert step.for_each
+    if isinstance(source := step.for_each.records, RecordsFrom):
+        return StoredRecords(run, step, source)
+    return SourcedRecords(run, step, source) if isinstance(source, RecordSource) else ListedRecords(run, step, source)
 
 
 class Agenda:
@@ -35,6 +45,17 @@ class Agenda:
     @property
     def has_records(self) -> bool:
         return bool(self._records)
+
+    @property
+    def awaits_answers(self) -> bool:
+        """Whether a record is waiting for one that is likely to come soon, as a task's is."""
+        return any(records.awaits_answers for records in self._records.values())
+
+    @property
+    def lacks_input(self) -> bool:
+        """Whether that is all that it waits for. A paused run is woken by no timer, and by no answer."""
+        lacking = [records.lacks_input for records in self._records.values()]
+        return any(lacking) and all(lacking) and not any(step.whole.pause for step in self._progress.steps.values())
 
     def ending(self) -> tuple[Ending, str | None]:
         if stop := self._progress.stop:
@@ -71,6 +92,8 @@ class Agenda:
         results = self._run.results
         if results:
             self._left = [step for step in self._left if step.id not in results]
+            if self._records:
+                self._records = {name: records for name, records in self._records.items() if name not in results}
         if not self._left and not self._cleaning:
             self._cleaning, self._left = True, self._run.plan.steps.cleanup
             if self._left:
@@ -85,7 +108,7 @@ class Agenda:
         known = self._progress.steps.get(step.id)
         if known is None:
             return False
-        if known.whole.busy or known.whole.pause or known.open or step.id in self._records:
+        if known.whole.busy or known.whole.pause or known.open or known.tally or step.id in self._records:
             return True
         return any(unit.result for unit in known.finished.values())
 
@@ -105,7 +128,7 @@ class Agenda:
         if not step.for_each:
             return [Work(step, whole, halt)] if self._is_due(step, whole, halt, now) else []
         try:
-            records = self._records.get(step.id) or self._records.setdefault(step.id, Records(self._run, step))
+            records = self._records.get(step.id) or self._records.setdefault(step.id, _records_of(self._run, step))
             units = [unit for unit in await records.open_units(halt) if self._is_due(step, unit, halt, now)]
         except ValueError as error:
             attempts.give_up(self._run, step, whole, str(error))

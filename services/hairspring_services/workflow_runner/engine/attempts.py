@@ -5,6 +5,7 @@ import random
 import time
 
 import structlog
+from msgspec import Raw
 
 from hairspring.runs.journal import Entry
 from hairspring.runs.outcomes import Done, Failed, Outcome, Sleep, retry_delay
@@ -14,6 +15,7 @@ from hairspring.values import data
 from hairspring.values.times import format_duration
 from hairspring_services.workflow_runner.engine.plans import PlannedStep
 from hairspring_services.workflow_runner.engine.run import Run
+from hairspring_services.workflow_runner.records import effects as stored
 from hairspring_services.workflow_runner.records.base import Record, RecordSource
 from hairspring_services.workflow_runner.steps.base import Attempt
 
@@ -80,10 +82,11 @@ async def attempt(run: Run, step: PlannedStep, unit: Unit, halt: int) -> None:
 async def _perform(run: Run, step: PlannedStep, facts: Attempt) -> Outcome:
     executor, timeout = step.executor, step.timeout
     try:
-        if run.firing.mode == "test":
+        if run.firing.mode == "test" and not executor.only_reads:
             return await executor.rehearse(facts)
         if executor.calls_out:
-            async with asyncio.timeout(timeout := timeout or _CALL_SECONDS) as call:
+            timeout = timeout or _CALL_SECONDS
+            async with asyncio.timeout(None if executor.only_reads and executor.times_itself else timeout) as call:
                 run.calls.add(call)
                 try:
                     return await executor.perform(facts)
@@ -138,15 +141,34 @@ def _interrupt(run: Run, step: PlannedStep, facts: Attempt, halt: int) -> None:
 
 def _end(run: Run, step: PlannedStep, facts: Attempt, entry: Entry, outcome: Done | Failed | None) -> None:
     """The unit's last entry. Raises ValueError if its output is past a limit."""
-    encoded, unit = run.encode(entry.output) if entry.output is not None else None, facts.unit
-    if (
-        step.for_each
-        and isinstance(step.for_each.records, RecordSource)
-        and unit.item is not None
-        and run.firing.mode != "test"
-    ):
-        run.effects += step.for_each.records.settle(facts, Record(unit.item, unit.data), outcome)
-    run.note(_stamp(step, facts, entry), encoded)
+    _note_end(run, step, facts, entry, run.encode(entry.output) if entry.output is not None else None, outcome)
+
+
+def _note_end(
+    run: Run, step: PlannedStep, facts: Attempt, entry: Entry, encoded: Raw | None, outcome: Done | Failed | None
+) -> None:
+    unit = facts.unit
+    _stamp(step, facts, entry)
+    if step.for_each and unit.item is not None:
+        is_real = run.firing.mode != "test"
+        if tally := run.progress.of(step.id).tally:
+            entry.output = encoded
+            run.effects.append(stored.settlement(run.id, tally, unit, entry, is_real and step.channel is not None))
+            entry.output = encoded = None
+        elif is_real and isinstance(step.for_each.records, RecordSource):
+            run.effects += step.for_each.records.settle(facts, Record(unit.item, unit.data), outcome)
+    elif (step.selects or step.for_each) and entry.state != "skipped":
+        tally = run.progress.of(step.id).tally
+        if step.selects or tally:
+            run.effects += stored.closing(facts, entry, tally, step.channel, step.selects)
+    run.note(entry, encoded)
+
+
+def conclude(run: Run, step: PlannedStep, entry: Entry, started_at: float) -> None:
+    """A step's result, once its records all have theirs."""
+    facts = describe(run, step, run.progress.of(step.id).whole)
+    facts.started_at = started_at
+    _note_end(run, step, facts, entry, None, None)
 
 
 def skip(run: Run, step: PlannedStep, unit: Unit) -> None:

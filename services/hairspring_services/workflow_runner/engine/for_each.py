@@ -2,6 +2,8 @@
 
 import math
 import time
+from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,6 +13,7 @@ from typing import Any
 from hairspring.runs.journal import Entry
 from hairspring.runs.outcomes import Sleep
 from hairspring.runs.progress import Unit
+from hairspring.templates import Renderer
 from hairspring.values import data, limits
 from hairspring_services.workflow_runner.engine import attempts
 from hairspring_services.workflow_runner.engine.plans import PlannedStep
@@ -18,46 +21,39 @@ from hairspring_services.workflow_runner.engine.run import Run
 from hairspring_services.workflow_runner.records.base import RecordSource
 
 
-class Records:
+class Records(ABC):
     def __init__(self, run: Run, step: PlannedStep) -> None:
-        """Raises ValueError if the step's list cannot be rendered."""
         assert step.for_each
         self._run, self._step, self._spec, self._progress = run, step, step.for_each, run.progress.of(step.id)
         self._started_at = min(self._progress.starts, default=time.time())
         self._drained = False
         self.broke_off = False
+        self.lacks_input = False
         self.put_off: Sleep | None = None  # by the source, or by the rate limit
-        self._list: list[Any] | None = None
         self._progress.starts.sort()
-        if not isinstance(self._spec.records, RecordSource):
-            self._list = self._spec.records(run.scope)
-            if type(self._list) is not list:
-                raise ValueError(f"for_each must give a list, and gave {data.type_name(self._list)}")
-            if len(self._list) > limits.LIST_RECORDS:
-                raise ValueError(f"for_each gave {len(self._list):,} records; the limit is {limits.LIST_RECORDS:,}")
-            for item, unit in self._progress.open.items():
-                unit.data = self._list[int(item)]
-            self._waiting = self._not_yet_done(self._list)
 
-    def _not_yet_done(self, records: list[Any]) -> Iterator[Unit]:
-        for index, record in enumerate(records):
-            unit = self._progress.finished.get(item := str(index))
-            if item not in self._progress.open and not (unit and unit.result):
-                unit = self._progress.finished.pop(item, None) or Unit(item)
-                unit.data = record
-                yield unit
+    @property
+    def awaits_answers(self) -> bool:
+        return not self._step.executor.releasable and any(unit.asleep for unit in self._progress.open.values())
+
+    @abstractmethod
+    async def _take(self, count: int) -> list[Unit] | None:
+        """Opens up to `count` more. None if it can open none just now."""
+
+    @abstractmethod
+    def _conclude(self, halt: int) -> None: ...
 
     async def open_units(self, halt: int) -> list[Unit]:
         """Tops them up to `parallel`. When there are none and will be none, it notes the step's result."""
         progress, self.broke_off = self._progress, False
         if self.put_off and (self.put_off.until or math.inf) <= time.time():
             self.put_off = None
-        while not (halt or self._drained or self.put_off) and (room := self._spec.parallel - self._working()) > 0:
-            for unit in await self._take(room):
-                self._sift(unit)
-            if len(self._run.lines) > 500:
-                self.broke_off = True
+        while not (halt or self._drained or self.put_off or self.broke_off):
+            if (room := self._spec.parallel - self._working()) <= 0 or (units := await self._take(room)) is None:
                 break
+            for unit in units:
+                self._sift(unit)
+            self.broke_off = self.broke_off or len(self._run.lines) > 500
         if not progress.open and (halt or self._drained):
             self._conclude(halt)
         return list(progress.open.values())
@@ -66,28 +62,6 @@ class Records:
         """A record that is waiting to be retried leaves its place to the next, up to a point."""
         units = self._progress.open.values()
         return sum(not (unit.next_at and unit.failures) for unit in units) if len(units) < 1000 else len(units)
-
-    async def _take(self, count: int) -> list[Unit]:
-        progress, source = self._progress, self._spec.records
-        if not isinstance(source, RecordSource):
-            units = list(islice(self._waiting, count))
-            progress.open.update((unit.item or "", unit) for unit in units)
-            self._drained = len(units) < count
-            return units
-        if (
-            self._run.is_half_full
-        ):  # the rest is for the next run, since one that outgrew its journal would fail every item
-            self._drained = True
-            return []
-        taken = await source.take(attempts.describe(self._run, self._step, progress.whole), count, list(progress.open))
-        if isinstance(taken, Sleep):
-            self.put_off = taken
-            self._run.effects += taken.effects
-            return []
-        for record in taken:
-            self._run.note(Entry("taken", self._step.id, record.id, output=record.data))
-        self._drained = not taken or self._run.firing.mode == "test"
-        return [progress.open[record.id] for record in taken]
 
     def _sift(self, unit: Unit) -> None:
         try:
@@ -99,31 +73,96 @@ class Records:
     def admit(self, units: list[Unit], now: float) -> list[Unit]:
         """Those of these due units that `parallel` and the rate limit allow. One that has slept has its place already."""
         room = self._spec.parallel - sum(unit.busy or unit.asleep is not None for unit in self._progress.open.values())
-        starts = self._progress.starts
-        for most, span in self._spec.rates if self._run.firing.mode != "test" else ():
-            recent = [start for start in starts[-most:] if start >= now - span]
-            room = min(room, most - len(recent))
-            if len(recent) == most and any(not unit.asleep for unit in units):
-                self.put_off = Sleep(recent[0] + span + 0.001, "held by its rate limit")
+        starts, rates = self._progress.starts, self._spec.rates if self._run.firing.mode != "test" else []
+        del starts[: bisect_left(starts, now - rates[-1][1]) if rates else None]
+        for most, span in rates:
+            recent = len(starts) - bisect_left(starts, now - span)
+            room = min(room, most - recent)
+            if recent >= most and any(not unit.asleep for unit in units):
+                self.put_off = Sleep(starts[-most] + span + 0.001, "held by its rate limit")
         return [unit for unit in units if unit.asleep] + [unit for unit in units if not unit.asleep][: max(0, room)]
 
-    def _conclude(self, halt: int) -> None:
-        run, finished = self._run, self._progress.finished
-        results = {item: unit.result for item, unit in finished.items() if unit.result}
+    def _ending(self) -> tuple[Entry, dict[str, Entry]]:
+        """The step's result if it succeeded, and those of the records in the journal."""
+        results = {item: unit.result for item, unit in self._progress.finished.items() if unit.result}
         counts = Counter(result.state for result in results.values())
-        output: dict[str, Any] = {state: counts[state] for state in ("succeeded", "failed", "skipped")}
-        entry = Entry("succeeded", self._step.id, None, self._started_at, time.time(), output)
-        if halt and (self._list is None or counts.total() - counts["stopped"] < len(self._list)):
+        output = {state: counts[state] for state in ("succeeded", "failed", "skipped")}
+        return Entry("succeeded", output=output), results
+
+    @staticmethod
+    def _failure(failed: int, total: int, first: str | None) -> str:
+        return f"{failed:,} of {total:,} records failed; {first}"
+
+
+class ListedRecords(Records):
+    def __init__(self, run: Run, step: PlannedStep, render: Renderer) -> None:
+        """Raises ValueError if the step's list cannot be rendered."""
+        super().__init__(run, step)
+        self._list: list[Any] = render(run.scope)
+        if type(self._list) is not list:
+            raise ValueError(f"for_each must give a list, and gave {data.type_name(self._list)}")
+        if len(self._list) > limits.LIST_RECORDS:
+            raise ValueError(f"for_each gave {len(self._list):,} records; the limit is {limits.LIST_RECORDS:,}")
+        for item, unit in self._progress.open.items():
+            unit.data = self._list[int(item)]
+        self._waiting = self._not_yet_done()
+
+    def _not_yet_done(self) -> Iterator[Unit]:
+        for index, record in enumerate(self._list):
+            unit = self._progress.finished.get(item := str(index))
+            if item not in self._progress.open and not (unit and unit.result):
+                unit = self._progress.finished.pop(item, None) or Unit(item)
+                unit.data = record
+                yield unit
+
+    async def _take(self, count: int) -> list[Unit]:
+        units = list(islice(self._waiting, count))
+        self._progress.open.update((unit.item or "", unit) for unit in units)
+        self._drained = len(units) < count
+        return units
+
+    def _conclude(self, halt: int) -> None:
+        entry, results = self._ending()
+        output = entry.output
+        if halt and sum(output.values()) < len(self._list):
             entry.state = "stopped"
-        elif self._list is not None:  # a queue keeps its own account of the items that failed
+        else:
             output["results"] = None
             with suppress(ValueError):
                 outputs = [results[str(index)].output for index in range(len(self._list))]
-                run.encode(output | {"results": outputs})
+                self._run.encode(output | {"results": outputs})
                 output["results"] = outputs
             if first := next((result for result in results.values() if result.state == "failed"), None):
                 entry.state = "failed"
-                entry.error = (
-                    f"{counts['failed']:,} of {len(self._list):,} records failed; record {first.item}: {first.error}"
-                )
-        run.note(entry)
+                entry.error = self._failure(output["failed"], len(self._list), f"record {first.item}: {first.error}")
+        attempts.conclude(self._run, self._step, entry, self._started_at)
+
+
+class SourcedRecords(Records):
+    def __init__(self, run: Run, step: PlannedStep, source: RecordSource) -> None:
+        super().__init__(run, step)
+        self._source = source
+
+    async def _take(self, count: int) -> list[Unit]:
+        progress = self._progress
+        # The rest is for the next run, since one that outgrew its journal would fail every item.
+        if self._run.is_half_full:
+            self._drained = True
+            return []
+        facts = attempts.describe(self._run, self._step, progress.whole)
+        taken = await self._source.take(facts, count, list(progress.open))
+        if isinstance(taken, Sleep):
+            self.put_off = taken
+            self._run.effects += taken.effects
+            return []
+        for record in taken:
+            self._run.note(Entry("taken", self._step.id, record.id, output=record.data))
+        self._drained = not taken or self._run.firing.mode == "test"
+        return [progress.open[record.id] for record in taken]
+
+    def _conclude(self, halt: int) -> None:
+        """It does not fail, since a queue keeps its own account of the items that did."""
+        entry, _ = self._ending()
+        if halt:
+            entry.state = "stopped"
+        attempts.conclude(self._run, self._step, entry, self._started_at)

@@ -9,14 +9,15 @@ import msgspec
 from hairspring.conditions.condition import compile_if
 from hairspring.definitions.graph import needs_of
 from hairspring.definitions.limits import Retry
+from hairspring.definitions.records import RecordsFrom
 from hairspring.definitions.settings import Defaults
 from hairspring.definitions.triggers import Trigger
-from hairspring.definitions.workflows import FromQueue, Step, Workflow
+from hairspring.definitions.workflows import Step, Workflow
 from hairspring.store.database import Database
 from hairspring.templates import Renderer, compile_template, compile_value
 from hairspring.values.times import parse_duration, parse_zone
-from hairspring_services.workflow_runner.records import source_of
 from hairspring_services.workflow_runner.records.base import RecordSource
+from hairspring_services.workflow_runner.records.queue import QueueRecords
 from hairspring_services.workflow_runner.steps import EXECUTORS
 from hairspring_services.workflow_runner.steps.base import Executor
 
@@ -28,7 +29,7 @@ _decode_defaults = msgspec.json.Decoder(Defaults).decode
 
 @dataclass(frozen=True, slots=True)
 class ForEach:
-    records: Renderer | RecordSource
+    records: Renderer | RecordSource | RecordsFrom
     wanted: Renderer | None  # an `if` that looks at the record
     parallel: int
     rates: list[tuple[int, float]]  # so many starts in so many seconds
@@ -44,6 +45,8 @@ class PlannedStep:
     retry: Retry | None
     repeat: tuple[Renderer, float] | None
     for_each: ForEach | None
+    channel: str | None
+    selects: bool  # it is an audience step
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +56,7 @@ class Steps:
     cleanup_ids: set[str]
     may_fail: set[str]
     is_graph: bool
+    stores_records: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +66,12 @@ class Plan:
     steps: Steps
     zone: tzinfo
     buffer: float
+
+
+def _source_of(spec: object) -> Renderer | RecordSource | RecordsFrom:
+    if isinstance(spec, RecordsFrom):
+        return QueueRecords(spec.queue) if spec.queue else spec
+    return compile_value(spec)
 
 
 def _compile_step(step: Step, needs: set[str]) -> PlannedStep:
@@ -79,7 +89,7 @@ def _compile_step(step: Step, needs: set[str]) -> PlannedStep:
         per_record = any(path[0] == "record" for expression in expressions for path in expression.paths)
         limits = zip((step.rate_limit and step.rate_limit.as_list()) or (), (1.0, 60.0, 3600.0), strict=False)
         for_each = ForEach(
-            source_of(step.for_each) if isinstance(step.for_each, FromQueue) else compile_value(step.for_each),
+            _source_of(step.for_each),
             wanted if per_record else None,
             step.parallel or 1,
             [(most, span) for most, span in limits if most],
@@ -94,6 +104,8 @@ def _compile_step(step: Step, needs: set[str]) -> PlannedStep:
         retry=step.retry,
         repeat=(compile_if(step.repeat.until), parse_duration(step.repeat.every)) if step.repeat else None,
         for_each=for_each,
+        channel=step.channel,
+        selects=kind == "audience",
     )
 
 
@@ -109,6 +121,7 @@ def _compile(workflow: Workflow) -> Steps:
         {step.id for step in workflow.cleanup},
         workflow.may_fail,
         is_graph,
+        any(step.stored_records for _, step in workflow.placed_steps),
     )
 
 

@@ -1,5 +1,6 @@
 """A claimed run in memory: its scope, its progress, and what has happened since it was last recorded."""
 
+import time
 from asyncio import Timeout
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from msgspec import Raw
 
 from hairspring.definitions.settings import Settings
+from hairspring.runs import compaction
 from hairspring.runs.firing import Firing, run_view
 from hairspring.runs.journal import Entry, encode_journal
 from hairspring.runs.outcomes import Effect
@@ -17,6 +19,8 @@ from hairspring_services.workflow_runner.engine.followers import Followers
 from hairspring_services.workflow_runner.engine.plans import Plan
 from hairspring_services.workflow_runner.engine.recorder import Recorder
 from hairspring_services.workflow_runner.steps.base import World
+
+_SLACK_BYTES = 32 * 1024
 
 
 @dataclass(slots=True)
@@ -56,10 +60,13 @@ class Run:
         self.lines: list[bytes] = []
         self.effects: list[Effect] = []
         self.called_out = False  # something has happened outside that the record does not have yet
-        self._size = 0
+        self.size = 0  # of its journal
+        self._journal: list[Entry] | None = [] if plan.steps.stores_records else None  # kept in order to shorten it
 
     def replay(self, entries: list[Entry], size: int) -> None:
-        self._size = size
+        self.size = size
+        if self._journal is not None:
+            self._journal = entries
         for entry in entries:
             self.progress.absorb(entry)
         for name, step in self.progress.steps.items():
@@ -71,16 +78,26 @@ class Run:
 
     @property
     def is_half_full(self) -> bool:
-        return self._size > limits.RUN_OUTPUT_BYTES // 2
+        return self.size > limits.RUN_OUTPUT_BYTES // 2
 
     def encode(self, output: Any) -> Raw:
         """Raises ValueError if the output, or the run with it, is past a limit."""
         encoded = data.encode_bounded(output, "the step's output")
-        if self._size + len(encoded) > limits.RUN_OUTPUT_BYTES:
+        if self.size + len(encoded) > limits.RUN_OUTPUT_BYTES:
             raise ValueError(
                 f"the run's outputs together are past the limit of {limits.in_words(limits.RUN_OUTPUT_BYTES)}"
             )
         return Raw(encoded)
+
+    def compact(self, fence: int) -> None:
+        """Once the journal has doubled, has the record that is about to be made at this fence replace it."""
+        if self._journal is None or self.size < 2 * self.progress.compacted + _SLACK_BYTES:
+            return
+        self._journal = compaction.still_needed(self._journal, self.progress)
+        entries = encode_journal(self._journal)
+        entries += encode_journal([compaction.summary(self.progress, len(entries), time.time())])
+        self.lines, self.size, self.progress.compacted = [], len(entries), len(entries)
+        self.effects.append(Effect("compact_journals", (self.id, fence, entries)))
 
     def note(self, entry: Entry, encoded_output: Raw | None = None) -> None:
         output = entry.output
@@ -88,7 +105,9 @@ class Run:
             entry.output = encoded_output
         self.lines.append(line := encode_journal([entry]))
         entry.output = output
-        self._size += len(line)
+        self.size += len(line)
+        if self._journal is not None:
+            self._journal.append(entry)
         self.progress.absorb(entry)
         if entry.step and entry.item is None and self.progress.steps[entry.step].whole.result is entry:
             self._publish(entry.step, entry)

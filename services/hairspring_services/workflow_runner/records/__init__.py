@@ -1,9 +1,1 @@
-"""Where a step's for_each gets records that are not a plain list."""
-
-from hairspring.definitions.workflows import FromQueue
-from hairspring_services.workflow_runner.records.base import RecordSource
-from hairspring_services.workflow_runner.records.queue import QueueRecords
-
-
-def source_of(spec: FromQueue) -> RecordSource:
-    return QueueRecords(spec.queue)
+"""Records that are not a plain list: those of a queue, and those that are stored apart from their run."""

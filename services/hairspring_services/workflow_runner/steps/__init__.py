@@ -1,5 +1,6 @@
 """One executor for each kind of step."""
 
+from hairspring_services.workflow_runner.steps.audience import AudienceStep
 from hairspring_services.workflow_runner.steps.base import Executor
 from hairspring_services.workflow_runner.steps.email import EmailStep
 from hairspring_services.workflow_runner.steps.enqueue import EnqueueStep
@@ -24,4 +25,5 @@ EXECUTORS: dict[str, type[Executor]] = {
     "fail": FailStep,
     "wait": WaitStep,
     "wait_for": WaitForStep,
+    "audience": AudienceStep,
 }

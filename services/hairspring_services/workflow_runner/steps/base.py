@@ -75,12 +75,14 @@ class Executor(ABC):
     # Whether it calls out. If so it is timed, and what came before it is recorded first.
     calls_out = False
     default_timeout: float | None = None
-    # Whether whoever answers its sleep also enforces its timeout.
+    # Whether it enforces its timeout itself, or whoever answers its sleep does.
     times_itself = False
     # Whether its sleep can be ended by hand.
     releasable = False
     # Whether a test run's output only stands in for the real one.
     output_is_external = False
+    # Whether it has no outside effect, so that a test run performs it.
+    only_reads = False
 
     @abstractmethod
     def __init__(self, spec: Any) -> None: ...

@@ -1,0 +1,68 @@
+"""Reporting the states of fulfilled records, and listing a run's records."""
+
+from aiohttp import web
+
+from hairspring.definitions.fields import check_name
+from hairspring.gates.rule import as_key
+from hairspring.messages.api import Page
+from hairspring.messages.records import MOST_REPORTS, RECORD_STATES, RecordView, Reported, StateReport, UnknownReport
+from hairspring.values.data import excerpt, suggest
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.routes.runs import run_id_of
+from hairspring_services.gateway.views import records, runs
+from hairspring_services.gateway.web import PAGING, Refusal, Route, number, page_size, parameter, read_json
+
+_REFUSALS_SHOWN = 100
+
+
+async def report_states(gateway: Gateway, request: web.Request) -> Reported:
+    """Notes that fulfilled records have reached states. Repeats and order make no difference."""
+    reports = await read_json(request, list[StateReport])
+    if len(reports) > MOST_REPORTS:
+        raise Refusal(413, f"A request holds up to {MOST_REPORTS:,} reports, and this one has {len(reports):,}.")
+    rows = [_row(index, report) for index, report in enumerate(reports)]
+    [(stored, no_trigger, no_record)] = await gateway.database.fetch("select * from hairspring.report_states($1)", rows)
+    unknown = sorted([(place - 1, False) for place in no_trigger] + [(place - 1, True) for place in no_record])
+    refusals = [UnknownReport(index, _why(rows[index], exists)) for index, exists in unknown[:_REFUSALS_SHOWN]]
+    return Reported(stored, len(rows) - stored - len(unknown), len(unknown), refusals)
+
+
+def _row(index: int, report: StateReport) -> tuple[str, str, str, str]:
+    try:
+        for field in ("trigger", "channel", "state"):
+            check_name(getattr(report, field))
+        field = "record"
+        return report.trigger, report.channel, as_key(report.record), report.state
+    except ValueError as error:
+        raise Refusal(400, f"Nothing was stored. In the report at index {index}, {field}: {error}.") from None
+
+
+def _why(row: tuple[str, str, str, str], trigger_exists: bool) -> str:
+    trigger, channel, record, _ = row
+    if trigger_exists:
+        return f"{trigger!r} has not fulfilled the record {excerpt(record)!r} in {channel!r}"
+    return f"there is no trigger {trigger!r}"
+
+
+async def list_records(gateway: Gateway, request: web.Request) -> Page[RecordView]:
+    """What became of the records of the run's steps over an audience or a channel, in their order."""
+    run_id, name, state = run_id_of(request), parameter(request, "step"), parameter(request, "state", RECORD_STATES)
+    if (run := await runs.one(gateway.database, run_id)) is None:
+        raise Refusal(404, "There is no such run.")
+    steps = run.steps or []
+    if name is None:
+        steps = [step for step in steps if (step.kind == "audience") == (state == "selected")]
+    elif name in (known := {step.id: step for step in steps}):
+        steps = [known[name]]
+    else:
+        raise Refusal(404, f"The run has no step {excerpt(name)!r}{suggest(name, known) or '.'}")
+    own, place = cursor[:40].partition("-")[::2] if (cursor := parameter(request, "cursor")) else (None, None)
+    after = number(own, "cursor", 0), number(place, "cursor", 0)
+    return await records.page(gateway.database, run_id, steps, state, after, page_size(request))
+
+
+_FILTERS = {"step": "Only this step's; for an audience step, those that it selected.", "state": ""}
+ROUTES = [
+    Route("POST", "/v1/records/states", report_states, Reported, list[StateReport]),
+    Route("GET", "/v1/runs/{id}/records", list_records, Page[RecordView], query=_FILTERS | PAGING),
+]

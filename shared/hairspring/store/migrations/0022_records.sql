@@ -1,0 +1,458 @@
+-- Audiences, what became of each of their records, and what a trigger remembers of those that it has fulfilled.
+-- The runner writes all but `record_states`, which the gateway does, and the clock removes.
+
+-- One try at selecting an audience, or one step's pass over one. Each try has its own, so that a runner which has lost
+-- the run writes where nobody reads. A set goes when its run has gone, and takes its members, results and counts along.
+create table hairspring.record_sets (
+    id bigint generated always as identity primary key,
+    run_id bigint not null,
+    check_at timestamptz not null default now(),  -- retention counts from here, and restarts if the run is still there
+    trigger_id integer not null,
+    is_test boolean not null,
+    once boolean not null,
+    ended boolean not null default false,
+    discarded boolean not null default false,
+    forgets boolean not null default false,  -- its fulfilments go with it
+    step text not null,
+    channel text
+);
+create index record_sets_by_run on hairspring.record_sets (run_id);
+create index record_sets_by_check on hairspring.record_sets (check_at) where check_at is not null;
+create index record_sets_by_trigger on hairspring.record_sets (trigger_id) where not discarded;
+
+create table hairspring.set_members (
+    set_id bigint not null,
+    place bigint not null,
+    record text collate "C" not null,
+    data bytea not null
+);
+create index set_members_in_order on hairspring.set_members (set_id, place) where place > 0;
+create unique index set_members_once on hairspring.set_members (record, set_id);
+
+create table hairspring.record_results (
+    set_id bigint not null,
+    place bigint not null,
+    rounds integer not null,  -- these two carry its idempotency key and its tickets over to a retry
+    serial integer not null,
+    state text not null,
+    record text not null,
+    entry bytea not null,  -- as in a journal
+    primary key (set_id, place)
+);
+create index record_results_owed on hairspring.record_results (set_id, place) where state in ('failed', 'stopped');
+
+create table hairspring.record_counts (
+    set_id bigint not null,
+    records bigint not null,
+    state text not null,
+    primary key (set_id, state)
+) with (fillfactor = 50);
+
+-- Records that a run is about to fulfil. A claim becomes a fulfilment, or is given up, in one transaction.
+create table hairspring.record_claims (
+    run_id bigint not null,
+    set_id bigint not null,
+    trigger_id integer not null,
+    record text collate "C" not null,
+    step text not null,
+    channel text not null
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
+create index record_claims_by_record on hairspring.record_claims (record, trigger_id);
+create index record_claims_by_set on hairspring.record_claims (set_id) where set_id > 0;
+
+-- These two outlive their runs.
+create table hairspring.fulfilments (
+    id bigint generated always as identity,
+    run_id bigint not null,
+    set_id bigint not null,
+    targeted_at timestamptz not null default now(),
+    trigger_id integer not null,
+    record text collate "C" not null,
+    step text not null,
+    channel text collate "C" not null,
+    data bytea not null
+);
+create index fulfilments_by_record on hairspring.fulfilments (record, trigger_id, run_id);
+create index fulfilments_in_order on hairspring.fulfilments (trigger_id, channel, run_id, id) where id > 0;
+
+create table hairspring.record_states (
+    set_id bigint not null,  -- of the fulfilment that was the latest when it was reported
+    reached_at timestamptz not null default now(),
+    trigger_id integer not null,
+    record text collate "C" not null,
+    channel text not null,
+    state text not null
+);
+create unique index record_states_once on hairspring.record_states (record, trigger_id, set_id, state);
+create index record_states_by_set on hairspring.record_states (trigger_id, set_id) where set_id > 0;
+
+-- The triggers that have any of the above, so that the deleted ones can be found.
+create table hairspring.record_owners (trigger_id integer primary key);
+
+-- Runs that are paused until a trigger has records.
+create table hairspring.record_waits (
+    run_id bigint not null,
+    trigger_name text collate "C" not null,
+    channel text collate "C" not null,
+    primary key (run_id, trigger_name, channel)
+);
+
+create function hairspring.open_record_set(run bigint, owner integer, of_step text, its_channel text, is_once boolean, tests boolean)
+returns bigint language plpgsql as $$
+declare
+    made bigint;
+begin
+    insert into hairspring.record_owners values (owner) on conflict do nothing;
+    insert into hairspring.record_sets (run_id, trigger_id, step, channel, once, is_test)
+    values (run, owner, of_step, its_channel, is_once, tests) returning id into made;
+    insert into hairspring.record_counts select made, 0, 'targeted' where its_channel is not null and not tests;
+    return made;
+end $$;
+
+-- Returns the places of those whose record the set has already.
+create function hairspring.add_members(of_set bigint, places bigint[], records text[], contents bytea[]) returns bigint[]
+language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
+declare
+    added bigint[];
+begin
+    perform from hairspring.record_sets where id = of_set for key share;
+    if not found then
+        return '{}';
+    end if;
+    with inserted as (
+        insert into hairspring.set_members select of_set, * from unnest(places, records, contents)
+        on conflict do nothing returning place
+    )
+    select array(select place from inserted) into added;
+    return case when cardinality(added) = cardinality(places) then '{}'
+                else array(select unnest(places) except select unnest(added) order by 1) end;
+end $$;
+
+create type hairspring.selection as (
+    trigger_id integer, channel text, last_run bigint, states text[], not_states text[], reached_by timestamptz
+);
+
+-- Looks at the next `most` of a channel's fulfilments, and adds those that are wanted to the set. Returns where to go
+-- on from, or nulls. A record that was fulfilled several times is added once, with its newest data.
+create function hairspring.select_fulfilled(into_set bigint, wanted hairspring.selection, most integer,
+                                            inout after_run bigint, inout after_id bigint)
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+begin
+    with page as materialized (
+        select * from hairspring.fulfilments
+        where trigger_id = wanted.trigger_id and channel = wanted.channel and id > 0
+          and (trigger_id, channel, run_id, id) > (wanted.trigger_id, wanted.channel, after_run, after_id) and run_id <= wanted.last_run
+        order by trigger_id, channel, run_id, id limit most
+    ), added as (
+        insert into hairspring.set_members
+        select distinct on (p.record) into_set, p.id, p.record, p.data
+        from page p, lateral (
+            select bool_or(s.state = any(wanted.states) and s.reached_at <= wanted.reached_by) as reached,
+                   bool_or(s.state = any(wanted.not_states)) as barred
+            from hairspring.record_states s
+            where s.record = p.record and s.trigger_id = p.trigger_id and s.channel = wanted.channel) s
+        where (s.reached or 'targeted' = any(wanted.states) and p.targeted_at <= wanted.reached_by) and s.barred is not true
+        order by p.record, p.id desc
+        on conflict (record, set_id) do update set data = excluded.data
+    )
+    select run_id, id into after_run, after_id from page order by run_id desc, id desc limit 1;
+end $$;
+
+create type hairspring.taken_record as (place bigint, record text, data bytea, rounds integer, serial integer);
+
+-- The next records for a step: of the audience `source`, or with `redoes` those of them that it failed or gave up. It
+-- claims them if it fulfils. One that once_per_record leaves out comes with no data.
+create function hairspring.take_records(of_set bigint, source bigint, after bigint, redoes boolean, most integer, heaviest bigint)
+returns hairspring.taken_record[]
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    own hairspring.record_sets;
+    page hairspring.taken_record[];
+begin
+    select * into own from hairspring.record_sets where id = of_set;
+    page := array(
+        select (place, record, data, rounds, serial)::hairspring.taken_record from (
+            select *, sum(octet_length(data)) over (order by place) - octet_length(data) as ahead from (
+                (select place, record, data, 0 as rounds, 0 as serial from hairspring.set_members
+                 where not redoes and set_id = source and place > after and place > 0 order by place limit most)
+                union all
+                (select r.place, r.record, (select data from hairspring.set_members where record = r.record collate "C" and set_id = source),
+                        r.rounds, r.serial
+                 from hairspring.record_results r
+                 where redoes and r.set_id = of_set and r.place > after and r.state in ('failed', 'stopped') order by r.place limit most)
+            ) found) weighed
+        where ahead < heaviest order by place);
+    if own.channel is null or cardinality(page) = 0 then
+        return page;
+    end if;
+    if own.once then
+        -- Runs of one step take turns, and each sees the others' claims and fulfilments in one snapshot.
+        perform pg_advisory_xact_lock(hashtext('hairspring records'), hashtext(own.trigger_id || own.step));
+        page := array(
+            select (p.place, p.record, case when coalesce(
+                        (select true from hairspring.fulfilments f
+                         where f.record = p.record collate "C" and f.trigger_id = own.trigger_id and f.step = own.step limit 1),
+                        (select true from hairspring.record_claims c
+                         where c.record = p.record collate "C" and c.trigger_id = own.trigger_id and c.step = own.step
+                           and c.run_id <> own.run_id and (select true from hairspring.live_runs where id = c.run_id) limit 1)) is null
+                    then p.data end, p.rounds, p.serial)::hairspring.taken_record
+            from unnest(page) p order by p.place);
+    end if;
+    insert into hairspring.record_claims
+    select own.run_id, own.id, own.trigger_id, p.record, own.step, own.channel from unnest(page) p
+    where p.data is not null and not own.is_test
+      and (select true from hairspring.record_claims c
+           where c.record = p.record collate "C" and c.trigger_id = own.trigger_id and c.set_id + 0 = own.id limit 1) is null;
+    return page;
+end $$;
+
+-- `data` is given if the record was fulfilled.
+create type hairspring.settled_record as (
+    run_id bigint, set_id bigint, place bigint, rounds integer, serial integer, state text, record text, entry bytea, data bytea
+);
+
+create function hairspring.settle_records(settled hairspring.settled_record[], recorded bigint[]) returns void
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    own hairspring.record_sets;
+    fulfilled bigint;
+begin
+    insert into hairspring.record_results
+    select set_id, place, rounds, serial, state, record, entry from unnest(settled) where run_id = any(recorded)
+    on conflict (set_id, place) do update
+    set rounds = excluded.rounds, serial = excluded.serial, state = excluded.state, entry = excluded.entry;
+    for own in
+        select * from hairspring.record_sets
+        where id = any(array(select distinct set_id from unnest(settled) where run_id = any(recorded))) and channel is not null and not is_test
+    loop
+        delete from hairspring.record_claims where ctid = any(array(
+            select c.ctid from unnest(settled) s, lateral (
+                select ctid from hairspring.record_claims
+                where record = s.record collate "C" and trigger_id = own.trigger_id and set_id + 0 = own.id offset 0) c
+            where s.set_id = own.id));
+        insert into hairspring.fulfilments (run_id, set_id, trigger_id, record, step, channel, data)
+        select own.run_id, own.id, own.trigger_id, record, own.step, own.channel, data from unnest(settled)
+        where set_id = own.id and data is not null;
+        get diagnostics fulfilled = row_count;
+        update hairspring.record_counts set records = records + fulfilled where set_id = own.id and state = 'targeted';
+    end loop;
+end $$;
+
+create type hairspring.ended_record_step as (run_id bigint, step text, set_id bigint);
+
+-- Gives up what the steps had claimed and not begun, and discards the sets of their other tries.
+-- Effects are applied in the order of their names, and this must follow settle_records.
+create function hairspring.wind_up_records(steps hairspring.ended_record_step[], recorded bigint[]) returns void
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    sets bigint[];
+begin
+    with wound as (
+        update hairspring.record_sets r
+        set ended = true, discarded = r.discarded or s.is_other, check_at = case when s.is_other then '-infinity' else r.check_at end
+        from (select t.id, t.id is distinct from e.set_id as is_other from unnest(steps) e, lateral (
+                  select id from hairspring.record_sets where run_id = e.run_id and step = e.step offset 0) t
+              where e.run_id = any(recorded) offset 0) s
+        where r.id = s.id returning r.id
+    )
+    select array(select id from wound) into sets;
+    delete from hairspring.record_claims where set_id = any(sets) and set_id > 0;
+end $$;
+
+create function hairspring.await_records(waits hairspring.record_waits[], recorded bigint[]) returns void language sql
+begin atomic
+    insert into hairspring.record_waits select * from unnest(waits) where run_id = any(recorded) on conflict do nothing;
+end;
+
+-- Mails the runs whose trigger has records by now. It waits for the step that brings the first ones to end, or a run
+-- would get only a few of them.
+create function hairspring.end_record_waits(entry bytea) returns integer
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
+declare
+    letters hairspring.letter[];
+begin
+    with ready as materialized (
+        select w.* from (select distinct trigger_name, channel from hairspring.record_waits) w, lateral (
+            select set_id from hairspring.fulfilments
+            where trigger_id = (select id from hairspring.triggers where name = w.trigger_name and deleted_at is null)
+              and channel = w.channel and id > 0
+            order by trigger_id, channel, run_id, id limit 1) f
+        where (select ended from hairspring.record_sets where id = f.set_id) is not false
+    ), over as (
+        delete from hairspring.record_waits where ctid = any(array(
+            select ctid from hairspring.record_waits w
+            where (trigger_name, channel) in (select * from ready) or (select id from hairspring.live_runs where id = w.run_id) is null
+            limit 1000 for update skip locked))
+        returning run_id
+    )
+    select array(select (run_id, true, entry)::hairspring.letter from over) into letters;
+    perform hairspring.send_mail(letters);
+    return cardinality(letters);
+end $$;
+
+create type hairspring.compaction as (run_id bigint, fence integer, entries bytea);
+
+-- Puts a shorter journal that says the same in the place of a live run's.
+create function hairspring.compact_journals(compactions hairspring.compaction[], recorded bigint[]) returns void
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+declare
+    c hairspring.compaction;
+    freed integer;
+begin
+    for c in select * from unnest(compactions) where run_id = any(recorded) loop
+        with gone as (
+            delete from hairspring.journals where run_id = c.run_id and fence <= c.fence returning octet_length(entries) as size
+        )
+        select coalesce(sum(size), 0) into freed from gone;
+        insert into hairspring.journals values (c.run_id, c.fence, c.entries);
+        update hairspring.live_runs set journaled = true, weight = weight - freed + octet_length(c.entries) where id = c.run_id;
+    end loop;
+end $$;
+
+create type hairspring.state_report as (trigger_name text, channel text, record text, state text);
+
+-- Stores the states that are new. Returns how many were, and the places, from 1, of the reports whose trigger or
+-- record is unknown. A claim is enough, since a report can overtake the result of the call that caused it.
+create function hairspring.report_states(reports hairspring.state_report[], out stored bigint, out no_trigger bigint[], out no_record bigint[])
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+begin
+    with placed as materialized (
+        select r.*, t.id as trigger_id, coalesce(
+                   (select set_id from hairspring.fulfilments f
+                    where f.record = r.record collate "C" and f.trigger_id = t.id and f.channel = r.channel collate "C"
+                    order by f.run_id desc, f.id limit 1),
+                   (select set_id from hairspring.record_claims c
+                    where c.record = r.record collate "C" and c.trigger_id = t.id and c.channel = r.channel limit 1)) as set_id
+        from unnest(reports) with ordinality r left join lateral (
+            select id from hairspring.triggers where name = r.trigger_name collate "C" and deleted_at is null offset 0) t on true
+    ), added as (
+        insert into hairspring.record_states (set_id, trigger_id, record, channel, state)
+        select set_id, trigger_id, record, channel, state from placed where set_id is not null and state <> 'targeted'
+        order by set_id, record, state
+        on conflict do nothing returning set_id, state
+    ), counted as (
+        insert into hairspring.record_counts as c
+        select set_id, records, state from (select set_id, count(*) as records, state from added group by set_id, state) a
+        where (select true from hairspring.record_sets where id = a.set_id for key share) order by set_id, state
+        on conflict (set_id, state) do update set records = c.records + excluded.records
+    )
+    select (select count(*) from added), array(select ordinality from placed where trigger_id is null),
+           array(select ordinality from placed where trigger_id is not null and set_id is null)
+    into stored, no_trigger, no_record;
+end $$;
+
+-- For runs that have been rolled back. Returns them.
+create function hairspring.discard_records(runs bigint[], forget boolean) returns bigint[]
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
+begin
+    update hairspring.record_sets set discarded = true, forgets = forgets or forget, check_at = '-infinity' where run_id = any(runs);
+    return runs;
+end $$;
+
+-- Removes up to about `batch` of the fulfilments and states that these runs are to forget. True if there may be more.
+create function hairspring.forget_records(runs bigint[], batch integer) returns boolean
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+declare
+    own hairspring.record_sets;
+    removed integer;
+begin
+    for own in select * from hairspring.record_sets where run_id = any(runs) and forgets and channel is not null order by id for no key update loop
+        delete from hairspring.fulfilments where ctid = any(array(
+            select ctid from hairspring.fulfilments
+            where trigger_id = own.trigger_id and channel = own.channel and run_id = own.run_id and id > 0 limit batch));
+        get diagnostics removed = row_count;
+        batch := batch - removed;
+        delete from hairspring.record_states where ctid = any(array(
+            select ctid from hairspring.record_states where trigger_id = own.trigger_id and set_id = own.id and set_id > 0 limit batch));
+        get diagnostics removed = row_count;
+        batch := batch - removed;
+        exit when batch = 0;
+    end loop;
+    return batch = 0;
+end $$;
+
+-- Removes up to `batch` rows of a deleted trigger whose runs have all ended. True if there may be more.
+create function hairspring.sweep_record_owners(batch integer) returns boolean
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+declare
+    gone integer;
+begin
+    select trigger_id into gone from hairspring.record_owners o
+    where (select deleted_at is not null from hairspring.triggers where id = o.trigger_id) and not exists (
+        select from hairspring.live_runs where stage = any(enum_range(null, 'resumable'::hairspring.stage)) and trigger_id = o.trigger_id)
+    limit 1 for update skip locked;
+    if not found then
+        return false;
+    end if;
+    update hairspring.record_sets set discarded = true, check_at = '-infinity'
+    where id = any(array(select id from hairspring.record_sets where trigger_id = gone and not discarded limit batch));
+    if found then return true; end if;
+    delete from hairspring.fulfilments where ctid = any(array(select ctid from hairspring.fulfilments where trigger_id = gone and id > 0 limit batch));
+    if found then return true; end if;
+    delete from hairspring.record_states where ctid = any(array(select ctid from hairspring.record_states where trigger_id = gone and set_id > 0 limit batch));
+    if found then return true; end if;
+    delete from hairspring.record_owners where trigger_id = gone;
+    return true;
+end $$;
+
+-- Removes up to `batch` rows of the sets that are discarded, or whose run has gone. True if there may be more.
+create function hairspring.sweep_record_sets(batch integer) returns boolean
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    retention interval := (select run_retention from hairspring.installation);
+    due bigint[] := array(
+        select id from hairspring.record_sets where check_at < now() - retention order by check_at limit 500 for update skip locked);
+    gone bigint[];
+    removed integer;
+begin
+    gone := array(
+        select id from hairspring.record_sets s where id = any(due) and (discarded or coalesce(
+            (select true from hairspring.live_runs where id = s.run_id),
+            (select true from hairspring.finished_runs
+             where stage = any(enum_range('succeeded'::hairspring.stage, null)) and id = s.run_id limit 1)) is null));
+    update hairspring.record_sets set check_at = now() - retention + least(retention, interval '1 day') where id = any(due) and id <> all(gone);
+    if hairspring.forget_records(array(select run_id from hairspring.record_sets where id = any(gone)), batch) then
+        return true;
+    end if;
+    delete from hairspring.set_members where ctid = any(array(
+        select ctid from hairspring.set_members where set_id = any(gone) and place > 0 limit batch));
+    if found then return true; end if;
+    -- Without once_per_record a record is fulfilled at every firing. What a later one has repeated goes with its run.
+    with results as (
+        delete from hairspring.record_results where ctid = any(array(select ctid from hairspring.record_results where set_id = any(gone) limit batch))
+        returning set_id, record collate "C" as record
+    ), repeatable as materialized (
+        select r.record, s.* from results r, lateral (select * from hairspring.record_sets where id = r.set_id offset 0) s
+        where not s.once and s.channel is not null
+    ), fulfilled as (
+        delete from hairspring.fulfilments where ctid = any(array(
+            select f.ctid from repeatable r, lateral (
+                select ctid from hairspring.fulfilments where record = r.record and trigger_id = r.trigger_id and run_id = r.run_id and set_id = r.id offset 0) f
+            where (select true from hairspring.fulfilments
+                   where record = r.record and trigger_id = r.trigger_id and run_id > r.run_id and step = r.step and channel = r.channel limit 1)))
+    ), reached as (
+        delete from hairspring.record_states where ctid = any(array(
+            select s.ctid from repeatable r, lateral (
+                select ctid, state from hairspring.record_states where record = r.record and trigger_id = r.trigger_id and set_id = r.id offset 0) s
+            where (select true from hairspring.record_states
+                   where record = r.record and trigger_id = r.trigger_id and set_id > r.id and state = s.state and channel = r.channel limit 1)))
+    )
+    select count(*) into removed from results;
+    if removed > 0 then return true; end if;
+    delete from hairspring.record_claims where set_id = any(gone) and set_id > 0;
+    delete from hairspring.record_counts where set_id = any(gone);
+    delete from hairspring.record_sets where id = any(gone);
+    return cardinality(due) = 500;
+end $$;
