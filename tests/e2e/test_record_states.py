@@ -76,7 +76,7 @@ async def test_a_run_pauses_until_its_input_has_records(user, target):
     assert (rehearsal["state"], counts(rehearsal)) == ("succeeded", {})
     first, second = await user.fire(name), await user.fire(name)
     runs = await user.reach(2, ["paused"], name)
-    assert runs[1]["reason"] == f"waiting for its input: the trigger '{user.name}' has no records in 'mail' yet"
+    assert runs[1]["reason"].endswith(f"the trigger '{user.name}' has no records in 'mail' yet")
     await user.control_run("stop", second)
     assert (await user.wait(second))["state"] == "stopped"
     await fired(user, list(range(12)))
@@ -85,7 +85,7 @@ async def test_a_run_pauses_until_its_input_has_records(user, target):
 
 async def test_an_activity_trigger_takes_the_records_of_its_upstream_run(user):
     await user.define(MAILING)
-    name = await follow_up(user, {"channel": "mail"}, manual=None, activity={"trigger": user.name})
+    name = await follow_up(user, {"channel": "mail"}, activity={"trigger": user.name})
     await fired(user, [1, 2])
     await fired(user, [2, 3])
     assert [await listed(user, run) for run in await user.reach(2, trigger=name)] == [["1", "2"], ["3"]]

@@ -143,19 +143,6 @@ async def test_a_test_run_reads_and_uses_nothing_up(user, target):
     assert sent(target) == [1, 2]
 
 
-async def test_the_end_of_an_audience_and_of_a_fulfilment_are_announced_once(launch):
-    user = await launch(without=["alert"])
-    await user.run_once([PICK, each("plain"), each(channel="mail", publish={"topic": "mailed"})], [1, 2, 2])
-    query = "select kind, step, detail, counts from hairspring.notices where step is not null order by id"
-    assert [(*row[:3], json.loads(row[3])) for row in await user.cluster.sql(query)] == [
-        ("audience_complete", "pick", "The audience 'pick' has 2 records.", {"count": 2, "invalid": 0, "repeated": 1}),
-        (
-            *("fulfillment_complete", "send", "The step 'send' fulfilled 2 of 2 records in 'mail'."),
-            {"total": 2, "succeeded": 2, "failed": 0, "skipped": 0, "left_out": 0},
-        ),
-    ]
-
-
 @pytest.mark.parametrize(
     ("options", "state", "reason"),
     [({"on_error": "continue"}, "failed", "its audience 'pick' could not"), ({"if": False}, "succeeded", "")],

@@ -7,6 +7,7 @@ from hairspring.gates.rule import as_key
 from hairspring.messages.api import Page
 from hairspring.messages.records import MOST_REPORTS, RECORD_STATES, RecordView, Reported, StateReport, UnknownReport
 from hairspring.values.data import excerpt, suggest
+from hairspring_services.gateway.access.roles import FEED
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes.runs import run_id_of
 from hairspring_services.gateway.views import records, runs
@@ -63,6 +64,6 @@ async def list_records(gateway: Gateway, request: web.Request) -> Page[RecordVie
 
 _FILTERS = {"step": "Only this step's; for an audience step, those that it selected.", "state": ""}
 ROUTES = [
-    Route("POST", "/v1/records/states", report_states, Reported, list[StateReport]),
+    Route("POST", "/v1/records/states", report_states, Reported, list[StateReport], who=FEED),
     Route("GET", "/v1/runs/{id}/records", list_records, Page[RecordView], query=_FILTERS | PAGING),
 ]
