@@ -180,7 +180,7 @@ async def test_in_bulk_over_several_batches(user):
         ("1/kill", {}, 404),
         ("1/retry", {}, 404),
         ("1/kill", {"step": "a"}, 400),
-        ("1/rollback", {"forget_records": True}, 400),
+        ("1/stop", {"forget_records": True}, 400),
     ],
 )
 async def test_a_bad_request_is_refused(user, path, body, status):

@@ -54,6 +54,7 @@ def build_parser() -> ArgumentParser:
     _add_answers(commands)
     _add_triggers(commands)
     _add_runs(commands)
+    _add_records(commands)
     _add_queues(commands)
     _add_workers(commands)
     _add_access(commands)
@@ -219,6 +220,22 @@ def _add_triggers(commands: Any) -> None:
     _limit(drops, 20)
 
 
+def _add_records(commands: Any) -> None:
+    group = commands.add_parser("records", help="list a run's records, and report their states").add_subparsers(
+        metavar="ACTION", required=True
+    )
+    listing = _command(group, "list", "records:list_records", "list what became of a run's records")
+    listing.add_argument("run", metavar="RUN_ID")
+    listing.add_argument("--step", help="only this step's; for an audience step, those that it selected")
+    listing.add_argument("--state", help="succeeded, failed, skipped, stopped or left_out")
+    _limit(listing, 100)
+
+    report = _command(group, "report", "records:report", "report that fulfilled records have reached a state")
+    for name in ("trigger", "channel", "state"):
+        report.add_argument(name)
+    report.add_argument("records", nargs="+", metavar="record", help="an id, or - for one a line on standard input")
+
+
 def _add_queues(commands: Any) -> None:
     group = commands.add_parser("queues", help="list, show and fill work queues").add_subparsers(
         metavar="ACTION", required=True
@@ -268,6 +285,8 @@ def _add_runs(commands: Any) -> None:
         acting.add_argument("--trigger", help="the runs of this trigger")
         acting.add_argument("--state", type=str.lower, choices=STATES, help="the runs in this state")
         acting.set_defaults(action=action, refuse=acting.error)
+        if action == "rollback":
+            acting.add_argument("--forget-records", action="store_true", help="so that they can be fulfilled again")
         if action == "release":
             acting.add_argument("--step", help="only this step's wait")
             acting.add_argument("--data", default="{}", metavar="JSON", help="stands for the event's data")

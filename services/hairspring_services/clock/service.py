@@ -8,7 +8,7 @@ from functools import partial
 from hairspring.runtime.config import Config
 from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service, serve
-from hairspring_services.clock import queues, retention, tasks, timers
+from hairspring_services.clock import queues, records, retention, tasks, timers
 from hairspring_services.clock.purging import Purger
 from hairspring_services.clock.schedules import Ticker
 
@@ -27,6 +27,8 @@ async def _duties(service: Service) -> AsyncIterator[None]:
         Loop("workers", partial(tasks.forget_workers, service)),
         Loop("tallies", partial(timers.fold_tallies, service)),
         items,
+        Loop("record_waits", partial(records.end_waits, service)),
+        Loop("record_sets", partial(records.sweep, service)),
         Loop("slas", partial(queues.watch_slas, service)),
         Loop("purge", Purger(service).work),
     ]

@@ -160,9 +160,22 @@ class Client:
     async def run(self, id: str) -> Json:
         return await self._json("GET", "runs", id)
 
-    async def control_run(self, action: Action, id: str, *, step: str | None = None, data: Any = None) -> Json:
+    def records(
+        self, run_id: str, *, step: str | None = None, state: str | None = None, limit: int | None = None
+    ) -> AsyncIterator[Json]:
+        """What became of the run's records; or, for an audience `step`, those that it selected."""
+        return self._items("runs", run_id, "records", limit=limit, step=step, state=state)
+
+    async def report_states(self, reports: Iterable[Mapping[str, Any]]) -> Json:
+        """Up to 10,000, each with `trigger`, `channel`, `record` and `state`. Repeating them changes nothing."""
+        return await self._json("POST", "records", "states", body=encode(list(reports)), key=str(uuid4()))
+
+    async def control_run(
+        self, action: Action, id: str, *, step: str | None = None, data: Any = None, forget_records: bool = False
+    ) -> Json:
         """Returns the run, or after a rollback a count. `step` and `data` are for a release."""
-        return await self._json("POST", "runs", id, action, body=encode({"step": step, "data": data}), key=str(uuid4()))
+        body = encode({"step": step, "data": data, "forget_records": forget_records})
+        return await self._json("POST", "runs", id, action, body=body, key=str(uuid4()))
 
     async def control_runs(
         self,
@@ -173,9 +186,11 @@ class Client:
         ids: list[str] | None = None,
         step: str | None = None,
         data: Any = None,
+        forget_records: bool = False,
     ) -> Json:
         """Acts on the runs that meet all of `trigger`, `state` and `ids`. Returns `count`, `refused` and `refusals`."""
         wanted: Json = {"trigger": trigger, "state": state, "ids": ids, "step": step, "data": data}
+        wanted["forget_records"] = forget_records
         total: Json = {"count": 0, "refused": 0, "refusals": []}
         while True:
             part = await self._json("POST", "runs", action, body=encode(wanted), key=str(uuid4()))

@@ -15,10 +15,12 @@ from hairspring.definitions.fields import Faults
 from hairspring.definitions.limits import Concurrency
 from hairspring.definitions.problems import Path
 from hairspring.definitions.queues import Enqueue
+from hairspring.definitions.record_references import record_faults
+from hairspring.definitions.records import RecordsFrom
 from hairspring.definitions.steps.http import Http, is_absolute
 from hairspring.definitions.steps.sql import Sql
 from hairspring.definitions.triggers import Trigger
-from hairspring.definitions.workflows import FromQueue, Workflow
+from hairspring.definitions.workflows import Workflow
 from hairspring.templates import strings_in
 from hairspring.values import topics
 from hairspring.values.data import suggest
@@ -64,6 +66,7 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
                 yield ("triggers", name), message
 
     yield from activity_faults(definitions, broken)
+    yield from record_faults(definitions, broken)
 
     for at, call in _calls(definitions):
         if call.connection and ("connections", call.connection) not in broken:
@@ -94,7 +97,7 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
     for name, workflow in definitions.workflows.items():
         for at, step in workflow.placed_steps:
             for kind, use in (("enqueue", step.enqueue), ("for_each", step.for_each)):
-                if isinstance(use, Enqueue | FromQueue):
+                if isinstance(use, Enqueue | RecordsFrom) and use.queue:
                     yield from absent("queues", use.queue, "workflows", name, *at, kind, "queue")
             if step.publish is not UNSET and (root := topics.root(step.publish.topic or "")) in definitions.webhooks:
                 message = f"topics that begin with {root!r} accept only that webhook's deliveries; choose another"
@@ -108,6 +111,8 @@ def _calls(definitions: "Definitions") -> Iterator[tuple[Path, Http | Sql]]:
             for kind, call in (("http", step.http), ("sql", step.sql)):
                 if call is not UNSET:
                     yield ("workflows", name, *at, kind), call
+            if step.audience is not UNSET and (query := step.audience.sql):
+                yield ("workflows", name, *at, "audience"), query
     for name, trigger in definitions.triggers.items():
         if poll := trigger.poll:
             for kind, fetch in (("http", poll.http), ("sql", poll.sql)):

@@ -64,7 +64,7 @@ class EventSource(Spec, frozen=True):
 class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     """A workflow, the source that fires it, and the gates between them."""
 
-    unavailable: ClassVar = ("constraints", "once_per_record", "input_from")
+    unavailable: ClassVar = ("constraints",)
 
     workflow: Name
     description: str = ""
@@ -104,6 +104,9 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     stop_after: StopAfter | None = None
     pause_after_failures: Count | None = None
     disable_at: Instant | None = None
+    # Records.
+    once_per_record: bool = True
+    input_from: Name | None = None
 
     @staticmethod
     def stand_in(at: Path) -> dict[str, Any]:

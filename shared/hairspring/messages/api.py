@@ -141,6 +141,7 @@ class StepView(Struct):
     output: Any
     error: str | None
     attempts: list[Attempt]
+    records: dict[str, int] | None = None  # over an audience or a channel: `total`, and how many have ended in each way
 
 
 class RunView(Struct):
@@ -164,6 +165,7 @@ class RunView(Struct):
     steps: list[StepView] | None = None
     event: dict[str, Any] | None = None
     events: list[dict[str, Any]] | None = None
+    records: dict[str, dict[str, int]] = {}  # those that it fulfilled, by channel and by each state that they reached
 
 
 class Incident(Struct):

@@ -4,13 +4,13 @@ from typing import Any, Literal
 
 import msgspec
 
-# What became of an attempt; a record that a step took from a queue; and mail from outside.
+# What became of an attempt; a record that a step took; what runs/tally.py keeps of stored ones; and mail from outside.
 Result = Literal["succeeded", "failed", "skipped", "stopped", "waiting", "repeating"]
 Control = Literal["pause", "resume", "stop", "kill", "retry"]
 
 
 class Entry(msgspec.Struct, omit_defaults=True, gc=False):
-    state: Literal[Result, "taken", "answer", "release", Control]
+    state: Literal[Result, "taken", "tally", "summary", "answer", "release", Control]
     step: str = ""
     item: str | None = None  # the record, under for_each
     started_at: float = 0.0

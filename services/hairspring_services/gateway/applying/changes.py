@@ -144,12 +144,13 @@ def upstreams_of(trigger: Any) -> set[str]:
 
 
 def _connections(step_or_poll: Any) -> set[Key]:
-    calls = filter(None, map(step_or_poll.get, ("http", "sql")))
+    calls = filter(None, map(step_or_poll.get, ("http", "sql", "audience")))
     return {("connections", call["connection"]) for call in calls if call.get("connection")}
 
 
 def _queues(step: Any) -> set[Key]:
-    return {("queues", use["queue"]) for use in map(step.get, ("enqueue", "for_each")) if type(use) is dict}
+    uses = map(step.get, ("enqueue", "for_each"))
+    return {("queues", use["queue"]) for use in uses if type(use) is dict and "queue" in use}
 
 
 def _since(entry: Any) -> Any:

@@ -7,6 +7,7 @@ step, or of one `http` step, costs one write.
 import asyncio
 import math
 import time
+from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
@@ -24,6 +25,7 @@ from hairspring_services.workflow_runner.engine.run import Run
 _MOST_UNRECORDED = 500
 _RECHECK_SECONDS = 10.0  # a maintenance window may be called off
 _LINGER_SECONDS = 1.1  # a step with many records waits this long in memory, rather than read its whole journal again
+_REMEMBERED_LETTERS = 20_000  # far more than can be unrecorded
 
 
 class Execution:
@@ -32,7 +34,9 @@ class Execution:
         self._run, self._fence, self._agenda = run, fence, Agenda(run)
         self._tasks: set[asyncio.Task[None]] = set()
         self._stirred: asyncio.Event | None = None
-        self._known_mail: set[int] = set()
+        self._known_mail: OrderedDict[int, None] = OrderedDict()
+        self._letters = 0
+        self._worked_at = 0.0
         self._read_mail: list[int] = []
         # Whoever the run had already satisfied was told so with that record.
         self._told = tuple(followers.newly_met(run, ())) if run.trigger_id in run.engine.followers else ()
@@ -41,7 +45,10 @@ class Execution:
         """Mail stays in its table until it has been recorded, so the same letter may be offered again."""
         for letter in letters:
             if letter["id"] not in self._known_mail:
-                self._known_mail.add(letter["id"])
+                self._known_mail[letter["id"]] = None
+                self._letters += 1
+                if self._letters > _REMEMBERED_LETTERS:
+                    self._known_mail.popitem(last=False)
                 self._read_mail.append(letter["id"])
                 for entry in decode_journal(letter["entry"]):
                     self._run.note(entry)
@@ -75,9 +82,9 @@ class Execution:
                 task.result()
         if run.called_out and run.plan.steps.cleanup and not run.progress.cleaning:
             return await self._record("running")  # a kill sent during the call must not be taken for one of `finally`
-        paused, letters = run.progress.paused, len(self._known_mail)
+        paused, letters = run.progress.paused, self._letters
         work = [] if paused else await agenda.due(now)
-        if len(self._known_mail) != letters:  # the agenda was made before this mail was read
+        if self._letters != letters:  # the agenda was made before this mail was read
             return True
         if agenda.is_over:
             return await self._record(*agenda.ending())
@@ -97,10 +104,12 @@ class Execution:
                     min(until, now + _RECHECK_SECONDS),
                     f"a maintenance window, with its buffer, lasts until {format_instant(until)}",
                 )
-        lingers = agenda.has_records and agenda.wake_at - now < _LINGER_SECONDS and not run.engine.draining
+        lingers = agenda.has_records and not run.engine.draining and self._lingers(now, bool(work))
         if agenda.has_more and not work:
             return await self._record("running")
         if not (work or self._tasks or lingers):
+            if agenda.lacks_input:
+                return await self._record("paused", agenda.reason)
             return await self._record("sleeping", agenda.reason, agenda.wake_at if agenda.wake_at < math.inf else None)
 
         if run.trigger_id in run.engine.followers and not held:
@@ -119,6 +128,17 @@ class Execution:
                 ):
                     await self._stirred.wait()
         return True
+
+    def _lingers(self, now: float, has_work: bool) -> bool:
+        """An answer is waited for longer the more there would be to read again, which keeps that cost in proportion."""
+        agenda = self._agenda
+        if has_work:
+            self._worked_at = now
+        elif not self._tasks and agenda.awaits_answers:
+            until = self._worked_at + min(60.0, 0.25 + self._run.size / 200_000)
+            if now < until:
+                agenda.wake_at = min(agenda.wake_at, until, now + 1)
+        return agenda.wake_at - now < _LINGER_SECONDS
 
     async def _start(self, work: list[Work]) -> None:
         alone = len(work) == 1 and not self._tasks and self._agenda.reason is None and not self._run.plan.steps.is_graph
@@ -141,6 +161,8 @@ class Execution:
         run = self._run
         if run.trigger_id in run.engine.followers:
             self._told = followers.tell(run, self._told)
+        if stage in ("running", "sleeping"):
+            run.compact(self._fence + 1)
         move = Move(run.id, self._fence, stage, reason, due_at, b"".join(run.lines))
         recording = run.engine.recorder.record(move, run.effects, self._read_mail)
         run.lines, run.effects, self._read_mail, run.called_out = [], [], [], False
