@@ -1,6 +1,6 @@
 """What alerts, contacts, and the steps that tell people need of other entries."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from msgspec import UNSET
@@ -61,4 +61,13 @@ def watched_triggers(entries: Mapping["Key", Any]) -> dict["Key", str]:
         for (section, name), entry in entries.items()
         if section == "alerts"
         for trigger in listed(entry.get("triggers") or [])
+    }
+
+
+def own_alerts(keys: Iterable["Key"], entries: Mapping["Key", Any]) -> set["Key"]:
+    """The alerts that have the name of a trigger among `keys`, and watch it alone."""
+    return {
+        ("alerts", name)
+        for section, name in keys
+        if section == "triggers" and entries.get(("alerts", name), {}).get("triggers") in (name, [name])
     }

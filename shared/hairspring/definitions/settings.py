@@ -43,6 +43,7 @@ class Settings(Defaults, frozen=True):
     max_schedule_firings_per_hour: Count | None = None
     maintenance: Some[Maintenance] | None = None
     retention: Retention = Retention()
+    overdue_after: Span = "1m"
     smtp: Smtp | None = None
 
     @property

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hairspring.alerts.wording import LONGEST_SUBJECT
 from hairspring.definitions.fields import listed
 from hairspring.definitions.steps.notify import Notify
 from hairspring.runs.outcomes import Done, Effect, Outcome
@@ -10,7 +11,6 @@ from hairspring.values.data import encode, excerpt
 from hairspring.values.mailboxes import one_line
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
-_LONGEST_SUBJECT = 300
 _LONGEST_TEXT = 30_000
 
 
@@ -20,7 +20,7 @@ class NotifyStep(Executor):
         self._subject, self._text = compile_template(spec.subject or ""), compile_template(spec.text or "")
 
     async def perform(self, attempt: Attempt) -> Outcome:
-        subject = excerpt(one_line(self._subject.text(attempt.scope)), _LONGEST_SUBJECT)
+        subject = excerpt(one_line(self._subject.text(attempt.scope)), LONGEST_SUBJECT)
         text = excerpt(self._text.text(attempt.scope), _LONGEST_TEXT)
         output: dict[str, Any] = {"to": self._to}
         if attempt.firing.mode == "test":

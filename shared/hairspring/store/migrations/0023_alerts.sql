@@ -119,7 +119,13 @@ with recursive next as (
 )
 select * from next;
 
--- Takes one due message for each contact but the busy ones. Like the next function, it locks before it writes.
+create function hairspring.next_message_in(busy text[]) returns float8
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+begin
+    return (select date_part('epoch', min(due_at) - now()) from hairspring.next_messages where contact <> all(busy) and isfinite(due_at));
+end $$;
+
+-- Takes one due message for each contact but the busy ones.
 create function hairspring.claim_messages(busy text[], most integer, lease interval) returns setof hairspring.messages
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 begin
@@ -150,4 +156,67 @@ begin
         update hairspring.messages set due_at = quiet_until
         where (alert, contact, kind, is_test) = (settled.alert, settled.contact, settled.kind, settled.is_test) and state = 'collecting';
     end if;
+    -- A contact that is down gets few attempts, so most of a long backlog is given up without one.
+    if retry_in is not null then
+        update hairspring.messages set state = 'failed', due_at = null, settled_at = now(), error = 'not tried, after a day behind: ' || fault
+        where id = any(array(
+            select id from hairspring.messages
+            where contact = settled.contact and due_at < now() - interval '1 day' and alert is null order by due_at limit 5000));
+    end if;
+end $$;
+
+-- Triggers for which something should have been done by now. `since` is null where only watching can tell how long.
+create view hairspring.late_triggers as
+select trigger_id, case when error is null then next_at end as since,
+       coalesce('Its schedule is stuck: ' || error, 'Its schedule has not been acted on. Check the clock, the trigger-evaluator and NATS') as cause
+from (select trigger_id, next_at, error from hairspring.schedules where next_at < date_part('epoch', now())
+      union select trigger_id, next_at, error from hairspring.schedules where error is not null) s
+union all
+select t.id, greatest(p.due_at, v.created_at), 'Its poll has not been made. Check the constraint-listener'
+from hairspring.triggers t
+join hairspring.trigger_versions v on v.trigger_id = t.id and v.until_revision is null
+left join hairspring.polls p on p.trigger_id = t.id and p.version_id = v.id
+where t.source = 'poll' and t.deleted_at is null and (p.trigger_id is null or p.due_at < date_part('epoch', now()))
+union all
+-- An idle evaluator moves its watermark every five seconds.
+select t.id, greatest((select date_part('epoch', watermark) + 5 from hairspring.evaluator), date_part('epoch', t.enabled_at)),
+       'What would fire it is not being evaluated. Check the trigger-evaluator and NATS'
+from hairspring.triggers t
+where (select watermark from hairspring.evaluator) < now() - interval '6 seconds' and t.source not in ('schedule', 'manual')
+union all
+select t.id, null, 'Its runs cannot start, since no workflow-runner is running'
+from hairspring.triggers t
+where not exists (select from hairspring.runners where expires_at > now()) and (t.policy).calendar is null
+  and exists (select from hairspring.live_runs where stage in ('ready', 'resumable') and trigger_id = t.id offset 0)
+  and not exists (select from hairspring.lanes where trigger_id = t.id and held_by = 'maintenance');
+
+-- An episode: from when a trigger is first seen overdue until it is no longer late at all.
+create table hairspring.overdue (
+    trigger_id integer primary key,
+    raise_at timestamptz  -- null once raised
+);
+
+-- Raises trigger_overdue, once an episode. It waits `recheck` first, so that services that have just come back can catch up.
+create function hairspring.watch_triggers(grace float8, recheck float8) returns void language plpgsql as $$
+begin
+    if not pg_try_advisory_xact_lock(hashtext('hairspring'), hashtext('overdue')) then
+        return;
+    end if;
+    with late as materialized (
+        select distinct on (l.trigger_id) l.* from hairspring.late_triggers l
+        where (select state from hairspring.trigger_states where id = l.trigger_id) = 'enabled' order by l.trigger_id, l.since
+    ), ended as (
+        delete from hairspring.overdue where trigger_id in (select trigger_id from hairspring.overdue except select trigger_id from late)
+    ), begun as (
+        insert into hairspring.overdue as o
+        select trigger_id, now() + case when since is null then grace else recheck * 0.9 end * interval '1 second'
+        from late where since is null or since < date_part('epoch', now()) - grace
+        on conflict (trigger_id) do update set raise_at = null where o.raise_at <= now()
+        returning trigger_id, raise_at
+    )
+    insert into hairspring.incidents (kind, trigger_id, detail)
+    select 'trigger_overdue', trigger_id,
+           concat(to_char(to_timestamp(min(since)) at time zone 'UTC', '"Overdue since "YYYY-MM-DD"T"HH24:MI:SS"Z. "'), min(cause), '.')
+    from (select trigger_id, since, cause from late union all select trigger_id, null, null from begun where raise_at is null) both_
+    group by trigger_id having count(*) = 2 order by trigger_id;
 end $$;
