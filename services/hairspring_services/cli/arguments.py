@@ -10,7 +10,7 @@ from hairspring.messages.access import Role
 from hairspring.messages.control import ACTIONS
 from hairspring.runs.states import STATES
 
-SERVICES = ("gateway", "trigger-evaluator", "workflow-runner", "clock", "constraint-listener")
+SERVICES = ("gateway", "trigger-evaluator", "workflow-runner", "clock", "constraint-listener", "alert")
 _PATH = "a YAML or JSON file, or a folder of them"
 
 
@@ -57,6 +57,7 @@ def build_parser() -> ArgumentParser:
     _add_records(commands)
     _add_queues(commands)
     _add_workers(commands)
+    _add_alerts(commands)
     _add_access(commands)
     _limit(
         _command(commands, "incidents", "runs:incidents", "list what an operator must know of, such as lost events"), 20
@@ -168,6 +169,22 @@ def _add_access(commands: Any) -> None:
     audit.add_argument("--action", help="such as triggers.fire")
     audit.add_argument("--target", help="such as triggers/nightly")
     _limit(audit, 50)
+
+
+def _add_alerts(commands: Any) -> None:
+    group = commands.add_parser("alerts", help="list messages to contacts, and send them again").add_subparsers(
+        metavar="ACTION", required=True
+    )
+    listing = _command(group, "list", "alerts:list_alerts", "list messages to contacts, newest first")
+    listing.add_argument("--state", help="collecting, pending, sending, sent or failed")
+    listing.add_argument("--contact")
+    _limit(listing, 50)
+    _command(group, "show", "alerts:show", "show one message").add_argument("id")
+    resend = _command(group, "resend", "alerts:resend", "send again what could not be delivered")
+    which = resend.add_mutually_exclusive_group(required=True)
+    which.add_argument("id", nargs="?")
+    which.add_argument("--contact", help="all of this contact's that failed")
+    which.add_argument("--all", action="store_true", help="all that failed")
 
 
 def _add_triggers(commands: Any) -> None:

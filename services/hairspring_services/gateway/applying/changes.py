@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from hairspring.definitions import document
-from hairspring.definitions.alert_references import used_for_telling, watched_triggers
+from hairspring.definitions.alert_references import own_alerts, used_for_telling, watched_triggers
 from hairspring.definitions.document import SETTINGS, Checked, Definitions, Key
 from hairspring.definitions.problems import Problem
 from hairspring.definitions.settings import Defaults
@@ -81,6 +81,9 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
             users.append((used, staying[used]))
 
     # An alert does not keep a trigger alive. Those of its triggers that were not loaded are known to exist.
+    for key in own_alerts(leaving.intersection(request.delete), staying):
+        leaving.add(key)
+        del staying[key]
     watched = watched_triggers(staying)
     for key in watched.keys() & leaving:
         problems.append(Problem(key, f"is named by the alert {watched[key]!r}; take it out of that first"))

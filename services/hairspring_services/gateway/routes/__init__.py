@@ -1,6 +1,7 @@
 """Every route of the API."""
 
 from hairspring_services.gateway.routes import (
+    alerts,
     answers,
     backfill,
     catalog,
@@ -40,4 +41,5 @@ ROUTES = [
     *queues.ROUTES,
     *queue_work.ROUTES,
     *incidents.ROUTES,
+    *alerts.ROUTES,
 ]

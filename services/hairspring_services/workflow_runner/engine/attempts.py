@@ -216,4 +216,5 @@ async def _fail(run: Run, step: PlannedStep, facts: Attempt, failure: Failed, ma
     except ValueError:
         _end(run, step, facts, Entry("failed", error=error, log=failure.log), failure)
     if failure.incident:
-        await raise_incident(run.engine.world.database, failure.incident, f"Run {run.id} of {run.plan.name!r}: {error}")
+        detail = f"Run {run.id} of {run.plan.name!r}: {error}"
+        await raise_incident(run.engine.world.database, failure.incident, detail, run.trigger_id)
