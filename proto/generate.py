@@ -57,6 +57,8 @@ def openapi():
             operation["requestBody"] = {"content": {"application/json": {"schema": schemas[route.takes]}}}
         if not route.needs_token:
             operation["security"] = []
+        else:
+            operation["x-roles"] = sorted(route.roles)
         paths.setdefault(route.path, {})[route.method.lower()] = operation
     return {
         "openapi": "3.1.0",
@@ -97,9 +99,12 @@ def definitions():
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Definitions)}
 
 
-for name, build in {"openapi.json": openapi, "asyncapi.json": asyncapi, "definitions.schema.json": definitions}.items():
-    file, text = Path(__file__).with_name(name), json.dumps(build(), indent=1) + "\n"
-    if "--check" not in sys.argv:
-        file.write_text(text)
-    elif not file.exists() or file.read_text() != text:
-        sys.exit(f"proto/{name} is out of date; run ./dev proto")
+FILES = {"openapi.json": openapi, "asyncapi.json": asyncapi, "definitions.schema.json": definitions}
+
+if __name__ == "__main__":
+    for name, build in FILES.items():
+        file, text = Path(__file__).with_name(name), json.dumps(build(), indent=1) + "\n"
+        if "--check" not in sys.argv:
+            file.write_text(text)
+        elif not file.exists() or file.read_text() != text:
+            sys.exit(f"proto/{name} is out of date; run ./dev proto")

@@ -59,8 +59,8 @@ async def audit(arguments: Namespace) -> None:
     async with Client() as client:
         items = [item async for item in client.audit(**filters)]
     if not arguments.json:
-        items = [item | {"targets": _in_brief(item["targets"], item["count"] or 0)} for item in items]
-    columns = {name.upper(): name for name in ("at", "actor", "via", "action", "status", "targets")}
+        items = [item | {"targets": _in_brief(item["targets"], item["count"])} for item in items]
+    columns = {name.upper(): name for name in ("at", "actor", "via", "action", "status", "targets", "detail")}
     print_list(items, arguments.json, columns, "No entries.")
 
 

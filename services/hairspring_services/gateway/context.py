@@ -4,9 +4,12 @@ import asyncio
 
 from hairspring.runtime.service import Service
 from hairspring.store.timings import Eras
+from hairspring_services.gateway.access.allowances import Allowances
+from hairspring_services.gateway.access.audit import Audit
 from hairspring_services.gateway.access.keyring import Keyring
 from hairspring_services.gateway.access.passes import Passes
 from hairspring_services.gateway.answers.versions import Versions
+from hairspring_services.gateway.access.strangers import Strangers
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.intake import Intake
 from hairspring_services.gateway.item_desk import ItemDesk
@@ -20,6 +23,10 @@ class Gateway:
         self.database, self.bus = service.database, service.bus
         self.keyring = Keyring(service.database, service.config.token or "")
         self.passes = Passes(service.database, self.keyring)
+        self.audit = Audit(service.database)
+        self.strangers = Strangers()
+        self.failures = Allowances(burst=200, per_second=20)
+        self.complaints = Allowances(burst=1, per_second=0.1)  # lines in the log that a stranger can cause
         self.applier = Applier(service)
         self.eras = Eras(service.database)
         self.intake = Intake(service)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,6 +13,7 @@ from hairspring.definitions.problems import Problem
 from hairspring.messages.api import ProblemDetails
 from hairspring.values import data, limits
 from hairspring_services.gateway.access.roles import ADMINISTER, READ, Caller, Who
+from hairspring_services.gateway.access.strangers import BODY_SECONDS, Strangers
 
 if TYPE_CHECKING:
     from hairspring_services.gateway.context import Gateway
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Handler = Callable[["Gateway", web.Request], Awaitable[Any]]
 CALLER = web.RequestKey("caller", Caller)
+STRANGERS = web.AppKey("strangers", Strangers)
 SESSION = web.RequestKey("session", str)  # the cookie's secret, if that is how the caller came
 
 
@@ -44,6 +47,11 @@ class Route:
     def roles(self) -> Who:
         return self.who or (READ if self.method == "GET" else ADMINISTER)
 
+    @property
+    def is_audited(self) -> bool:
+        """Not what a viewer may do, which changes nothing, nor the traffic of publishers and workers."""
+        return self.needs_token and self.method != "GET" and not self.roles & {"viewer", "publisher", "worker"}
+
 
 class Refusal(Exception):
     def __init__(self, status: int, detail: str, errors: list[Problem] | None = None) -> None:
@@ -53,7 +61,7 @@ class Refusal(Exception):
     def response(self) -> web.Response:
         body = ProblemDetails("about:blank", HTTPStatus(self.status).phrase, self.status, self.detail, self.errors)
         response = web.Response(body=data.encode(body), status=self.status, content_type="application/problem+json")
-        if self.status == 503:
+        if self.status in (429, 503):
             response.headers["Retry-After"] = "1"
         return response
 
@@ -64,6 +72,17 @@ def sentence(error: Exception) -> str:
 
 
 async def read_body(request: web.Request, limit: int = limits.VALUE_BYTES) -> bytes:
+    if CALLER in request or request.content.is_eof():
+        return await _read(request, limit)
+    strangers = request.app[STRANGERS]
+    try:
+        async with strangers.upload() as upload:
+            return await _read(request, limit, partial(strangers.hold, upload))
+    except TimeoutError:
+        raise Refusal(408, f"The body came too slowly. It gets {BODY_SECONDS} seconds, or less under load.") from None
+
+
+async def _read(request: web.Request, limit: int, hold: Callable[[int], None] | None = None) -> bytes:
     chunks: list[bytes] = []
     size, declared, content = 0, request.content_length or 0, request.content
     while declared <= limit:
@@ -75,6 +94,8 @@ async def read_body(request: web.Request, limit: int = limits.VALUE_BYTES) -> by
             break
         if not chunks[-1] or content.at_eof():
             return b"".join(chunks)
+        if hold:
+            hold(len(chunks[-1]))
     raise Refusal(413, f"The body is larger than the limit of {limits.in_words(limit)}.")
 
 

@@ -76,9 +76,10 @@ class AuditEntry(Struct):
     at: str
     actor: str
     role: Role
-    via: Literal["token", "session"]
+    via: Literal["token", "session", "code"]
     address: str | None
     action: str
     targets: list[str]
-    count: int | None
+    count: int
+    detail: str | None
     status: int | None

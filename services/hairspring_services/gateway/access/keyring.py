@@ -73,8 +73,9 @@ class Keyring:
                 del self._by_digest[old.digest]
             left = inf if row["seconds_left"] is None else row["seconds_left"]
             if row["revoked_at"] is None and left > 0:
+                owner = row["owner"] and f"scheduler:{row['owner']}"
                 self._by_name[row["name"]] = self._by_digest[row["digest"]] = Caller(
-                    row["name"], row["role"], row["digest"], began + left, row["topics"], row["workflows"], row["owner"]
+                    row["name"], row["role"], row["digest"], began + left, row["topics"], row["workflows"], owner
                 )
             self._change = row["change"]
         self._read_at = began

@@ -32,7 +32,7 @@ class Caller:
     ends: float = inf  # by this process's monotonic clock
     topics: list[str] | None = None
     workflows: list[str] | None = None
-    owner: str | None = None
+    owner: str | None = None  # a scheduler's, as its triggers are stored
 
     @property
     def abilities(self) -> list[Ability]:

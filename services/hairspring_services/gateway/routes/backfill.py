@@ -13,7 +13,8 @@ from hairspring.timing.streaks import not_yet_run
 from hairspring.timing.ticks import first_owed
 from hairspring.values import data
 from hairspring.values.times import format_instant, parse_instant
-from hairspring_services.gateway.access.roles import ACT
+from hairspring_services.gateway.access.audit import note
+from hairspring_services.gateway.access.roles import ACT, SCHEDULERS
 from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes.triggers import require
@@ -25,7 +26,7 @@ _MOST_FIRINGS = 10_000
 async def backfill(gateway: Gateway, request: web.Request) -> Backfilled:
     """Makes a run for each firing in a past range that has not had one. Asking twice makes none twice."""
     name, wanted = name_of(request), await read_json(request, Backfill)
-    await require(gateway, [name])
+    await require(gateway, request, [name])
     rows = await gateway.database.fetch(
         f"""select s.*, {VERSION_IDS} from hairspring.schedules s join hairspring.triggers t on t.id = s.trigger_id
             where t.name = $1 and t.deleted_at is null""",
@@ -54,9 +55,10 @@ async def backfill(gateway: Gateway, request: web.Request) -> Backfilled:
     if owed and not wanted.dry_run:
         body = data.encode(BackfillRequest(trigger_id, owed))
         reply = await ask_evaluator(gateway.bus, "backfill", body, BackfillReply, "Ask again: no firing is run twice.")
+    note(request, detail=f"{len(reply.run_ids):,} runs from {format_instant(start)} to {format_instant(end)}")
     return Backfilled(
         list(map(format_instant, reply.instants)), list(map(str, reply.run_ids)), len(instants) - len(reply.instants)
     )
 
 
-ROUTES = [Route("POST", "/v1/triggers/{name}/backfill", backfill, Backfilled, Backfill, who=ACT)]
+ROUTES = [Route("POST", "/v1/triggers/{name}/backfill", backfill, Backfilled, Backfill, who=ACT | SCHEDULERS)]

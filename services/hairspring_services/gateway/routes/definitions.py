@@ -12,6 +12,7 @@ from hairspring.definitions.problems import InvalidDefinitions
 from hairspring.definitions.sources import Sources
 from hairspring.messages.api import Applied
 from hairspring.values import data, limits
+from hairspring_services.gateway.access.audit import note_changes
 from hairspring_services.gateway.access.roles import DEFINE
 from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.applying.changes import Request
@@ -43,7 +44,7 @@ async def apply(gateway: Gateway, request: web.Request) -> Applied:
     sources = await asyncio.to_thread(Sources, [("body.json" if is_json else "body.yaml", body)])
     checked = await asyncio.to_thread(document.check_entries, sources.document)
     try:
-        return await gateway.applier.apply(Request(checked, owner, prune, take_over), dry_run)
+        return note_changes(request, await gateway.applier.apply(Request(checked, owner, prune, take_over), dry_run))
     except InvalidDefinitions as error:
         raise error if is_json else sources.locate(error.problems) from None
 

@@ -8,18 +8,19 @@ from hairspring.gates.rule import as_key
 from hairspring.messages.api import Fire, Fired, FiredMany, FireMany
 from hairspring.messages.internal import FireReply, FireRequest
 from hairspring.values import data, limits
-from hairspring_services.gateway.access.roles import ACT
+from hairspring_services.gateway.access.audit import note
+from hairspring_services.gateway.access.roles import ACT, SCHEDULERS
 from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes.triggers import require
-from hairspring_services.gateway.web import Refusal, Route, name_of, read_json, text_of
+from hairspring_services.gateway.web import CALLER, Refusal, Route, name_of, read_json, text_of
 
 
 async def fire(gateway: Gateway, request: web.Request) -> Fired:
     """Fires a trigger by hand, and answers once the run exists. It honours Idempotency-Key."""
     wanted = await read_json(request, Fire)
-    await require(gateway, [name_of(request)])
-    return Fired(await _fire(gateway, name_of(request), wanted, _request_id(request)))
+    await require(gateway, request, [name_of(request)])
+    return Fired(await _fire(gateway, request, name_of(request), wanted, _request_id(request)))
 
 
 async def fire_many(gateway: Gateway, request: web.Request) -> FiredMany:
@@ -27,30 +28,33 @@ async def fire_many(gateway: Gateway, request: web.Request) -> FiredMany:
     wanted = await read_json(request, FireMany)
     if len(wanted.names) > limits.PAGE:
         raise Refusal(400, f"One request fires at most {limits.PAGE:,} triggers.")
-    await require(gateway, [text_of(name, "A name") for name in wanted.names])
+    await require(gateway, request, [text_of(name, "A name") for name in wanted.names])
     request_id = _request_id(request)
-    return FiredMany({name: await _fire(gateway, name, wanted, request_id) for name in wanted.names})
+    return FiredMany({name: await _fire(gateway, request, name, wanted, request_id) for name in wanted.names})
 
 
 def _request_id(request: web.Request) -> str:
     return text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key") or str(uuid4())
 
 
-async def _fire(gateway: Gateway, name: str, wanted: Fire, request_id: str) -> str:
+async def _fire(gateway: Gateway, request: web.Request, name: str, wanted: Fire, request_id: str) -> str:
     try:
         key = None if wanted.key is None else as_key(wanted.key)
     except ValueError as error:
         raise Refusal(400, f"key {error}.") from None
-    body = data.encode(FireRequest(name, request_id, wanted.inputs, key, wanted.data, wanted.mode))
+    # Ids are remembered by the trigger's name, which may have been someone else's before it was a scheduler's.
+    identity = f"{owner} {request_id}" if (owner := request[CALLER].owner) else request_id
+    body = data.encode(FireRequest(name, identity, wanted.inputs, key, wanted.data, wanted.mode))
     if len(body) > (limit := gateway.intake.largest_event):
         raise Refusal(413, f"The inputs and data together are larger than the limit of {limits.in_words(limit)}.")
     reply = await ask_evaluator(gateway.bus, "fire", body, FireReply, f"Ask again with Idempotency-Key: {request_id}")
     if reply.refusal:
         raise Refusal(reply.status, reply.refusal)
+    note(request, f"runs/{reply.run_id}", detail=wanted.mode)
     return str(reply.run_id)
 
 
 ROUTES = [
-    Route("POST", "/v1/triggers/{name}/fire", fire, Fired, Fire, who=ACT),
-    Route("POST", "/v1/triggers/fire", fire_many, FiredMany, FireMany, who=ACT),
+    Route("POST", "/v1/triggers/{name}/fire", fire, Fired, Fire, who=ACT | SCHEDULERS),
+    Route("POST", "/v1/triggers/fire", fire_many, FiredMany, FireMany, who=ACT | SCHEDULERS),
 ]

@@ -29,7 +29,7 @@ async def receive(gateway: Gateway, request: web.Request) -> Receipt | web.Respo
         raise Refusal(404, "There is no such webhook.")
     provider = provider_of(webhook)
     body = await read_body(request, gateway.intake.largest_event)
-    secrets = _secrets(name, webhook, provider)
+    secrets = _secrets(gateway, name, webhook, provider)
     if (answer := provider.challenge(request, secrets[0])) is not None:
         return answer
     if (timestamp := provider.timestamp(request)) is not None and not _is_recent(timestamp):
@@ -48,7 +48,7 @@ def _is_recent(timestamp: str) -> bool:
     return bool(re.fullmatch("[0-9]{1,12}", timestamp)) and abs(time.time() - int(timestamp)) <= _TOLERANCE_SECONDS
 
 
-def _secrets(name: str, webhook: Webhook, provider: Provider) -> list[str]:
+def _secrets(gateway: Gateway, name: str, webhook: Webhook, provider: Provider) -> list[str]:
     """While one replaces another, it is enough that one of them is set."""
     secrets = []
     for secret_name in listed(webhook.secret):
@@ -56,7 +56,8 @@ def _secrets(name: str, webhook: Webhook, provider: Provider) -> list[str]:
             provider.check_secret(secret := read_secret(secret_name))
             secrets.append(secret)
         except (MissingSecret, UnusableSecret) as error:
-            _log.error("webhook_secret_missing", webhook=name, secret=secret_name, remedy=str(error))
+            if gateway.complaints.take((name, secret_name), time.monotonic()):
+                _log.error("webhook_secret_missing", webhook=name, secret=secret_name, remedy=str(error))
     if not secrets:
         raise Refusal(503, "This webhook's secret is not set, or cannot be used. The gateway's log has the remedy.")
     return secrets

@@ -43,6 +43,7 @@ async def sign_in(gateway: Gateway, request: web.Request) -> web.Response:
         raise Refusal(401, "That link has been used, or is too old. `hairspring console` prints a new one.")
     if caller.role not in READ:
         raise Refusal(403, f"A {caller.role} token cannot sign in. Use an admin, operator or viewer token.")
+    await gateway.audit.open(request, caller, "token" if given.token else "code", "session.start", 200)
     secret, _ = await gateway.passes.issue("session", caller)
     response = _unstored(_view(caller, secret))
     response.set_cookie(
@@ -65,6 +66,7 @@ async def sign_out(gateway: Gateway, request: web.Request) -> web.Response:
     """Ends the session, and removes its cookie."""
     if secret := request.get(SESSION):
         await gateway.passes.end(secret)
+        await gateway.audit.open(request, request[CALLER], "session", "session.end", 200)
     response = _unstored(SignedOut())
     response.del_cookie(await gateway.passes.cookie_name())
     return response

@@ -14,6 +14,7 @@ from hairspring.messages.api import Page
 from hairspring.values.times import parse_duration, parse_instant
 from hairspring.values.topics import check_pattern
 from hairspring_services.gateway.access import token_queries
+from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.keyring import FIRST_TOKEN, PREFIX, digest_of
 from hairspring_services.gateway.access.roles import ADMINISTER
 from hairspring_services.gateway.context import Gateway
@@ -59,6 +60,8 @@ async def create(gateway: Gateway, request: web.Request) -> CreatedToken:
         raise Refusal(400, f"No token was made: {error}.") from None
     if wanted.role == "scheduler":
         wanted.owner = wanted.owner or wanted.name
+    limited = "".join(f", {name}" for name in wanted.topics or wanted.workflows or ())
+    note(request, f"tokens/{wanted.name}", detail=wanted.role + limited)
     token = PREFIX + secrets.token_urlsafe(32)
     made = await token_queries.create(gateway.database, wanted, digest_of(token), request[CALLER].name, expires_at)
     if made is None:

@@ -1,5 +1,6 @@
 """Triggers, one at a time or in bulk."""
 
+from functools import partial
 from typing import Any, get_args
 
 from aiohttp import web
@@ -7,12 +8,16 @@ from aiohttp import web
 from hairspring.definitions import document
 from hairspring.definitions.triggers import SOURCES, Trigger
 from hairspring.messages.api import Applied, Drop, Names, Page, TriggerState, TriggerView
-from hairspring_services.gateway.access.roles import ACT, DEFINE
+from hairspring.values import limits
+from hairspring_services.gateway.access import schedulers
+from hairspring_services.gateway.access.audit import note, note_changes
+from hairspring_services.gateway.access.roles import ACT, DEFINE, READ, SCHEDULERS
 from hairspring_services.gateway.applying import trigger_queries
 from hairspring_services.gateway.applying.changes import API_OWNER, Request
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views import triggers as views
 from hairspring_services.gateway.web import (
+    CALLER,
     PAGING,
     Handler,
     Refusal,
@@ -34,8 +39,13 @@ _ACTIONS = {
 }
 
 
-async def require(gateway: Gateway, names: list[str]) -> None:
-    if absent := await trigger_queries.absent(gateway.database, names):
+async def require(gateway: Gateway, request: web.Request, names: list[str]) -> None:
+    """To a scheduler, other people's triggers do not exist."""
+    note(request, *(f"triggers/{name}" for name in names))
+    database, caller = gateway.database, request[CALLER]
+    if absent := await (
+        schedulers.foreign(database, caller, names) if caller.owner else trigger_queries.absent(database, names)
+    ):
         raise Refusal(404, f"There is no trigger {', '.join(map(repr, absent[:10]))}.")
 
 
@@ -47,24 +57,42 @@ def filter_of(request: web.Request) -> views.Filter:
     )
 
 
+async def _page(
+    gateway: Gateway, request: web.Request, wanted: views.Filter, after: str | None, size: int
+) -> Page[TriggerView]:
+    caller = request[CALLER]
+    wanted.owner, wanted.workflows = caller.owner, caller.workflows
+    return await views.page(gateway.database, gateway.eras, wanted, after, size)
+
+
+async def _apply(gateway: Gateway, request: web.Request, change: Request, names: list[str]) -> Applied:
+    if (caller := request[CALLER]).owner:
+        change.owner, change.guard = caller.owner, partial(schedulers.check_stored, caller, names)
+    return note_changes(request, await gateway.applier.apply(change))
+
+
 async def list_triggers(gateway: Gateway, request: web.Request) -> Page[TriggerView]:
     """Triggers, by name."""
     wanted = filter_of(request)
-    return await views.page(gateway.database, gateway.eras, wanted, parameter(request, "cursor"), page_size(request))
+    return await _page(gateway, request, wanted, parameter(request, "cursor"), page_size(request))
 
 
 async def show(gateway: Gateway, request: web.Request) -> TriggerView:
     """One trigger."""
-    found = await views.page(gateway.database, gateway.eras, views.Filter(names=[name_of(request)]), None, 1)
+    found = await _page(gateway, request, views.Filter(names=[name_of(request)]), None, 1)
     if not found.items:
         raise Refusal(404, f"There is no trigger {name_of(request)!r}.")
     return found.items[0]
 
 
 async def put(gateway: Gateway, request: web.Request) -> TriggerView:
-    """Creates or replaces one trigger. A new one belongs to the owner `api`."""
-    checked = document.check_entries({"triggers": {name_of(request): await read_json(request, dict[str, Any])}})
-    await gateway.applier.apply(Request(checked, API_OWNER, keep_owner=True))
+    """Creates or replaces one trigger. A new one belongs to the owner `api`, or to the scheduler that made it."""
+    name, caller = name_of(request), request[CALLER]
+    entry = await read_json(request, dict[str, Any], schedulers.BODY_BYTES if caller.owner else limits.VALUE_BYTES)
+    if caller.owner:
+        schedulers.check_trigger(caller, entry)
+    checked = document.check_entries({"triggers": {name: entry}})
+    await _apply(gateway, request, Request(checked, API_OWNER, keep_owner=True), [name])
     return await show(gateway, request)
 
 
@@ -73,14 +101,15 @@ async def _names(gateway: Gateway, request: web.Request) -> list[str]:
         names = [name_of(request)]
     else:
         names = [text_of(name, "A name") for name in (await read_json(request, Names)).names]
-    await require(gateway, names)
+    await require(gateway, request, names)
     return names
 
 
 async def delete(gateway: Gateway, request: web.Request) -> Applied:
     """Deletes triggers. Their pending runs are stopped, and started ones finish."""
-    keys = [("triggers", name) for name in await _names(gateway, request)]
-    return await gateway.applier.apply(Request(document.check_entries({}), API_OWNER, delete=keys))
+    names = await _names(gateway, request)
+    keys = [("triggers", name) for name in names]
+    return await _apply(gateway, request, Request(document.check_entries({}), API_OWNER, delete=keys), names)
 
 
 def _action(name: str) -> Handler:
@@ -104,12 +133,15 @@ async def drops(gateway: Gateway, request: web.Request) -> Page[Drop]:
 FILTERS = {"search": "Text in the name, workflow, pool, queue, description or labels.", "state": "", "source": ""}
 
 ROUTES = [
-    Route("GET", "/v1/triggers", list_triggers, Page[TriggerView], query=FILTERS | PAGING),
-    Route("GET", "/v1/triggers/{name}", show, TriggerView),
-    Route("PUT", "/v1/triggers/{name}", put, TriggerView, Trigger, who=DEFINE),
-    Route("DELETE", "/v1/triggers/{name}", delete, Applied, who=DEFINE),
+    Route("GET", "/v1/triggers", list_triggers, Page[TriggerView], query=FILTERS | PAGING, who=READ | SCHEDULERS),
+    Route("GET", "/v1/triggers/{name}", show, TriggerView, who=READ | SCHEDULERS),
+    Route("PUT", "/v1/triggers/{name}", put, TriggerView, Trigger, who=DEFINE | SCHEDULERS),
+    Route("DELETE", "/v1/triggers/{name}", delete, Applied, who=DEFINE | SCHEDULERS),
     Route("GET", "/v1/triggers/{name}/drops", drops, Page[Drop], query=PAGING),
-    Route("POST", "/v1/triggers/delete", delete, Applied, Names, who=DEFINE),
-    *(Route("POST", f"/v1/triggers/{{name}}/{name}", _action(name), TriggerView, who=ACT) for name in _ACTIONS),
-    *(Route("POST", f"/v1/triggers/{name}", _action(name), Names, Names, who=ACT) for name in _ACTIONS),
+    Route("POST", "/v1/triggers/delete", delete, Applied, Names, who=DEFINE | SCHEDULERS),
+    *(
+        Route("POST", f"/v1/triggers/{{name}}/{name}", _action(name), TriggerView, who=ACT | SCHEDULERS)
+        for name in _ACTIONS
+    ),
+    *(Route("POST", f"/v1/triggers/{name}", _action(name), Names, Names, who=ACT | SCHEDULERS) for name in _ACTIONS),
 ]

@@ -32,6 +32,8 @@ create table hairspring.passes (
 );
 create index passes_by_token on hairspring.passes (token, kind, expires_at);
 
+alter table hairspring.installation add column audit_retention interval not null default '365 days';
+
 -- A row is written before the request is carried out, and its status afterwards.
 create table hairspring.audit (
     id bigint generated always as identity primary key,
@@ -42,7 +44,8 @@ create table hairspring.audit (
     address text,
     action text collate "C" not null,
     targets text[] not null,
-    count integer,
+    count integer not null,
+    detail text,
     status smallint
 );
 create index audit_by_actor on hairspring.audit (actor, id);

@@ -1,0 +1,79 @@
+"""Keeps a scheduler to its own triggers: those that belong to its owner, and run one of its workflows."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from hairspring.definitions.document import Key
+from hairspring.messages.api import RunView
+from hairspring.store.database import Database
+from hairspring.values import data
+from hairspring_services.gateway.access.roles import Caller
+from hairspring_services.gateway.applying.changes import Stored
+from hairspring_services.gateway.web import Refusal
+
+BODY_BYTES = 64 * 1024
+
+# Listed by what is allowed, so that a new option is closed to schedulers until someone has thought about it. The rest
+# reach events, connections, queues, pools or other triggers, or get ahead of other people's runs.
+_OPTIONS = (
+    *("workflow", "schedule", "manual", "description", "labels", "inputs", "key", "delay", "ttl", "calendar"),
+    *("off_days", "concurrency", "rate_limit", "priority", "retry", "stop_after", "pause_after_failures", "disable_at"),
+)
+_RUN_FIELDS = (
+    *("id", "trigger", "workflow", "state", "reason", "mode", "key", "event_id", "created_at", "started_at"),
+    *("finished_at", "scheduled_for", "backfill"),
+)
+_OWN = """hairspring.triggers t join hairspring.definitions d on d.section = 'triggers' and d.name = t.name
+          where t.deleted_at is null and d.owner = $1 and t.workflow = any($2)"""
+
+
+def check_trigger(caller: Caller, entry: Mapping[str, Any]) -> None:
+    """Comes before validation, whose hints would name other people's entries."""
+    if entry.get("workflow") not in (workflows := caller.workflows or []):
+        raise Refusal(403, f"This token's triggers may run only {', '.join(workflows)}.")
+    for name in entry:
+        if name not in _OPTIONS:
+            raise Refusal(403, f"A scheduler's trigger cannot have {name[:60]!r}. It takes {', '.join(_OPTIONS)}.")
+    if type(caps := entry.get("concurrency")) is dict and "group" in caps:
+        raise Refusal(403, "A scheduler's trigger cannot join a concurrency group.")
+    if entry.get("priority") not in (None, "normal", "low"):
+        raise Refusal(403, "A scheduler's trigger has the priority normal or low.")
+
+
+def check_stored(caller: Caller, names: Collection[str], stored: Mapping[Key, Stored]) -> None:
+    """The guard of an apply, which sees the same revision that the change is made to."""
+    for name in names:
+        entry = stored.get(("triggers", name))
+        if entry and (
+            entry.owner != caller.owner or data.decode(entry.spec)["workflow"] not in (caller.workflows or ())
+        ):
+            raise Refusal(403, f"The name {name!r} is taken by a trigger that this token does not manage.")
+
+
+async def foreign(database: Database, caller: Caller, names: list[str]) -> list[str]:
+    """Those that are not the caller's, whether or not they exist."""
+    query = f"select array(select t.name from {_OWN} and t.name = any($3))"
+    return sorted({*names} - {*await database.fetchval(query, caller.owner, caller.workflows, names)})
+
+
+async def own_runs(database: Database, caller: Caller, runs: list[RunView]) -> list[RunView]:
+    """Goes by the trigger's id, since a deleted trigger of someone else's may have had the same name.
+
+    What a workflow has read, from a connection or an awaited event, is not the scheduler's to see.
+    """
+    ids = await database.fetchval(
+        f"""select array(
+                select r.id::text from (
+                    select id, trigger_id from hairspring.live_runs where id = any($3)
+                    union all
+                    select id, trigger_id from hairspring.finished_runs
+                    where id = any($3) and stage = any(enum_range('succeeded'::hairspring.stage, null))) r
+                where exists (select from {_OWN} and t.id = r.trigger_id))""",
+        *(caller.owner, caller.workflows, [int(run.id) for run in runs]),
+    )
+    own = set(ids)
+    return [_outline(run) for run in runs if run.id in own]
+
+
+def _outline(run: RunView) -> RunView:
+    return RunView(**{name: getattr(run, name) for name in _RUN_FIELDS})
