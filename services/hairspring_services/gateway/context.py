@@ -8,8 +8,8 @@ from hairspring_services.gateway.access.allowances import Allowances
 from hairspring_services.gateway.access.audit import Audit
 from hairspring_services.gateway.access.keyring import Keyring
 from hairspring_services.gateway.access.passes import Passes
-from hairspring_services.gateway.answers.versions import Versions
 from hairspring_services.gateway.access.strangers import Strangers
+from hairspring_services.gateway.answers.versions import Versions
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.intake import Intake
 from hairspring_services.gateway.item_desk import ItemDesk
