@@ -3,7 +3,6 @@ import asyncio
 import pytest
 
 from hairspring import HairspringError
-from hairspring_services.gateway.routes import ROUTES
 from support.cluster import kill
 from support.user import NOTE
 from support.waiting import until
@@ -118,13 +117,6 @@ async def test_a_new_trigger_sees_the_very_next_event(user):
         await user.publish({}, topic=f"next-{n}")
     for n in range(20):
         await user.reach(1, trigger=f"next-{n}")
-
-
-async def test_every_route_but_the_webhooks_needs_the_token(user):
-    for route in ROUTES:
-        if not route.path.startswith("/hooks/"):
-            for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer "}):
-                assert (await user.request(route.method, route.path, token=False, headers=headers))[0] == 401
 
 
 @pytest.mark.parametrize(

@@ -364,7 +364,7 @@ async def test_without_a_token_nothing_is_sent(caller, target, issuer, status, t
     assert target.calls == []
 
 
-async def test_a_private_authority_and_a_token_file(caller, tmp_path):
+async def test_a_private_authority_and_a_token_file(caller, tmp_path, monkeypatch):
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     ca_file, token_file, seen = tmp_path / "ca.pem", tmp_path / "token", []
@@ -376,8 +376,12 @@ async def test_a_private_authority_and_a_token_file(caller, tmp_path):
     async with listening(handle, context) as port:
         url = f"https://127.0.0.1:{port}"
         await caller.connect(http={"base_url": url, "ca_file": str(ca_file), "token_file": str(token_file)})
+        assert "ca.pem is outside what HAIRSPRING_CONNECTION_FILES" in str(await failure(caller.send()))
+        monkeypatch.setenv("HAIRSPRING_CONNECTION_FILES", str(ca_file))
         assert "cannot read the ca_file" in str(await failure(caller.send()))
         trustme.CA().cert_pem.write_to_path(ca_file)
+        assert "token is outside what HAIRSPRING_CONNECTION_FILES" in str(await failure(caller.send()))
+        monkeypatch.setenv("HAIRSPRING_CONNECTION_FILES", str(tmp_path))
         assert "cannot read the token_file" in str(await failure(caller.send()))
         token_file.write_text("first\n")
         assert "TLS failed" in str(await failure(caller.send()))

@@ -1,7 +1,6 @@
 """Audiences, and going through them."""
 
 import asyncio
-import json
 from collections import Counter
 
 import pytest

@@ -65,6 +65,7 @@ class Cluster:
             "HAIRSPRING_DATABASE_URL": self.database_url,
             "HAIRSPRING_NATS_URL": self.nats.url,
             "HAIRSPRING_TOKEN": self.token,
+            "HAIRSPRING_CONNECTION_FILES": str(folder.parent),
             **{f"HAIRSPRING_{name}": str(value) for name, value in settings.items()},
         }
         self.replicas = {name: [] for name in SERVICES}

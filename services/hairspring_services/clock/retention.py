@@ -9,6 +9,14 @@ _BATCH = 5000
 
 # Each deletes up to $1 rows.
 _EXPIRIES = (
+    """delete from hairspring.audit where id = any(array(
+           select id from hairspring.audit where at < now() - (select audit_retention from hairspring.installation)
+           order by at limit $1 for update skip locked))""",
+    """delete from hairspring.tokens where name = any(array(
+           select name from hairspring.tokens where least(revoked_at, expires_at) < now() - interval '30 days'
+           limit $1 for update skip locked))""",
+    """delete from hairspring.passes where digest = any(array(
+           select digest from hairspring.passes where expires_at < now() limit $1 for update skip locked))""",
     # An identity is kept until no event that is still to be evaluated could have arrived within its time.
     """delete from hairspring.sightings where ctid = any(array(
            select ctid from hairspring.sightings

@@ -7,10 +7,11 @@ from hairspring.definitions.smtp import Smtp
 
 
 class Retention(Spec, frozen=True):
-    """How long finished runs and evaluated events are kept."""
+    """How long finished runs, evaluated events and the audit log's entries are kept."""
 
     runs: Span = "30d"
     events: Span = "7d"
+    audit: Span = "365d"
 
 
 class Maintenance(Spec, frozen=True):

@@ -30,6 +30,7 @@ class Service:
     # One connection each, for the loops that every event passes through. On a shared pool they would now and then get a
     # connection that has yet to plan their statements, which takes longer than the whole of an event's way.
     hot: list[Pool]
+    connections: Callable[[], list[web.RequestHandler]]  # those open to its HTTP server
 
 
 # Entering starts the service's work, and leaving drains it.
@@ -45,14 +46,21 @@ async def serve(
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     _raise_file_limit()
     hot = [await open_pool(config.database_url, name, size=1) for _ in range(hot_loops)]
+    app, database = web.Application(), await open_pool(config.database_url, name)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=config.drain_seconds)
     service = Service(
-        config, await open_pool(config.database_url, name), Bus(config, name), Health(), web.Application(), hot
+        config,
+        database,
+        Bus(config, name),
+        Health(),
+        app,
+        hot,
+        lambda: runner.server.connections if runner.server else [],
     )
     service.health.checks.update(postgres=lambda: _schema_fault(service.database), nats=service.bus.check)
     service.app.add_routes(service.health.routes())
     if routes:
         routes(service)
-    runner = web.AppRunner(service.app, access_log=None, shutdown_timeout=config.drain_seconds)
     await runner.setup()
     try:
         await web.TCPSite(runner, config.host, config.port, backlog=1024).start()

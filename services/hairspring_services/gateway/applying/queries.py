@@ -73,11 +73,13 @@ async def write_settings(connection: Connection, settings: Settings) -> None:
     await connection.execute(
         """with nudged as (insert into hairspring.nudges values ('ready', '{0}', '{0}'))
            update hairspring.installation set outlook_revision = revision, rates = $1, concurrency = $2,
-               run_retention = $3 * interval '1 second', event_retention = $4 * interval '1 second'""",
+               run_retention = $3 * interval '1 second', event_retention = $4 * interval '1 second',
+               audit_retention = $5 * interval '1 second'""",
         settings.rate_limit and settings.rate_limit.as_list(),
         settings.concurrency,
         parse_duration(settings.retention.runs),
         parse_duration(settings.retention.events),
+        parse_duration(settings.retention.audit),
     )
 
 

@@ -3,6 +3,7 @@
 from hairspring_services.gateway.routes import (
     alerts,
     answers,
+    audit,
     backfill,
     catalog,
     control,
@@ -28,6 +29,7 @@ ROUTES = [
     *hooks.ROUTES,
     *session.ROUTES,
     *tokens.ROUTES,
+    *audit.ROUTES,
     *definitions.ROUTES,
     *triggers.ROUTES,
     *drafts.ROUTES,

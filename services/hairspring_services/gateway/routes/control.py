@@ -12,6 +12,7 @@ from hairspring.messages.control import ACTIONS, Action, Control, Controlled, Co
 from hairspring.runs.states import ENDINGS
 from hairspring.values import data, limits
 from hairspring.values.times import parse_instant
+from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import ACT
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.control import picking
@@ -87,6 +88,9 @@ def _many(action: Action) -> Handler:
             if time.monotonic() > deadline:
                 result.next = f"{span.start}-{span.stop}"
                 break
+        triggers = [] if wanted.trigger is None else [f"triggers/{wanted.trigger}"]
+        detail = f"{result.count:,} {wanted.state or 'of any state'}, {result.refused:,} refused"
+        note(request, *triggers, *(f"runs/{run_id}" for run_id in ids), detail=detail)
         return result
 
     act.__doc__ = f"{ACTIONS[action].capitalize()}: those that a filter picks. It honours Idempotency-Key."

@@ -9,6 +9,8 @@ from hairspring.gates.event import Event, safe_headers
 from hairspring.messages.drafts import Draft, Preview, PreviewRequest, Sample, StoredDraft, YamlText
 from hairspring.values import topics
 from hairspring.values.times import parse_instant
+from hairspring_services.gateway.access.audit import note
+from hairspring_services.gateway.access.roles import DEFINE, READ
 from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.drafts import desk, entries
@@ -30,6 +32,7 @@ async def read(gateway: Gateway, request: web.Request) -> StoredDraft:
 async def save(gateway: Gateway, request: web.Request) -> StoredDraft:
     """Applies a draft. Answers 409 if a new trigger's name is taken, or an edited one has changed meanwhile."""
     draft = await read_json(request, Draft)
+    note(request, f"triggers/{draft.name}")
     try:
         await desk.save(gateway, draft)
     except entries.Conflict as error:
@@ -61,7 +64,7 @@ async def as_yaml(gateway: Gateway, request: web.Request) -> YamlText:
 
 ROUTES = [
     Route("GET", "/v1/triggers/{name}/draft", read, StoredDraft),
-    Route("POST", "/v1/drafts/preview", preview, Preview, PreviewRequest),
-    Route("POST", "/v1/drafts/yaml", as_yaml, YamlText, Draft),
-    Route("POST", "/v1/drafts/save", save, StoredDraft, Draft),
+    Route("POST", "/v1/drafts/preview", preview, Preview, PreviewRequest, who=READ),
+    Route("POST", "/v1/drafts/yaml", as_yaml, YamlText, Draft, who=READ),
+    Route("POST", "/v1/drafts/save", save, StoredDraft, Draft, who=DEFINE),
 ]

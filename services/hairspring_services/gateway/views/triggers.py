@@ -23,6 +23,8 @@ class Filter:
     search: str | None = None
     state: str | None = None
     source: str | None = None
+    owner: str | None = None
+    workflows: list[str] | None = None
 
 
 _PAGE = f"""
@@ -34,6 +36,8 @@ _PAGE = f"""
     from (select * from hairspring.trigger_states
           where ($1::text[] is null or name = any($1)) and ($2::text is null or strpos(search_text, $2) > 0)
             and ($3::text is null or state = $3) and ($4::text is null or source = $4) and name > $5
+            and ($7::text is null or workflow = any($8) and name in (
+                select name from hairspring.definitions where section = 'triggers' and owner = $7 and name > $5))
           order by name limit $6) t
     join hairspring.definitions d on d.section = 'triggers' and d.name = t.name
     left join hairspring.schedules s on s.trigger_id = t.id and t.source = 'schedule'
@@ -49,7 +53,9 @@ _COUNTS = """
 
 async def page(database: Database, known: Eras, wanted: Filter, after: str | None, size: int) -> Page[TriggerView]:
     search = wanted.search and wanted.search.casefold()
-    rows = await database.fetch(_PAGE, wanted.names, search, wanted.state, wanted.source, after or "", size + 1)
+    rows = await database.fetch(
+        _PAGE, wanted.names, search, wanted.state, wanted.source, after or "", size + 1, wanted.owner, wanted.workflows
+    )
     eras = {row["id"]: found for row, found in zip(rows, await known.of(rows), strict=True)}
     counts = defaultdict[int, Counter[str]](Counter)
     for trigger_id, stage, count in await database.fetch(_COUNTS, list(eras)):
