@@ -1,10 +1,12 @@
 """The `triggers` commands."""
 
+import shlex
 from argparse import Namespace
 from itertools import zip_longest
 from typing import Any
 
 from hairspring.client import Client
+from hairspring.values.errors import UserError
 from hairspring_services.cli import runs
 from hairspring_services.cli.events import parse_argument
 from hairspring_services.cli.output import count, print_json, print_list, print_table, print_yaml
@@ -39,10 +41,44 @@ async def show(arguments: Namespace) -> None:
     if arguments.json:
         print_json(trigger)
         return
-    shown = trigger | {"runs": _counts(trigger), "definition": None}
+    shown = trigger | {"runs": _counts(trigger), "definition": None, "constraints": None}
     print_table((), ((name, value) for name, value in shown.items() if value or (name, value) == ("cursor", 0)))
     print()
     print_yaml(trigger["definition"])
+    for constraint in _signals(trigger):
+        _print_signal(constraint, client.url)
+
+
+def _signals(trigger: dict[str, Any]) -> list[dict[str, Any]]:
+    return [constraint for constraint in trigger["constraints"] if constraint["kind"] == "external"]
+
+
+def _print_signal(signal: dict[str, Any], url: str) -> None:
+    state = f"last came at {signal['last_signal_at']}" if signal["last_signal_at"] else "has never come"
+    kept = f", and {signal['kept']:,} kept until {signal['kept_until']}" if signal["kept"] else ""
+    print(f"\nThe signal {signal['name']!r} {state}{kept}.")
+    if (guid := signal["guid"]) is None:
+        print("A viewer's token does not show how to send it.")
+        return
+    print("Send it in any of these ways. Whoever has the GUID can, so keep it as you would a password.")
+    print(f"  curl -fsS -X POST {shlex.quote(f'{url}/v1/constraints/{guid}')}")
+    subject = shlex.quote(f"{signal['nats_prefix']}.{guid}")
+    print(f"  nats request {subject} ''")
+    print(f"  SELECT hairspring.satisfy('{guid}');")
+
+
+async def signal(arguments: Namespace) -> None:
+    async with Client() as client:
+        guids = {found["name"]: found["guid"] for found in _signals(await client.trigger(arguments.name))}
+        if not guids:
+            raise UserError(f"The trigger {arguments.name!r} has no external constraint.")
+        name = arguments.signal or (next(iter(guids)) if len(guids) == 1 else None)
+        if name not in guids:
+            raise UserError(f"Name one of the trigger's signals: {', '.join(map(repr, guids))}.")
+        if guids[name] is None:
+            raise UserError("A viewer's token cannot send a signal.")
+        receipt = await client.signal(guids[name], id=arguments.id)
+    print_json(receipt) if arguments.json else print(f"Sent the signal {name!r}.")
 
 
 async def fire(arguments: Namespace) -> None:

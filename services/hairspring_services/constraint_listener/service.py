@@ -1,23 +1,37 @@
 """The constraint listener's process. Replicas share the work by leases."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, closing
 
 from hairspring.runtime.config import Config
+from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service, serve
+from hairspring_services.constraint_listener.constraints.checker import Checker
+from hairspring_services.constraint_listener.constraints.nats_signals import NatsSignals
+from hairspring_services.constraint_listener.constraints.notifications import Notifications
+from hairspring_services.constraint_listener.constraints.releaser import Releaser
 from hairspring_services.constraint_listener.polls.poller import Poller
 from hairspring_services.constraint_listener.polls.sources import Sources
 
 
 @asynccontextmanager
 async def _duties(service: Service) -> AsyncIterator[None]:
+    checker = Checker(service.database, lambda: releasing.wake())
+    releasing: Loop = Loop("constraints", Releaser(service, checker.wake).work)
+    notifications, signals = Notifications(service.config.database_url, releasing.wake), NatsSignals(service)
+    listening = Loop("notifications", notifications.work)
     async with aclosing(Sources(service.database)) as sources:
-        poller = Poller(service, sources)
-        await service.bus.on_hint("definitions", poller.wake)
-        poller.start()
-        yield
-        await poller.stop()
+        with closing(notifications):
+            poller = Poller(service, sources)
+            await service.bus.on_hint("definitions", poller.wake)
+            await service.bus.on_hint("constraints", releasing.wake)
+            await signals.start()
+            for duty in (poller, checker, releasing, listening):
+                duty.start()
+            yield
+            await asyncio.gather(*(duty.stop() for duty in (signals, poller, checker, releasing, listening)))
 
 
 async def main(config: Config) -> None:
-    await serve("constraint-listener", config, _duties)
+    await serve("constraint-listener", config, _duties, hot_loops=1)

@@ -78,6 +78,7 @@ class Batch:
         self.positions: dict[str, Position] = {}
         self.present: dict[str, list[str]] = {}  # the workers of each pool that `copies: all` counts
         self.has_timers = False
+        self.has_constrained = False
         self.size = 0
 
     @property
@@ -177,6 +178,8 @@ class Batch:
                 phase, due_at = "delayed", cause.at + rule.delay
             if rule.ttl:
                 expires_at = cause.time + rule.delay + rule.ttl
+        if rule.is_constrained and not is_test:
+            phase, self.has_constrained = "constrained", True
         self.has_timers = self.has_timers or rule.stop_after is not None
         event_id = data.excerpt(cause.scope["event"]["id"], limits.EVENT_ID_BYTES)
         self.runs.append(

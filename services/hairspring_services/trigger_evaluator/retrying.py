@@ -22,7 +22,7 @@ _ENDED = """
     select * from (
         select *, sum(size) over (order by id) - size as before from (
             select r.id, r.version_id, t.name, r.key, r.firing, b.event, date_part('epoch', r.created_at) as created_at,
-                   r.journal = '' as untouched, t.deleted_at is not null as deleted,
+                   r.journal = '' as untouched, r.started_at, t.deleted_at is not null as deleted,
                    octet_length(r.firing) + coalesce(octet_length(b.event), 0) as size
             from hairspring.finished_runs r join hairspring.triggers t on t.id = r.trigger_id
             left join hairspring.bodies b on b.id = r.body_id
@@ -35,6 +35,7 @@ async def retry(ledger: Ledger, requests: list[RetryRequest]) -> list[RetryReply
     replies = [await _retry(ledger, request) for request in requests]
     await ledger.service.bus.hint("runs")
     await ledger.service.bus.hint("timers")
+    await ledger.service.bus.hint("constraints")
     return replies
 
 
@@ -83,6 +84,8 @@ def _revival(ledger: Ledger, row: Record) -> tuple[Row, bool]:
     phase: Phase = "resumable" if is_test else "queued" if rule.limits_keys else "ready"
     if is_delayed := (row["untouched"] and not is_test and due_at > time.time()):
         phase = "delayed"
+    if rule.is_constrained and row["untouched"] and row["started_at"] is None and not is_test:
+        phase = "constrained"
     guarded = rule.canceller is not None and not is_test
     revival: Row = (row["id"], version_id, phase, due_at if is_delayed else None, hashed, guarded, is_test, key, remade)
     # The runner sets a deadline that counts from the start only before a run's first step.

@@ -1,17 +1,18 @@
 """A run's life. store/migrations holds the functions that make these moves, each naming the phase that it expects.
 
-    delayed ──► queued ──► ready ──► running ──► succeeded, failed, stopped
-       │          │          │        │    ▲
-       ▼          ▼          ▼        ▼    │
-      expired, skipped, stopped   sleeping ──► resumable
+    delayed ──► constrained ──► queued ──► ready ──► running ──► succeeded, failed, stopped
+       │             │            │          │        │    ▲
+       ▼             ▼            ▼          ▼        ▼    │
+              expired, skipped, stopped           sleeping ──► resumable
 
-A run is `queued` while its key has no room for it. Pausing makes a pending run `parked`, and a started one `paused`.
+A run is `constrained` until its constraints hold, and `queued` while its key has no room for it.
+Pausing makes a pending run `parked`, and a started one `paused`.
 A live run has a phase, which users see as a state with a reason. A finished run has only its state.
 """
 
 from typing import Literal, get_args
 
-Phase = Literal["delayed", "parked", "queued", "ready", "running", "sleeping", "paused", "resumable"]
+Phase = Literal["delayed", "parked", "constrained", "queued", "ready", "running", "sleeping", "paused", "resumable"]
 Ending = Literal["succeeded", "failed", "stopped", "expired", "skipped"]
 State = Literal["pending", "running", "paused", "succeeded", "failed", "stopped", "expired", "skipped"]
 Mode = Literal["production", "test"]
@@ -22,6 +23,7 @@ STATE_OF: dict[Phase, State] = {
     "delayed": "pending",
     "parked": "paused",
     "paused": "paused",
+    "constrained": "pending",
     "queued": "pending",
     "ready": "pending",
     "running": "running",

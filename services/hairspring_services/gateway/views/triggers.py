@@ -8,12 +8,16 @@ from dataclasses import dataclass
 from asyncpg import Record
 
 from hairspring.messages.api import Drop, Page, TriggerView
+from hairspring.messages.constraints import ConstraintView
 from hairspring.runs.states import STATE_OF, STATES
 from hairspring.store.database import Database
-from hairspring.store.timings import VERSION_IDS, Eras, cursor_of
+from hairspring.store.timings import VERSION_IDS, cursor_of
 from hairspring.timing.ticks import Era, advance
 from hairspring.values import data
 from hairspring.values.times import format_instant
+from hairspring_services.gateway.access.roles import Caller
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.views import constraints
 from hairspring_services.gateway.views.paging import instant, paged
 
 
@@ -32,7 +36,8 @@ _PAGE = f"""
            s.version_id, s.through, s.restarted_at, s.spent, s.missed, s.next_at, s.streak_last, {VERSION_IDS},
            coalesce(s.error, p.error) as error, p.cursor, p.polled_at,
            case when not p.held and t.state <> 'disabled' then nullif(p.due_at, 0) end as next_poll_at,
-           exists (select from hairspring.replays where trigger_id = t.id) as replaying
+           exists (select from hairspring.replays where trigger_id = t.id) as replaying,
+           (select true from hairspring.constraint_sets where trigger_id = t.id) as constrained
     from (select * from hairspring.trigger_states
           where ($1::text[] is null or name = any($1)) and ($2::text is null or strpos(search_text, $2) > 0)
             and ($3::text is null or state = $3) and ($4::text is null or source = $4) and name > $5
@@ -51,7 +56,8 @@ _COUNTS = """
     where stage = any(enum_range(null, 'resumable'::hairspring.stage)) and trigger_id = any($1) group by 1, 2"""
 
 
-async def page(database: Database, known: Eras, wanted: Filter, after: str | None, size: int) -> Page[TriggerView]:
+async def page(gateway: Gateway, caller: Caller, wanted: Filter, after: str | None, size: int) -> Page[TriggerView]:
+    database, known = gateway.database, gateway.eras
     search = wanted.search and wanted.search.casefold()
     rows = await database.fetch(
         _PAGE, wanted.names, search, wanted.state, wanted.source, after or "", size + 1, wanted.owner, wanted.workflows
@@ -60,10 +66,13 @@ async def page(database: Database, known: Eras, wanted: Filter, after: str | Non
     counts = defaultdict[int, Counter[str]](Counter)
     for trigger_id, stage, count in await database.fetch(_COUNTS, list(eras)):
         counts[trigger_id][STATE_OF.get(stage, stage)] += count
-    return paged(rows, size, "name", lambda row: _view(row, eras[row["id"]], counts[row["id"]]))
+    held = await constraints.of_triggers(gateway, caller, [row["id"] for row in rows if row["constrained"]])
+    return paged(
+        rows, size, "name", lambda row: _view(row, eras[row["id"]], counts[row["id"]], held.get(row["id"], []))
+    )
 
 
-def _view(row: Record, eras: list[Era], counts: Counter[str]) -> TriggerView:
+def _view(row: Record, eras: list[Era], counts: Counter[str], held: list[ConstraintView]) -> TriggerView:
     view = TriggerView(
         name=row["name"],
         state=row["state"],
@@ -79,6 +88,7 @@ def _view(row: Record, eras: list[Era], counts: Counter[str]) -> TriggerView:
         last_polled_at=row["polled_at"] and format_instant(row["polled_at"]),
         next_poll_at=row["next_poll_at"] and format_instant(row["next_poll_at"]),
         replaying=row["replaying"],
+        constraints=held,
         runs={state: counts[state] for state in STATES},
         definition=data.decode(row["spec"]),
     )

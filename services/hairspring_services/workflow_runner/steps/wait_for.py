@@ -1,11 +1,13 @@
-"""The wait_for step. The evaluator answers a wait for an event, its timeout too; a release is the engine's to handle."""
+"""The wait_for step. The evaluator answers a wait for an event, its timeout too, and the constraint listener one for a
+count. A release is the engine's to handle."""
 
 from hairspring.definitions.fields import listed
 from hairspring.definitions.steps.wait_for import WaitFor
 from hairspring.gates.waits import address_of, clause_of, lookback_of, stamp_of
+from hairspring.runs.constraints import Counter
 from hairspring.runs.outcomes import Done, Effect, Outcome, Sleep
 from hairspring.runs.waits import wait_output
-from hairspring.values.data import excerpt
+from hairspring.values.data import encode, excerpt
 from hairspring.values.times import format_instant
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
@@ -19,12 +21,17 @@ class WaitForStep(Executor):
         self._is_manual, self._clause, self._lookback = spec.manual, clause_of(spec), lookback_of(spec)
         topics = excerpt(" or ".join(listed(spec.topic or [])))
         self._awaited = "a person to release it" if spec.manual else f"an event on {topics}"
+        self._counter = Counter(spec.count) if spec.count else None
+        if self._counter:
+            self._awaited = self._counter.label
 
     async def perform(self, attempt: Attempt) -> Outcome:
         due_at = attempt.started_at + attempt.timeout if attempt.timeout else None
         reason = f"waiting for {self._awaited}" + (f", until {format_instant(due_at)}" if due_at else "")
         if self._is_manual:
             return Done(wait_output(None)) if attempt.slept else Sleep(due_at, reason)
+        if self._counter:
+            return _count(self._counter, attempt, Sleep(due_at, reason))
         if attempt.answer:
             arrival, event = attempt.answer.output
             taking = Effect("take_arrivals", (arrival, attempt.run_id, attempt.step_id), None)
@@ -41,7 +48,25 @@ class WaitForStep(Executor):
         return Sleep(None, reason, effects=(Effect("begin_waits", wait, "waits"),))
 
     def interrupt(self, attempt: Attempt, kill: bool) -> tuple[tuple[Effect, ...], bool]:
+        if self._counter:
+            return (_end_of_count(attempt),), False
         return (() if self._is_manual else (Effect("abandon_waits", (attempt.run_id, attempt.ticket), "waits"),)), False
 
     async def rehearse(self, attempt: Attempt) -> Outcome:
+        if self._counter:
+            self._counter.need(attempt.scope)
         return Done(wait_output(None) | {"timed_out": False}, log=f"would wait for {self._awaited}")
+
+
+def _count(counter: Counter, attempt: Attempt, sleep: Sleep) -> Outcome:
+    if attempt.answer:
+        return Done(wait_output(None) | {"timed_out": False, "count": attempt.answer.output})
+    if attempt.slept:
+        return Done(wait_output(None), effects=(_end_of_count(attempt),))
+    wait = (attempt.run_id, attempt.ticket, encode(counter.need(attempt.scope)).decode())
+    sleep.effects = (Effect("begin_count_waits", wait, "constraints"),)
+    return sleep
+
+
+def _end_of_count(attempt: Attempt) -> Effect:
+    return Effect("end_count_waits", (attempt.run_id, attempt.ticket))

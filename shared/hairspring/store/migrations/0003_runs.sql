@@ -1,9 +1,12 @@
 -- Runs. Only the functions in the migrations after this one write to these tables.
 
 create type hairspring.stage as enum (
-    'delayed', 'parked', 'queued', 'ready', 'running', 'sleeping', 'paused', 'resumable',
+    'delayed', 'parked', 'constrained', 'queued', 'ready', 'running', 'sleeping', 'paused', 'resumable',
     'succeeded', 'failed', 'stopped', 'expired', 'skipped'
 );
+
+-- The cohort of what has begun to wait for constraints, until a listener has worked out which it belongs to.
+create function hairspring.no_cohort() returns uuid language sql immutable return '00000000-0000-0000-0000-000000000000'::uuid;
 
 create table hairspring.live_runs (
     id bigint primary key,  -- microseconds since 1970, made unique by the evaluator
@@ -16,6 +19,10 @@ create table hairspring.live_runs (
     parked_due_at timestamptz,  -- the end of a parked run's delay
     expires_at timestamptz,
     started_at timestamptz,
+    unmet_since timestamptz,  -- when it was made or retried, if it has yet to meet constraints
+    gives_up_at timestamptz,  -- by stop_checking; `reason` then names the constraint
+    cohort_at timestamptz,  -- when it joined its cohort, or was released from it
+    cohort uuid,
     trigger_id integer not null,
     stage hairspring.stage not null,
     fence integer not null default 0,  -- rises with every claim and record, so that a late or repeated one is refused
@@ -31,12 +38,15 @@ create table hairspring.live_runs (
     constraint live_runs_are_consistent check (
         stage < 'succeeded' and (stage = 'running') = (runner_id is not null)
         and (stage = 'sleeping' or (stage = 'delayed') = (due_at is not null))
+        and (stage = 'constrained') = (cohort is not null)
     )
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
 create index live_runs_by_lane on hairspring.live_runs (stage, trigger_id, id) where trigger_id is not null;
 create index live_runs_due on hairspring.live_runs (guarded, due_at) where due_at is not null;
 create index live_runs_by_key on hairspring.live_runs (key_scope, stage, id) where key_scope is not null;
 create index live_runs_expiring on hairspring.live_runs (expires_at) where expires_at is not null;
+create index live_runs_by_cohort on hairspring.live_runs (cohort, id) where cohort is not null;
+create index live_runs_giving_up on hairspring.live_runs (gives_up_at) where gives_up_at is not null;
 create index live_runs_by_body on hairspring.live_runs (body_id) where body_id is not null;
 
 -- The journal of a live run, in the pieces that it was recorded in.
@@ -146,12 +156,13 @@ create table hairspring.key_nudges (
 -- Live and finished runs in one shape, for reading. Here `weight` leaves out an event that is stored apart.
 create view hairspring.live_runs_shown as
 select id, trigger_id, version_id, stage, reason, key, event_id, body_id, created_at, started_at,
-       null::timestamptz as finished_at, due_at, key_hash, firing, null::bytea as journal,
+       null::timestamptz as finished_at, due_at, key_hash, cohort, gives_up_at, firing, null::bytea as journal,
        weight - coalesce((select octet_length(event) from hairspring.bodies b where b.id = body_id), 0) as weight
 from hairspring.live_runs;
 
 create view hairspring.finished_runs_shown as
 select id, trigger_id, version_id, stage, reason, key, event_id, body_id, created_at, started_at,
-       finished_at, null::timestamptz as due_at, null::bigint as key_hash, firing, journal,
+       finished_at, null::timestamptz as due_at, null::bigint as key_hash, null::uuid as cohort,
+       null::timestamptz as gives_up_at, firing, journal,
        octet_length(firing) + octet_length(journal) as weight
 from hairspring.finished_runs;

@@ -20,16 +20,18 @@ language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_c
 declare
     watch hairspring.queue_watch;
     oldest bigint;
+    since float8;
 begin
     for watch in select * from hairspring.queue_watch where stage in ('queued', 'ready') and next_at <= moment loop
         for i in 1..200 loop
-            select trigger_id, id into watch.after, oldest from hairspring.live_runs
+            -- Waiting for constraints is not waiting for capacity.
+            select trigger_id, id, coalesce(date_part('epoch', cohort_at), id / 1e6) into watch.after, oldest, since from hairspring.live_runs
             where stage = watch.stage and trigger_id > watch.after order by trigger_id, id limit 1;
             exit when not found;
             -- The second of grace lets admission say first that it is a calendar or maintenance that holds the lane.
             continue when not exists (
                 select from hairspring.triggers t
-                where t.id = watch.after and oldest / 1e6 + (t.policy).patience + 1 <= date_part('epoch', moment)
+                where t.id = watch.after and since + (t.policy).patience + 1 <= date_part('epoch', moment)
                   and not t.paused and t.deleted_at is null);
             continue when exists (select from hairspring.failures where trigger_id = watch.after and paused)
                 or (select held_by from hairspring.lanes where trigger_id = watch.after and stage = 'ready') in ('calendar', 'maintenance')
@@ -57,8 +59,9 @@ begin
     moment := clock_timestamp();
     with due as (
         update hairspring.live_runs
-        set stage = case when stage = 'sleeping' then 'resumable' when key_hash is null then 'ready' else 'queued' end::hairspring.stage,
-            due_at = null
+        set stage = case when stage = 'sleeping' then 'resumable' when unmet_since is not null then 'constrained'
+                         when key_hash is null then 'ready' else 'queued' end::hairspring.stage,
+            due_at = null, cohort = case when unmet_since is not null then hairspring.no_cohort() end
         where id = any(
             array(select id from hairspring.live_runs where not guarded and due_at <= moment
                   order by due_at limit batch for update skip locked)
@@ -69,6 +72,7 @@ begin
     select array(select (id, trigger_id, stage, key_hash)::hairspring.place from due) into places;
     perform hairspring.nudge(places);
     woken := cardinality(places);
+    perform hairspring.wake_listeners() from unnest(places) where stage = 'constrained' limit 1;
 
     expired := cardinality(hairspring.end_runs(array(
         select (id, fence, 'expired', 'it could not start within its ttl', null, '')::hairspring.move
@@ -101,7 +105,7 @@ begin
         select (r.id, r.fence, 'stopped', 'its trigger was deleted', null, '')::hairspring.move
         from hairspring.triggers t, lateral (
             select id, fence from hairspring.live_runs
-            where stage in ('delayed', 'parked', 'queued', 'ready') and trigger_id = t.id limit batch for update skip locked) r
+            where stage in ('delayed', 'parked', 'constrained', 'queued', 'ready') and trigger_id = t.id limit batch for update skip locked) r
         where t.deleted_at is not null and not t.swept limit batch))) > 0 then
         return true;
     end if;
@@ -117,6 +121,6 @@ begin
     if found then return true; end if;
     update hairspring.triggers t set swept = true
     where id = any(gone)
-      and not exists (select from hairspring.live_runs where stage in ('delayed', 'parked', 'queued', 'ready') and trigger_id = t.id);
+      and not exists (select from hairspring.live_runs where stage in ('delayed', 'parked', 'constrained', 'queued', 'ready') and trigger_id = t.id);
     return false;
 end $$;

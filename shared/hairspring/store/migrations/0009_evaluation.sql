@@ -1,6 +1,7 @@
 -- The evaluator's one write: its position, together with everything that the events before it caused.
 
 create type hairspring.position as (sequence bigint, sequence_time bigint, inbox_id bigint, watermark float8, last_run_id bigint);
+-- A constrained run with a due_at is delayed first.
 create type hairspring.new_run as (
     id bigint, trigger_id integer, version_id bigint, stage hairspring.stage, due_at float8, expires_at float8,
     body_id bigint, weight integer, key_hash bigint, guarded boolean, is_test boolean, key text, event_id text, firing bytea,
@@ -29,9 +30,10 @@ set plan_cache_mode = force_generic_plan as $$
 begin
     if cardinality(runs) > 0 then
         insert into hairspring.live_runs (id, trigger_id, version_id, stage, due_at, expires_at, body_id, weight, key_hash,
-                                          guarded, is_test, key, event_id, firing)
-        select id, trigger_id, version_id, stage, to_timestamp(due_at), to_timestamp(expires_at), body_id, weight, key_hash,
-               guarded, is_test, key, event_id, firing
+                                          guarded, is_test, key, event_id, firing, unmet_since, cohort)
+        select id, trigger_id, version_id, case when due_at is null then stage else 'delayed' end, to_timestamp(due_at),
+               to_timestamp(expires_at), body_id, weight, key_hash, guarded, is_test, key, event_id, firing,
+               case when stage = 'constrained' then now() end, case when stage = 'constrained' and due_at is null then hairspring.no_cohort() end
         from unnest(runs);
         insert into hairspring.deadlines select id, to_timestamp(stop_at), stop_kills from unnest(runs) where stop_at is not null;
         perform hairspring.nudge(array(

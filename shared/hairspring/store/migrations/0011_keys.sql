@@ -165,9 +165,9 @@ begin
         from nudged n group by n.trigger_id
     ), heads as materialized (
         -- Within a group, the key's oldest run says whose turn it is, and the next trigger's oldest where that turn ends.
-        select distinct n.key_hash, head.trigger_id, head.turn_ends, s.members
+        select distinct n.key_hash, head.id, head.trigger_id, head.turn_ends, s.members
         from scopes s, unnest(s.key_hashes) n(key_hash), lateral (
-            select r.trigger_id, lead(r.id) over (order by r.id) as turn_ends from unnest(s.members) m, lateral (
+            select r.id, r.trigger_id, lead(r.id) over (order by r.id) as turn_ends from unnest(s.members) m, lateral (
                 select id, trigger_id from hairspring.live_runs
                 where key_scope = n.key_hash # m and stage between 'queued' and 'queued'
                 order by stage, id limit 1) r
@@ -183,7 +183,10 @@ begin
                 where key_scope = h.key_hash # m and stage > 'queued'
                 order by stage, id) r) taken
     ), roomed as materialized (
-        select *, greatest(0, least((policy).per_key - all_held, (rate).room - ready, 1000)) as room from judged
+        select *, case when (select exists (select from hairspring.constraint_sets))
+                            and hairspring.is_behind_constrained(id, trigger_id, policy, key_hash) then 0
+                       else greatest(0, least((policy).per_key - all_held, (rate).room - ready, 1000)) end as room
+        from judged
     ), promoted as (
         update hairspring.live_runs set stage = 'ready' where id = any(array(
             select r.id from roomed k, lateral (

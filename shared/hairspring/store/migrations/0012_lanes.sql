@@ -71,6 +71,9 @@ begin
         room := policy.total - hairspring.count_started(hairspring.members(t.id, policy), policy.total);
         if room = 0 then
             return (0, 'infinity'::timestamptz, 'concurrency'::text);
+        elsif policy.total = 1 and exists (select from hairspring.constraint_sets where trigger_id = t.id)
+              and hairspring.is_behind_constrained((hairspring.runs_of_lanes(array[t.id], '{ready}', 1, false))[1], t.id, policy, null) then
+            return (0, 'infinity'::timestamptz, 'order'::text);
         end if;
     end if;
     rate := hairspring.allowance(t.id, policy.rates, moment);

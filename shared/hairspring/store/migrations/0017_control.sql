@@ -29,11 +29,14 @@ declare
     keys hairspring.place[];
 begin
     with parked as (
-        update hairspring.live_runs set stage = 'parked', parked_due_at = due_at, due_at = null
-        where id = any(ids) and stage::text in ('delayed', 'queued', 'ready')
-        returning id, trigger_id, key_hash
+        update hairspring.live_runs set stage = 'parked', parked_due_at = due_at, due_at = null,
+                                        cohort = null, gives_up_at = null, reason = null
+        where id = any(ids) and stage::text in ('delayed', 'constrained', 'queued', 'ready')
+        returning id, trigger_id, key_hash, unmet_since
     )
-    select array(select (id, trigger_id, 'queued', key_hash)::hairspring.place from parked where key_hash is not null) into keys;
+    select array(select (id, trigger_id, 'queued', key_hash)::hairspring.place from parked where key_hash is not null
+                 union all
+                 select (id, trigger_id, 'ready', null)::hairspring.place from parked where unmet_since is not null) into keys;
     perform hairspring.nudge(keys);
     return array(select id from hairspring.live_runs where id = any(ids) and stage::text = 'parked');
 end $$;
@@ -45,14 +48,17 @@ declare
 begin
     with unparked as (
         update hairspring.live_runs
-        set stage = case when parked_due_at is not null then 'delayed' when key_hash is null then 'ready' else 'queued' end::hairspring.stage,
+        set stage = case when parked_due_at is not null then 'delayed' when unmet_since is not null then 'constrained'
+                         when key_hash is null then 'ready' else 'queued' end::hairspring.stage,
+            cohort = case when parked_due_at is null and unmet_since is not null then hairspring.no_cohort() end,
             due_at = parked_due_at, parked_due_at = null
         where id = any(ids) and stage::text = 'parked'
         returning id, trigger_id, stage, key_hash
     )
     select array(select (id, trigger_id, stage, key_hash)::hairspring.place from unparked) into places;
     perform hairspring.nudge(places);
-    return array(select id from hairspring.live_runs where id = any(ids) and stage::text in ('delayed', 'queued', 'ready'));
+    perform hairspring.wake_listeners() from unnest(places) where stage = 'constrained' limit 1;
+    return array(select id from hairspring.live_runs where id = any(ids) and stage::text in ('delayed', 'constrained', 'queued', 'ready'));
 end $$;
 
 -- Takes finished runs out of history and of their triggers' counts.
@@ -95,7 +101,8 @@ begin
     return before || done || live;
 end $$;
 
--- Where a finished run takes up again. `firing` is null unless it has been made afresh.
+-- Where a finished run takes up again. `firing` is null unless it has been made afresh. A constrained run with a
+-- due_at is delayed first.
 create type hairspring.revival as (
     id bigint, version_id bigint, stage hairspring.stage, due_at float8, key_hash bigint, guarded boolean,
     is_test boolean, key text, firing bytea, stop_at float8, stop_kills boolean
@@ -127,9 +134,10 @@ begin
         delete from hairspring.stops where run_id = any(array(select id from taken))
     ), revived as (
         insert into hairspring.live_runs (id, version_id, body_id, created_at, trigger_id, stage, due_at, fence, key_hash, guarded,
-                                          is_test, key, event_id, firing, journaled, weight)
-        select id, version_id, body_id, created_at, trigger_id, stage, to_timestamp(due_at), fence, key_hash, guarded,
-               is_test, key, event_id, firing, journal <> '',
+                                          is_test, key, event_id, firing, journaled, unmet_since, cohort, weight)
+        select id, version_id, body_id, created_at, trigger_id, case when due_at is null then stage else 'delayed' end,
+               to_timestamp(due_at), fence, key_hash, guarded, is_test, key, event_id, firing, journal <> '',
+               case when stage = 'constrained' then now() end, case when stage = 'constrained' and due_at is null then hairspring.no_cohort() end,
                octet_length(firing) + octet_length(journal)
                + coalesce((select octet_length(b.event) from hairspring.bodies b where b.id = body_id), 0)
         from taken

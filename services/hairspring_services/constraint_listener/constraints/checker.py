@@ -1,0 +1,111 @@
+"""Takes the count queries that are due, and gives each a task of its own."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from decimal import Decimal
+from typing import Any
+from uuid import UUID, uuid4
+from weakref import WeakValueDictionary
+
+import msgspec
+import prometheus_client
+import structlog
+from asyncpg import Record
+
+from hairspring.connectors.connections import Connections
+from hairspring.connectors.http import CallError
+from hairspring.connectors.postgres import SESSIONS
+from hairspring.runs.constraints import Check
+from hairspring.runtime.batcher import Batcher
+from hairspring.runtime.loops import Loop
+from hairspring.store.database import UNAVAILABLE, Pool
+from hairspring.store.rows import LEASE_SECONDS, RENEW_SECONDS
+from hairspring.values import data
+from hairspring_services.constraint_listener.constraints.counting import count
+
+_SLOTS, _CLAIMED_AT_ONCE, _IDLE_SECONDS = 2000, 50, 2.0
+# Of a connection's sessions, one query takes few whatever its params, and the slow ones together take half.
+_SESSIONS_A_QUERY, _SESSIONS_FOR_SLOW, _SLOW_SECONDS = 3, SESSIONS // 2, 1.0
+_log = structlog.get_logger()
+_QUERIES = prometheus_client.Counter("hairspring_count_queries", "Count queries made, by outcome.", ["outcome"])
+_decode_check = msgspec.json.Decoder(Check).decode
+
+
+class Checker:
+    def __init__(self, database: Pool, on_results: Callable[[], None]) -> None:
+        self._database, self._on_results, self._connections = database, on_results, Connections(database)
+        self._in_hand: dict[asyncio.Task[None], tuple[Record, UUID]] = {}
+        self._shares = WeakValueDictionary[UUID | str, asyncio.Semaphore]()
+        self._results = Batcher(self._record)
+        self._claiming, self._renewing = Loop("counts", self._claim), Loop("count_leases", self._renew)
+
+    def start(self) -> None:
+        self._claiming.start()
+        self._renewing.start()
+
+    def wake(self) -> None:
+        self._claiming.wake()
+
+    async def stop(self) -> None:
+        await asyncio.gather(self._claiming.stop(), self._renewing.stop())
+        in_hand = dict(self._in_hand)
+        for task in in_hand:
+            task.cancel()
+        await asyncio.gather(*in_hand, return_exceptions=True)
+        await self._connections.close()
+        await self._extend(list(in_hand.values()), 0)
+
+    async def _claim(self) -> float:
+        if len(self._in_hand) >= _SLOTS:
+            return _IDLE_SECONDS
+        shapes, claim = Counter(row["of_shape"] for row, _ in self._in_hand.values()), uuid4()
+        busy = [shape for shape, held in shapes.items() if held >= _CLAIMED_AT_ONCE]
+        query = "select * from hairspring.claim_checks($1, $2, $3, $4)"
+        *rows, last = await self._database.fetch(query, claim, _CLAIMED_AT_ONCE, LEASE_SECONDS, busy)
+        for row in rows:
+            task = asyncio.create_task(self._attend(row, claim))
+            self._in_hand[task] = row, claim
+            task.add_done_callback(self._in_hand.pop)
+        return _IDLE_SECONDS if last["next_in"] is None else min(_IDLE_SECONDS, max(0.001, float(last["next_in"])))
+
+    async def _renew(self) -> float:
+        await self._extend(list(self._in_hand.values()), LEASE_SECONDS)
+        return RENEW_SECONDS
+
+    async def _extend(self, held: list[tuple[Record, UUID]], seconds: float) -> None:
+        if held:
+            ids, claims = [row["check_id"] for row, _ in held], list({claim for _, claim in held})
+            await self._database.execute("select hairspring.renew_checks($1, $2, $3)", ids, claims, seconds)
+
+    def _share(self, name: UUID | str, sessions: int) -> asyncio.Semaphore:
+        return self._shares.setdefault(name, asyncio.Semaphore(sessions))
+
+    async def _attend(self, row: Record, claim: UUID) -> None:
+        check = _decode_check(row["content"])
+        async with AsyncExitStack() as shares:
+            await shares.enter_async_context(self._share(row["of_shape"], _SESSIONS_A_QUERY))
+            if row["was_slow"]:
+                await shares.enter_async_context(self._share(check.connection, _SESSIONS_FOR_SLOW))
+            began = time.monotonic()
+            number, error = await self._outcome(check)
+        is_slow = time.monotonic() - began >= min(_SLOW_SECONDS, check.timeout)
+        _QUERIES.labels("failed" if error else "counted").inc()
+        with suppress(*UNAVAILABLE):  # the lease runs out, and the query is made again
+            await self._results.submit((row["check_id"], claim, row["claimed_at"], is_slow, number, error))
+        self.wake()
+
+    async def _outcome(self, check: Check) -> tuple[Decimal | None, str | None]:
+        try:
+            return await count(check, self._connections), None
+        except CallError as error:
+            return None, data.excerpt(str(error), 500)
+        except Exception as error:  # a fault of our own must show on the run too
+            _log.error("count_crashed", connection=check.connection, exc_info=error)
+            return None, f"an unexpected {type(error).__name__}; the listener's log has more"
+
+    async def _record(self, results: list[tuple[Any, ...]]) -> None:
+        await self._database.execute("select hairspring.record_checks($1)", results)
+        self._on_results()

@@ -1,0 +1,47 @@
+"""One count query."""
+
+import asyncio
+from contextlib import aclosing, suppress
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from hairspring.connectors.connections import Connections
+from hairspring.connectors.http import CallError
+from hairspring.connectors.sql import SqlCall
+from hairspring.definitions.steps.sql import Sql
+from hairspring.runs.constraints import Check
+from hairspring.values import data
+from hairspring.values.times import format_duration
+
+
+async def count(check: Check, connections: Connections) -> Decimal:
+    """Raises CallError."""
+    # The values are data by now, so they go in by reference and are never read as templates.
+    params = [f"{{{{ params[{index}] }}}}" for index in range(len(check.params))]
+    call = SqlCall(Sql(check.connection, check.query, params))
+    rows: list[dict[str, Any]] = []
+    try:
+        async with (
+            asyncio.timeout(check.timeout),
+            aclosing(call.stream({"params": check.params}, connections, None, 2)) as chunks,
+        ):
+            rows = await anext(chunks, rows)
+    except TimeoutError:
+        raise CallError(f"timeout after {format_duration(check.timeout)}", True) from None
+    return number_in(rows)
+
+
+def number_in(rows: list[dict[str, Any]]) -> Decimal:
+    if len(rows) != 1:
+        raise CallError(f"it must give one row, and gave {'several' if rows else 'none'}", False)
+    if len(rows[0]) != 1:
+        raise CallError(f"it must give one column, and gave {len(rows[0])}", False)
+    [value] = rows[0].values()
+    if value is None:
+        raise CallError("it gave null; coalesce(…, 0) makes a number of that", False)
+    if type(value) in (int, float, str):  # a numeric that a float would round comes as text
+        with suppress(InvalidOperation):
+            number = Decimal(str(value))
+            if number.is_finite() and abs(number.adjusted()) < 1000 and len(str(value)) < 1000:
+                return number
+    raise CallError(f"it must give a number, and gave {data.type_name(value)}", False)

@@ -1,0 +1,76 @@
+"""Sorts runs and steps that have begun to wait into cohorts: those that need the very same counts."""
+
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from asyncpg import Record
+
+from hairspring.runs.constraints import ConstraintSet, Counter, Need, deadline_of
+from hairspring.runs.firing import decode_firing, run_view
+from hairspring.values import data
+from hairspring.values.times import parse_zone
+
+Row = tuple[Any, ...]
+_decode_need = msgspec.json.Decoder(Need).decode
+
+
+def _identity(*parts: object) -> UUID:
+    return UUID(bytes=blake2b(msgspec.json.encode(parts, order="sorted"), digest_size=16).digest())
+
+
+@lru_cache(maxsize=1024)
+def _compiled(spec: str | None) -> tuple[ConstraintSet, list[Counter]]:
+    """A trigger that has lost its constraints has no spec, and its runs need nothing."""
+    found = msgspec.json.decode(spec, type=ConstraintSet) if spec else ConstraintSet([], "UTC")
+    return found, [Counter(constraint.count) for constraint in found.constraints if constraint.count]
+
+
+def _scope(run: Record) -> dict[str, Any]:
+    firing = decode_firing(run["firing"])
+    event = data.decode(run["event"]) if run["event"] else firing.event
+    view = run_view(run["id"], run["trigger"], run["key"], firing.mode, firing.scheduled_for)
+    return {"event": event, "events": firing.events or [event], "run": view, "inputs": firing.inputs}
+
+
+class Enrolment:
+    """The arguments of hairspring.enrol."""
+
+    def __init__(self) -> None:
+        self.members: list[Row] = []
+        self.has_failures = False
+        self._cohorts: set[UUID] = set()
+        self._needs: list[Row] = []
+        self._checks: dict[UUID, Row] = {}
+
+    def arguments(self) -> Row:
+        return self.members, self._needs, list(self._checks.values())
+
+    def add_run(self, run: Record) -> None:
+        found, counters = _compiled(run["spec"])
+        member = (run["id"], run["fence"], None, run["trigger_id"], run["edition"])
+        try:
+            scope = _scope(run) if counters else {}
+            needs = [counter.need(scope) for counter in counters]
+        except ValueError as error:
+            self.members.append((*member, None, None, data.excerpt(str(error), 1000)))
+            self.has_failures = True
+            return
+        deadline = deadline_of(found.constraints, run["fired_at"], parse_zone(found.timezone)) or (None, None)
+        self.members.append((*member, self._cohort(needs, run["trigger_id"], run["edition"]), *deadline))
+
+    def add_step(self, wait: Record) -> None:
+        cohort = self._cohort([_decode_need(wait["need"])])
+        self.members.append((wait["run_id"], None, wait["ticket"], None, None, cohort, None, None))
+
+    def _cohort(self, needs: list[Need], *owner: int | None) -> UUID:
+        cohort = _identity(needs, *owner)
+        if cohort not in self._cohorts:
+            self._cohorts.add(cohort)
+            for place, need in enumerate(needs):
+                check, check_id = need.check, _identity(need.check)
+                self._checks[check_id] = check_id, _identity(check.connection, check.query), data.encode(check).decode()
+                self._needs.append((cohort, place, check_id, need.op, repr(need.value), need.every, need.label))
+        return cohort

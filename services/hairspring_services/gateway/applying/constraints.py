@@ -1,0 +1,21 @@
+"""Writes triggers' constraints. A signal keeps its GUID for as long as its trigger and its name last."""
+
+from hairspring.definitions.document import Definitions
+from hairspring.runs.constraints import ConstraintSet
+from hairspring.store.database import Connection
+from hairspring.values import data
+from hairspring.values.times import parse_duration
+
+
+async def write(connection: Connection, definitions: Definitions, ids: dict[str, int], deleted: list[int]) -> None:
+    sets: list[tuple[int, str]] = []
+    signals: list[tuple[int, str, float]] = []
+    for name, trigger_id in ids.items():
+        trigger = definitions.triggers[name]
+        if trigger.constraints:
+            timezone = (trigger.schedule and trigger.schedule.timezone) or definitions.settings.defaults.timezone
+            sets.append((trigger_id, data.encode(ConstraintSet(trigger.constraints, timezone)).decode()))
+            named = (constraint.external for constraint in trigger.constraints if constraint.external)
+            signals += [(trigger_id, signal.name, parse_duration(signal.valid_for)) for signal in named]
+    query = "select hairspring.write_constraints($1, $2, $3)"
+    await connection.execute(query, [*ids.values(), *deleted], sets, signals)

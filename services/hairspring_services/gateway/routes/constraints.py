@@ -1,0 +1,21 @@
+"""Signals for external constraints."""
+
+from aiohttp import web
+
+from hairspring.messages.constraints import Signalled
+from hairspring.store.signals import NO_SUCH_SIGNAL, send_signals
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.web import Refusal, Route, text_of
+
+
+async def satisfy(gateway: Gateway, request: web.Request) -> Signalled:
+    """Sends an external constraint's signal. The GUID is the credential. Repeats of an Idempotency-Key count once."""
+    guid, key = request.match_info["guid"], text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key")
+    if guid.isascii() and guid.isprintable():
+        [receipt] = await send_signals(gateway.database, [(guid, key)])
+        if receipt:
+            return receipt
+    raise Refusal(404, NO_SUCH_SIGNAL)
+
+
+ROUTES = [Route("POST", "/v1/constraints/{guid}", satisfy, Signalled, status=202, needs_token=False)]

@@ -1,0 +1,48 @@
+"""Triggers' constraints."""
+
+import msgspec
+from asyncpg import Record
+
+from hairspring.definitions.constraints import Constraint
+from hairspring.messages.constraints import ConstraintView
+from hairspring.runs.constraints import ConstraintSet, label_of
+from hairspring_services.gateway.access.roles import ACT, SCHEDULERS, Caller
+from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.views.paging import instant
+
+_SETS = """
+    select c.trigger_id, c.spec, s.name, case when $2 then s.guid::text end as guid, s.last_at, k.kept, k.kept_until
+    from hairspring.constraint_sets c left join hairspring.signals s using (trigger_id), lateral (
+        select count(*) as kept, max(sent_at) + s.valid_for as kept_until from hairspring.kept_signals
+        where signal_id = s.id and sent_at > now() - s.valid_for) k
+    where c.trigger_id = any($1)"""
+_decode_set = msgspec.json.Decoder(ConstraintSet).decode
+
+
+async def of_triggers(gateway: Gateway, caller: Caller, ids: list[int]) -> dict[int, list[ConstraintView]]:
+    """A GUID is a credential, so viewers do not get it."""
+    rows = await gateway.database.fetch(_SETS, ids, caller.role in ACT | SCHEDULERS) if ids else []
+    signals = {(row["trigger_id"], row["name"]): row for row in rows}
+    return {
+        trigger_id: [
+            _view(one, signals[trigger_id, one.external.name] if one.external else None, gateway.bus.subjects.signals)
+            for one in _decode_set(spec).constraints
+        ]
+        for trigger_id, spec in {row["trigger_id"]: row["spec"] for row in rows}.items()
+    }
+
+
+def _view(constraint: Constraint, signal: Record | None, nats_prefix: str) -> ConstraintView:
+    words = (label_of(constraint), constraint.stop_checking)
+    if signal is None:
+        return ConstraintView("count", constraint.count.name if constraint.count else None, *words)
+    return ConstraintView(
+        "external",
+        signal["name"],
+        *words,
+        guid=signal["guid"],
+        nats_prefix=nats_prefix,
+        kept=signal["kept"],
+        kept_until=signal["kept_until"] and instant(signal["kept_until"]),
+        last_signal_at=signal["last_at"] and instant(signal["last_at"]),
+    )
