@@ -205,7 +205,8 @@ async def test_stop_checking_expires_a_run_and_a_late_signal_serves_its_retry(us
 async def test_a_retried_run_that_had_started_needs_no_second_signal(user):
     [guid] = await hold(user, GO, workflow={"steps": [{"id": "a", "fail": "no"}]})
     await user.signal(guid)
-    assert await ends(user, run := await user.fire(user.name)) == "failed"
+    run = await user.fire(user.name)
+    assert await ends(user, run) == "failed"
     await user.control_run("retry", run)
     assert len((await user.wait(run, timeout=30))["steps"][0]["attempts"]) == 2
 

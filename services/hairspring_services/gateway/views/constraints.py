@@ -6,6 +6,7 @@ from asyncpg import Record
 from hairspring.definitions.constraints import Constraint
 from hairspring.messages.constraints import ConstraintView
 from hairspring.runs.constraints import ConstraintSet, label_of
+from hairspring.store.database import Database
 from hairspring_services.gateway.access.roles import ACT, SCHEDULERS, Caller
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views.paging import instant
@@ -19,20 +20,24 @@ _SETS = """
 _decode_set = msgspec.json.Decoder(ConstraintSet).decode
 
 
-async def of_triggers(gateway: Gateway, caller: Caller, ids: list[int]) -> dict[int, list[ConstraintView]]:
-    """A GUID is a credential, so viewers do not get it."""
-    rows = await gateway.database.fetch(_SETS, ids, caller.role in ACT | SCHEDULERS) if ids else []
+def prefix_for(gateway: Gateway, caller: Caller) -> str | None:
+    """A GUID is a credential, so those who may only read are not told how to send a signal."""
+    return gateway.bus.subjects.signals if caller.role in ACT | SCHEDULERS else None
+
+
+async def of_triggers(database: Database, nats_prefix: str | None, ids: list[int]) -> dict[int, list[ConstraintView]]:
+    rows = await database.fetch(_SETS, ids, nats_prefix is not None) if ids else []
     signals = {(row["trigger_id"], row["name"]): row for row in rows}
     return {
         trigger_id: [
-            _view(one, signals[trigger_id, one.external.name] if one.external else None, gateway.bus.subjects.signals)
+            _view(one, signals[trigger_id, one.external.name] if one.external else None, nats_prefix)
             for one in _decode_set(spec).constraints
         ]
         for trigger_id, spec in {row["trigger_id"]: row["spec"] for row in rows}.items()
     }
 
 
-def _view(constraint: Constraint, signal: Record | None, nats_prefix: str) -> ConstraintView:
+def _view(constraint: Constraint, signal: Record | None, nats_prefix: str | None) -> ConstraintView:
     words = (label_of(constraint), constraint.stop_checking)
     if signal is None:
         return ConstraintView("count", constraint.count.name if constraint.count else None, *words)

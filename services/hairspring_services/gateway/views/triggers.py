@@ -11,12 +11,10 @@ from hairspring.messages.api import Drop, Page, TriggerView
 from hairspring.messages.constraints import ConstraintView
 from hairspring.runs.states import STATE_OF, STATES
 from hairspring.store.database import Database
-from hairspring.store.timings import VERSION_IDS, cursor_of
+from hairspring.store.timings import VERSION_IDS, Eras, cursor_of
 from hairspring.timing.ticks import Era, advance
 from hairspring.values import data
 from hairspring.values.times import format_instant
-from hairspring_services.gateway.access.roles import Caller
-from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views import constraints
 from hairspring_services.gateway.views.paging import instant, paged
 
@@ -56,8 +54,10 @@ _COUNTS = """
     where stage = any(enum_range(null, 'resumable'::hairspring.stage)) and trigger_id = any($1) group by 1, 2"""
 
 
-async def page(gateway: Gateway, caller: Caller, wanted: Filter, after: str | None, size: int) -> Page[TriggerView]:
-    database, known = gateway.database, gateway.eras
+async def page(
+    database: Database, known: Eras, wanted: Filter, after: str | None, size: int, signals: str | None = None
+) -> Page[TriggerView]:
+    """`signals` is their prefix in NATS. Without it, the page does not say how to send them."""
     search = wanted.search and wanted.search.casefold()
     rows = await database.fetch(
         _PAGE, wanted.names, search, wanted.state, wanted.source, after or "", size + 1, wanted.owner, wanted.workflows
@@ -66,7 +66,7 @@ async def page(gateway: Gateway, caller: Caller, wanted: Filter, after: str | No
     counts = defaultdict[int, Counter[str]](Counter)
     for trigger_id, stage, count in await database.fetch(_COUNTS, list(eras)):
         counts[trigger_id][STATE_OF.get(stage, stage)] += count
-    held = await constraints.of_triggers(gateway, caller, [row["id"] for row in rows if row["constrained"]])
+    held = await constraints.of_triggers(database, signals, [row["id"] for row in rows if row["constrained"]])
     return paged(
         rows, size, "name", lambda row: _view(row, eras[row["id"]], counts[row["id"]], held.get(row["id"], []))
     )
