@@ -232,6 +232,11 @@ def _add_triggers(commands: Any) -> None:
     )
     backfill.add_argument("--dry-run", action="store_true", help="list the firings and run none")
 
+    signal = _command(group, "signal", "triggers:signal", "send the signal of one of a trigger's external constraints")
+    signal.add_argument("name")
+    signal.add_argument("signal", nargs="?", help="its name; needed if the trigger has several")
+    signal.add_argument("--id", help="signals with the same id count once")
+
     drops = _command(group, "drops", "triggers:drops", "list events that matched a trigger and made no run")
     drops.add_argument("name")
     _limit(drops, 20)

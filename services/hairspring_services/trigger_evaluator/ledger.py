@@ -60,6 +60,8 @@ class Ledger:
         self.has_arrivals |= bool(batch.arrivals)
         if batch.runs or batch.cancellations:
             await self.service.bus.hint("runs")
+        if batch.has_constrained:
+            await self.service.bus.hint("constraints")
         if batch.has_timers:
             await self.service.bus.hint("timers")
         _RUNS.inc(len(batch.runs))

@@ -17,11 +17,11 @@ _log = structlog.get_logger()
 
 class Bus:
     def __init__(self, config: Config, name: str) -> None:
-        self.subjects = Subjects(config.events_prefix, config.internal_prefix)
+        self.subjects = Subjects(config.events_prefix, config.internal_prefix, config.signals_prefix)
         self._urls = cycle(sample(config.nats_urls, len(config.nats_urls)))
         self._servers = len(config.nats_urls)
         self._name = f"hairspring {name}"
-        self._sinks: dict[str, Sink] = {}
+        self._sinks: dict[str, tuple[Sink, str]] = {}
         self._link: Link | None = None
         self._task: asyncio.Task[None] | None = None
 
@@ -42,8 +42,8 @@ class Bus:
                 if not left:
                     raise
         self._link = link
-        for subject, sink in list(self._sinks.items()):
-            await link.subscribe(subject, sink)
+        for subject, (sink, queue) in list(self._sinks.items()):
+            await link.subscribe(subject, sink, queue)
         return link
 
     def start(self) -> None:
@@ -72,11 +72,11 @@ class Bus:
     async def check(self) -> None:
         await self.link.round_trip()
 
-    async def listen(self, subject: str, sink: Sink) -> None:
-        """Subscribes on this link and every later one."""
-        self._sinks[subject] = sink
+    async def listen(self, subject: str, sink: Sink, queue: str = "") -> None:
+        """Subscribes on this link and every later one. Of those that name one `queue`, only one gets each message."""
+        self._sinks[subject] = sink, queue
         with suppress(BusError):
-            await self.link.subscribe(subject, sink)
+            await self.link.subscribe(subject, sink, queue)
 
     async def on_hint(self, hint: Hint, *wakers: Callable[[], None]) -> None:
         def wake(*_: object) -> None:

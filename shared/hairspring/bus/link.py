@@ -112,10 +112,10 @@ class Link:
     async def close(self) -> None:
         await self._client.close()
 
-    async def subscribe(self, subject: str, sink: Sink) -> Callable[[], Awaitable[None]]:
+    async def subscribe(self, subject: str, sink: Sink, queue: str = "") -> Callable[[], Awaitable[None]]:
         """Returns the function that ends the subscription."""
         try:
-            subscription = await self._client.subscribe(subject)
+            subscription = await self._client.subscribe(subject, queue)
         except NatsError as error:
             raise BusError(str(error)) from None
         self._client.sinks[subscription._id] = sink

@@ -127,6 +127,14 @@ class Client:
     async def resume(self, *names: str) -> None:
         await self._act("resume", names)
 
+    @property
+    def url(self) -> str:
+        return self._transport.url
+
+    async def signal(self, guid: str, *, id: str | None = None) -> Any:
+        """Sends an external constraint's signal. Calls with the same `id` count once."""
+        return await self._call("POST", "constraints", guid, key=str(uuid4()) if id is None else id)
+
     async def fire(
         self,
         name: str,

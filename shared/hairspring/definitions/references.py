@@ -11,6 +11,7 @@ from msgspec import UNSET
 from hairspring.definitions.activity import activity_faults
 from hairspring.definitions.alert_references import alert_faults
 from hairspring.definitions.connections import Connection
+from hairspring.definitions.constraints import param_faults
 from hairspring.definitions.fields import Faults
 from hairspring.definitions.limits import Concurrency
 from hairspring.definitions.problems import Path
@@ -60,6 +61,8 @@ def reference_faults(definitions: "Definitions", broken: Collection["Key"]) -> F
         if workflow and ("workflows", trigger.workflow) not in broken:
             for path, message in _input_faults(trigger, workflow):
                 yield ("triggers", name, "inputs", *path), message
+            for path, message in param_faults(trigger.constraints or [], workflow.inputs):
+                yield ("triggers", name, *path), message
             waits = [step.id for _, step in workflow.placed_steps if step.wait_for is not UNSET and step.wait_for.topic]
             if waits and not trigger.key:
                 message = f"needs a key, since the step {waits[0]!r} waits for an event whose key equals the run's"
@@ -113,7 +116,12 @@ def _calls(definitions: "Definitions") -> Iterator[tuple[Path, Http | Sql]]:
                     yield ("workflows", name, *at, kind), call
             if step.audience is not UNSET and (query := step.audience.sql):
                 yield ("workflows", name, *at, "audience"), query
+            if step.wait_for is not UNSET and step.wait_for.count:
+                yield ("workflows", name, *at, "wait_for", "count"), step.wait_for.count
     for name, trigger in definitions.triggers.items():
+        for index, constraint in enumerate(trigger.constraints or ()):
+            if constraint.count:
+                yield ("triggers", name, "constraints", index, "count"), constraint.count
         if poll := trigger.poll:
             for kind, fetch in (("http", poll.http), ("sql", poll.sql)):
                 if fetch:

@@ -1,8 +1,9 @@
 """Triggers: when a workflow runs."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 from hairspring.definitions.activity import Activity
+from hairspring.definitions.constraints import Constraints, constraint_faults
 from hairspring.definitions.fields import (
     Count,
     Duration,
@@ -64,8 +65,6 @@ class EventSource(Spec, frozen=True):
 class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     """A workflow, the source that fires it, and the gates between them."""
 
-    unavailable: ClassVar = ("constraints",)
-
     workflow: Name
     description: str = ""
     labels: list[Text] | dict[Text, str] | None = None
@@ -88,6 +87,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     join: Join | None = None
     silence: Span | None = None
     delay: Duration | None = None
+    constraints: Constraints | None = None
     calendar: Name | None = None
     off_days: OffDays | None = None
     maintenance_buffer: Duration | None = None
@@ -123,6 +123,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
         yield from self._source_faults()
         yield from self._gate_faults()
         yield from condition_faults(self.condition)
+        yield from constraint_faults(self.constraints or [], self.delay)
         yield from template_faults(self.inputs, ("inputs",), FIRING)
         yield from template_faults(self.key, ("key",), EVENT)
         yield from identity_faults(self.version, "version")

@@ -137,7 +137,9 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
             with_itself = {**names, "steps": {self.id, *(names["steps"] or ())}}
             yield from _expression_faults(self.repeat.until, ("repeat", "until"), with_itself)
         for kind in self.kinds:
-            if kind == "wait_for":  # its templates are over the incoming event, and it checks them itself
+            if kind == "wait_for":  # its other templates are over the incoming event, and it checks them itself
+                if self.wait_for is not UNSET and self.wait_for.count:
+                    yield from template_faults(self.wait_for.count.params, (kind, "count", "params"), names)
                 continue
             action = msgspec.to_builtins(getattr(self, kind))
             if kind == "audience":

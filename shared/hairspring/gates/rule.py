@@ -63,6 +63,7 @@ class Rule(Listener):
         self.queue, self.activity = trigger.queue, trigger.activity
         self.webhook = trigger.event.webhook if trigger.event else None
         self.delay = parse_duration(trigger.delay) if trigger.delay else 0.0
+        self.is_constrained = bool(trigger.constraints)
         self.ttl = parse_duration(trigger.ttl) if trigger.ttl else None
         stop = trigger.stop_after
         self.stop_span = parse_duration(stop.duration) if stop else None

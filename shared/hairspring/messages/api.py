@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 from msgspec import Struct
 
 from hairspring.definitions.problems import Problem
+from hairspring.messages.constraints import ConstraintView
 from hairspring.runs.firing import InputSource
 from hairspring.runs.states import Mode, State
 
@@ -110,6 +111,7 @@ class TriggerView(Struct):
     last_polled_at: str | None  # when its last whole fetch began
     next_poll_at: str | None  # null while one is under way
     replaying: bool
+    constraints: list[ConstraintView]
     runs: dict[State, int]
     definition: dict[str, Any]
 

@@ -43,6 +43,7 @@ INBOX_MARK = "hairspring-inbox."
 class Subjects:
     events: str = "events"
     internal: str = "hairspring"
+    signals: str = "signals"
 
     @property
     def stream(self) -> str:
@@ -63,4 +64,4 @@ class Subjects:
         return f"{self.internal}.wake.{hint}"
 
     def is_reserved(self, subject: str) -> bool:
-        return f"{subject}.".startswith((f"{self.events}.", f"{self.internal}.", "signals.", "$", "_INBOX."))
+        return f"{subject}.".startswith((f"{self.events}.", f"{self.internal}.", f"{self.signals}.", "$", "_INBOX."))

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import combinations
 
 from hairspring.values.errors import UserError
 from hairspring.values.topics import check_topic
@@ -24,6 +25,7 @@ class Config:
     port: int = 8470
     events_prefix: str = "events"
     internal_prefix: str = "hairspring"
+    signals_prefix: str = "signals"
     stream_bytes: int = 2**30
     stream_replicas: int | None = None  # None leaves a stream as it is, and makes a new one with one copy
     inbox_bytes: int = 2**30
@@ -63,6 +65,7 @@ def from_environment(environment: Mapping[str, str] = os.environ) -> Config:
         port=number("PORT", 8470, 65535),
         events_prefix=prefix("EVENTS_PREFIX", "events"),
         internal_prefix=prefix("INTERNAL_PREFIX", "hairspring"),
+        signals_prefix=prefix("SIGNALS_PREFIX", "signals"),
         stream_bytes=number("STREAM_BYTES", 2**30),
         stream_replicas=number("STREAM_REPLICAS", 1, 5) if get("STREAM_REPLICAS") else None,
         inbox_bytes=number("INBOX_BYTES", 2**30),
@@ -72,9 +75,11 @@ def from_environment(environment: Mapping[str, str] = os.environ) -> Config:
     )
     if not config.database_url.startswith(("postgres://", "postgresql://")):
         raise ConfigError("HAIRSPRING_DATABASE_URL takes the form postgresql://user@host/database.")
-    shorter, longer = sorted((config.events_prefix + ".", config.internal_prefix + "."), key=len)
-    if longer.startswith(shorter):
-        raise ConfigError(
-            "Neither of HAIRSPRING_EVENTS_PREFIX and HAIRSPRING_INTERNAL_PREFIX may lie inside the other."
-        )
+    prefixes = {"EVENTS": config.events_prefix, "INTERNAL": config.internal_prefix, "SIGNALS": config.signals_prefix}
+    for one, other in combinations(prefixes, 2):
+        shorter, longer = sorted((prefixes[one] + ".", prefixes[other] + "."), key=len)
+        if longer.startswith(shorter):
+            raise ConfigError(
+                f"Neither of HAIRSPRING_{one}_PREFIX and HAIRSPRING_{other}_PREFIX may lie inside the other."
+            )
     return config

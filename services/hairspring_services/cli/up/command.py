@@ -109,8 +109,9 @@ class _Installation:
         servers: dict[str, Nats | Postgres] = {}
         if not self._environment.get("HAIRSPRING_NATS_URL"):
             prefix = self._environment.get("HAIRSPRING_EVENTS_PREFIX") or "events"
+            signals = self._environment.get("HAIRSPRING_SIGNALS_PREFIX") or "signals"
             servers["HAIRSPRING_NATS_URL"] = Nats(
-                self._folder, claim_port(self._arguments.nats_port, "--nats-port"), prefix
+                self._folder, claim_port(self._arguments.nats_port, "--nats-port"), prefix, signals
             )
         if not self._environment.get("HAIRSPRING_DATABASE_URL"):
             postgres = servers["HAIRSPRING_DATABASE_URL"] = Postgres(self._folder)

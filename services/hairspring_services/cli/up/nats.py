@@ -28,12 +28,15 @@ def find_binary() -> str:
 
 
 class Nats:
-    def __init__(self, folder: Path, port: int, events_prefix: str) -> None:
+    def __init__(self, folder: Path, port: int, events_prefix: str, signals_prefix: str = "signals") -> None:
         binary = find_binary()
         self._port = port
         password = "p" + secrets.token_hex(24)
         self.url = f"nats://hairspring:{password}@127.0.0.1:{port}"
-        local = {"publish": {"allow": [f"{events_prefix}.>", "signals.*"]}, "subscribe": {"allow": ["_INBOX.>"]}}
+        local = {
+            "publish": {"allow": [f"{events_prefix}.>", f"{signals_prefix}.*"]},
+            "subscribe": {"allow": ["_INBOX.>"]},
+        }
         jetstream = {"store_dir": str(folder / "nats")}
         version = subprocess.run([binary, "--version"], capture_output=True, text=True).stdout
         if tuple(map(int, re.findall(r"\d+", version)[:2])) >= (2, 10):

@@ -8,7 +8,16 @@ from hairspring.bus.stream import Position
 from hairspring.messages.api import Applied, Change
 from hairspring.runtime.service import Service
 from hairspring.store.database import Connection
-from hairspring_services.gateway.applying import alerts, links, policies, queries, queues, streams, trigger_queries
+from hairspring_services.gateway.applying import (
+    alerts,
+    constraints,
+    links,
+    policies,
+    queries,
+    queues,
+    streams,
+    trigger_queries,
+)
 from hairspring_services.gateway.applying.changes import Changes, Request, upstreams_of, work_out
 
 
@@ -86,6 +95,7 @@ async def _write(connection: Connection, changes: Changes, trigger_rows: list[tu
     }
     if replays := {trigger_id: start for trigger_id, start in starts.items() if start is not None}:
         await trigger_queries.begin_replays(connection, replays)
+    await constraints.write(connection, definitions, ids, deleted)
 
 
 def _report(changes: Changes, revision: int, dry_run: bool) -> Applied:

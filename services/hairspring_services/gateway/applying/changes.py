@@ -139,6 +139,7 @@ def _uses(key: Key, spec: Any) -> set[Key]:
     named = {("workflows", spec["workflow"]), ("webhooks", webhook), ("calendars", spec.get("calendar") or "")}
     named.add(("queues", (spec.get("queue") or {}).get("name") or ""))
     named |= {("triggers", upstream) for upstream in upstreams_of(spec)}
+    named = named.union(*map(_connections, spec.get("constraints") or ()))
     return named | _connections(spec["poll"]) if spec.get("poll") else named
 
 
@@ -146,8 +147,9 @@ def upstreams_of(trigger: Any) -> set[str]:
     return set(filter(None, ((trigger.get("activity") or {}).get("trigger"), trigger.get("input_from"))))
 
 
-def _connections(step_or_poll: Any) -> set[Key]:
-    calls = filter(None, map(step_or_poll.get, ("http", "sql", "audience")))
+def _connections(user: Any) -> set[Key]:
+    """Of a step, a poll or a constraint."""
+    calls = filter(None, map((user.get("wait_for") or user).get, ("http", "sql", "audience", "count")))
     return {("connections", call["connection"]) for call in calls if call.get("connection")}
 
 

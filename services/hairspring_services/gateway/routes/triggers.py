@@ -16,6 +16,7 @@ from hairspring_services.gateway.applying import trigger_queries
 from hairspring_services.gateway.applying.changes import API_OWNER, Request
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views import triggers as views
+from hairspring_services.gateway.views.constraints import prefix_for
 from hairspring_services.gateway.web import (
     CALLER,
     PAGING,
@@ -62,7 +63,7 @@ async def _page(
 ) -> Page[TriggerView]:
     caller = request[CALLER]
     wanted.owner, wanted.workflows = caller.owner, caller.workflows
-    return await views.page(gateway.database, gateway.eras, wanted, after, size)
+    return await views.page(gateway.database, gateway.eras, wanted, after, size, prefix_for(gateway, request[CALLER]))
 
 
 async def _apply(gateway: Gateway, request: web.Request, change: Request, names: list[str]) -> Applied:
