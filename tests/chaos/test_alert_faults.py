@@ -85,7 +85,7 @@ async def test_a_trigger_that_silently_stops_is_reported_once_an_episode(launch,
 
     await ticked()
     kill(cluster.only("clock"))
-    await user.apply({"settings": {"overdue_after": "1s"}})
+    await user.apply({"settings": {"overdue_after": "2s"}})
     assert await overdue(2) == ["polling", "ticking"]
 
     await cluster.revive(cluster.only("clock"))

@@ -13,6 +13,7 @@ from hairspring.client import HairspringError
 from support.alerts import FAIL, bodies, contact, fail, kept, posted, watch
 from support.cluster import Cluster
 from support.mail import mail_server
+from support.records import PICK, each
 from support.user import NOTE
 from support.waiting import until
 
@@ -89,24 +90,30 @@ async def test_events_triggers_and_modes_choose_what_is_told(user, target):
     }
 
 
-async def test_incidents_and_notices_are_told(user, target):
-    await user.define(FAIL, pause_after_failures=1)
+async def test_an_audience_and_its_fulfilment_are_told_with_counts(user, target):
+    await user.define([PICK, each(channel="mail")])
     await watch(
-        user, ["trigger_paused", "events_lost", "audience_complete"], subject="{{ alert.counts.selected }} chosen"
+        user, ["audience_complete", "fulfillment_complete"], subject="{{ alert.counts.count }} for {{ run.key }}"
     )
-    run = await fail(user)
+    await user.fire(user.name, data=list("abcde"), key="spring")
+    told = {body["event"]: body for body in await posted(target, 2)}
+    assert told["audience_complete"]["subject"] == "5 for spring"
+    fulfilled = told["fulfillment_complete"]
+    assert fulfilled["items"][0]["counts"]["succeeded"] == 5
+    assert fulfilled["subject"] == f"Fulfilment complete: {user.name}"
+    assert "subject could not be rendered" in fulfilled["text"]
+
+
+async def test_incidents_are_told_whether_or_not_they_have_a_trigger(user, target):
+    await user.define([{"id": "again", "publish": {"topic": user.name}}], pause_after_failures=1)
+    await watch(user, ["event_loop", "trigger_paused", "events_lost"])
+    await user.emit(user.name)
     await user.cluster.sql("insert into hairspring.incidents (kind, detail) values ('events_lost', 'Wiped.')")
-    await user.cluster.sql(
-        """select hairspring.raise_notices(
-               array[($1::bigint, id, false, 'audience_complete', 'pick', '', '{"selected": 5}')::hairspring.new_notice], array[$1])
-           from hairspring.triggers where name = $2""",
-        *(int(run["id"]), user.name),
-    )
-    told = {body["event"]: body for body in await posted(target, 3)}
-    assert told["audience_complete"]["subject"] == "5 chosen"
-    assert told["trigger_paused"]["subject"] == f"Trigger paused: {user.name}"
-    assert "subject could not be rendered" in told["trigger_paused"]["text"]
-    assert told["events_lost"]["items"][0]["detail"] == "Wiped."
+    assert {body["subject"] for body in await posted(target, 3)} == {
+        f"Events in a loop: {user.name}",
+        f"Trigger paused: {user.name}",
+        "Events lost",
+    }
 
 
 async def test_a_storm_is_one_message_and_then_a_digest(user, target):

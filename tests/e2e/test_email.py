@@ -58,6 +58,7 @@ async def test_mail_goes_encrypted_after_a_login(user, tmp_path, tls):
     [
         ("starttls", {"ca_file": None}, "TLS failed: unable to get local issuer certificate"),
         ("implicit", {"ca_file": None}, "TLS failed: unable to get local issuer certificate"),
+        ("starttls", {"ca_file": __file__}, "outside what HAIRSPRING_CONNECTION_FILES lists"),
         ("none", {"tls": None}, "STARTTLS extension not supported"),
         ("starttls", LOGIN | {"password": "NEXT"}, "SMTP 535"),
         ("starttls", LOGIN | {"password": "UNSET"}, "HAIRSPRING_SECRET_UNSET"),

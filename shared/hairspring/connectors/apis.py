@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from yarl import URL
 
-from hairspring.connectors.files import permitted_path
+from hairspring.connectors.files import permitted_file
 from hairspring.connectors.http import CallError, HttpConnector
 from hairspring.connectors.oauth2 import TOKEN, TokenSource
 from hairspring.connectors.secrets import Scrubber, SecretUse
@@ -43,21 +43,14 @@ class ApiConnection:
 
     async def credentials(self, http: HttpConnector) -> Credentials:
         (headers, scrub), token = self.headers(), ""
-        trust = trusting(self._permitted("ca_file", self.spec.ca_file)) if self.spec.ca_file else None
+        trust = trusting(permitted_file("ca_file", self.spec.ca_file, self.origin)) if self.spec.ca_file else None
         if self.tokens:
             token, of_tokens = await self.tokens.token(http, trust)
             scrub |= of_tokens
         elif self.spec.token_file:
-            token = _read_token(self._permitted("token_file", self.spec.token_file))
+            token = _read_token(permitted_file("token_file", self.spec.token_file, self.origin))
             scrub = scrub.plus(token)
         return Credentials(headers, token, trust, scrub)
-
-    def _permitted(self, option: str, path: str) -> str:
-        if real := permitted_path(path, self.origin):
-            return real
-        raise CallError(
-            f"the {option} {path} is outside what HAIRSPRING_CONNECTION_FILES lists for the services", False
-        )
 
 
 def _read_token(path: str) -> str:

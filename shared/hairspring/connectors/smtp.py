@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import aiosmtplib
 
+from hairspring.connectors.files import permitted_file
 from hairspring.connectors.http import CallError, open_socket
 from hairspring.connectors.letters import Letter
 from hairspring.connectors.secrets import Scrubber, SecretUse, read_secret
@@ -90,6 +91,7 @@ class Mailer:
             scope, scrub = SecretUse(spec.username).open({})
             username, password = compile_template(spec.username).text(scope), read_secret(spec.password)
             self._scrub = scrub.plus(password)
+        ca_file = spec.ca_file and permitted_file("ca_file", spec.ca_file)
         client = aiosmtplib.SMTP(
             hostname=spec.host,
             username=username,
@@ -97,7 +99,7 @@ class Mailer:
             timeout=None,
             use_tls=spec.security == "implicit",
             start_tls=spec.security == "starttls",
-            tls_context=None if spec.security == "none" else trusting(spec.ca_file),
+            tls_context=None if spec.security == "none" else trusting(ca_file),
         )
         await client.connect(sock=await _dial(spec.host, spec.port_in_use))
         return client
