@@ -74,6 +74,7 @@ class RunAnswer(Struct):
     run: RunBrief
     trigger: str
     cause: str
+    topic: str | None  # of its event
     until: str | None  # when what it waits for is over, if that is a time
     expires_at: str | None  # by its ttl, unless it has started
     stops_at: str | None  # by its stop_after

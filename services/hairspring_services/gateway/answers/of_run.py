@@ -40,7 +40,8 @@ async def explain(database: Database, run_id: int) -> RunAnswer | None:
         [Wait(step.id, step.kind, step.error) for step in run.steps or () if step.state == state]
         for state in ("waiting", "failed")
     )
-    answer = RunAnswer(_summary(run), brief_of(run), run.trigger, _cause(run), None, None, None, [], failed, [])
+    topic = run.event.get("topic") if run.event else None
+    answer = RunAnswer(_summary(run), brief_of(run), run.trigger, _cause(run), topic, None, None, None, [], failed, [])
     if not run.finished_at and (row := await database.fetchrow(_LIVE, run_id)):
         answer.waiting_steps, answer.until, answer.ahead = (
             waiting,

@@ -1,5 +1,6 @@
 """Retained events, why, and plan."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import get_args
@@ -7,12 +8,18 @@ from typing import get_args
 from aiohttp import web
 
 from hairspring.bus.link import BusError
+from hairspring.definitions.document import Definitions
+from hairspring.definitions.triggers import is_instant
 from hairspring.messages.answers import Kind, Why
 from hairspring.messages.events import EventPage
+from hairspring.messages.plans import Plan
 from hairspring.values import limits, topics
-from hairspring_services.gateway.answers import finding, of_event, of_run, of_trigger
+from hairspring.values.times import parse_duration, parse_instant
+from hairspring_services.gateway.access.roles import READ
+from hairspring_services.gateway.answers import finding, of_event, of_run, of_trigger, planning
 from hairspring_services.gateway.answers.archive import Archive, bounds_of, cursor_of, extent
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.routes.definitions import definitions_in
 from hairspring_services.gateway.web import PAGING, Refusal, Route, number, page_size, parameter, sentence, text_of
 
 _LONGEST_SUBJECT = 2048
@@ -80,6 +87,25 @@ async def why(gateway: Gateway, request: web.Request) -> Why:
     return answer
 
 
+async def plan(gateway: Gateway, request: web.Request) -> Plan:
+    """What these definitions, as JSON or YAML, would have fired beside the applied ones. It changes nothing."""
+    since, most = _start(parameter(request, "since") or "24h"), page_size(request)
+    async with definitions_in(request) as wanted:
+        wanted.keep_owner = True  # whose an entry is has no bearing on what it fires
+        with _reading_streams():
+            return await planning.make(gateway, wanted, since, most, lambda: request.transport is not None)
+
+
+def _start(since: str) -> float:
+    try:
+        start = parse_instant(since) if is_instant(since) else time.time() - parse_duration(since)
+    except ValueError as error:
+        raise Refusal(400, f"since: {error}.") from None
+    if start > time.time():
+        raise Refusal(400, "since is in the future, where there are no events yet.")
+    return max(0.0, start)
+
+
 _TOPIC = {"topic": "Only events on this topic, which may hold wildcards."}
 _AFTER = {"after": "An earlier page's `latest`: only what has come since."}
 _WHY = {
@@ -89,8 +115,15 @@ _WHY = {
     "limit": "How many verdicts at most: 20 unless given, and up to 1,000.",
     "cursor": "The last reply's `next`, or a listed event's `cursor`.",
 }
+_PLAN = {
+    "since": "A duration back, or an instant; 24h unless given.",
+    "prune": "`true` plans the removal of the owner's entries that are not in the body.",
+    "owner": "Whose entries `prune` is about; `default` unless given.",
+    "limit": "How many triggers to list at most: 100 unless given, and up to 1,000.",
+}
 
 ROUTES = [
+    Route("POST", "/v1/plan", plan, Plan, Definitions, _PLAN, who=READ),
     Route("GET", "/v1/why", why, Why, query=_WHY | _TOPIC),
     Route("GET", "/v1/events", list_events, EventPage, query=_TOPIC | _AFTER | PAGING),
 ]

@@ -1,0 +1,126 @@
+"""The applied and the edited definitions side by side, over the same events. No I/O."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+from hairspring.bus.stream import OWN
+from hairspring.definitions.document import Definitions
+from hairspring.gates.event import Event
+from hairspring.gates.rehearsal import Fired, Player, Rehearsal
+from hairspring.gates.rule import Rule
+from hairspring.messages.plans import Difference, Example, Rehearsed, TriggerPlan
+from hairspring.timing.timing import instant_of
+
+_EXAMPLES = 5
+_UNPAIRED_BYTES = 500
+
+
+class _Pairing:
+    """Sorts one trigger's firings into those of one side and those of both."""
+
+    def __init__(self, plan: TriggerPlan, is_prompt: bool) -> None:
+        """With no window on either side it `is_prompt`: a firing's partner comes with the same event, or never."""
+        self.is_prompt = is_prompt
+        self._gained, self._lost, self._altered = plan.gained, plan.lost, plan.altered = [
+            Difference() for _ in range(3)
+        ]
+        self.unpaired: dict[tuple[str, str, str], tuple[bool, int]] = {}
+
+    def note(self, is_edited: bool, fired: Fired) -> None:
+        place = fired.event["id"], fired.event["topic"], fired.event["time"]
+        other = self.unpaired.pop(place, None)
+        if other is None or other[0] == is_edited:
+            self.unpaired[place] = is_edited, fired.result
+            if other:
+                _count(self._gained if is_edited else self._lost, place)
+        elif other[1] != fired.result:
+            _count(self._altered, place)
+
+    def settle(self) -> None:
+        for place, (is_edited, _) in self.unpaired.items():
+            _count(self._gained if is_edited else self._lost, place)
+        self.unpaired.clear()
+
+
+def _count(difference: Difference, place: tuple[str, str, str]) -> None:
+    difference.count += 1
+    if len(difference.examples) < _EXAMPLES:
+        difference.examples.append(Example(*place))
+
+
+def _streams(definitions: Definitions) -> set[str]:
+    return {OWN, *(source.stream for source in definitions.streams.values())}
+
+
+class Comparison:
+    def __init__(self, applied: Definitions, edited: Definitions) -> None:
+        self._sides = applied, edited
+        # A trigger that is the same on both sides, and hears the same, is rehearsed once, in the third.
+        self._stages = [(Rehearsal(side.webhooks), _streams(side)) for side in (applied, edited, edited)]
+        self._hear_alike = applied.webhooks.keys() == edited.webhooks.keys() and _streams(applied) == _streams(edited)
+        self.streams = _streams(applied) | _streams(edited)
+        self.patterns: set[str] = set()
+        self._waiting: set[_Pairing] = set()  # those that may have unpaired firings
+        self._prompt: set[_Pairing] = set()
+        self._unpaired = self._players = 0
+
+    def add(self, plan: TriggerPlan) -> None:
+        applied, edited = (self._player(plan.name, side) for side in self._sides)
+        if edited and plan.change == "unchanged" and self._hear_alike:
+            plan.applied = plan.edited = edited.tally
+            self._stages[2][0].add(edited)
+        elif applied or edited:
+            plan.applied, plan.edited = (player.tally if player else None for player in (applied, edited))
+            pairing = _Pairing(plan, not (applied and edited and (applied.rule.gate or edited.rule.gate)))
+            for index, player in enumerate((applied, edited)):
+                if player:
+                    player.report = partial(self._note, pairing, player is edited)
+                    self._stages[index][0].add(player)
+
+    def _player(self, name: str, side: Definitions) -> Player | None:
+        if not ((trigger := side.triggers.get(name)) and trigger.event):
+            return None
+        rule = Rule(name, trigger, side.workflows[trigger.workflow].inputs, side.settings.timezone)
+        self.patterns.update(rule.topics, rule.canceller.topics if rule.canceller else ())
+        self._players += 1
+        disable_at = instant_of(trigger.disable_at, trigger, side.settings.defaults)
+        return Player(self._players, rule, disable_at or math.inf, tally=Rehearsed())
+
+    def _note(self, pairing: _Pairing, is_edited: bool, fired: Fired) -> None:
+        before = len(pairing.unpaired)
+        pairing.note(is_edited, fired)
+        if pairing.is_prompt:
+            self._prompt.add(pairing)
+        else:
+            self._waiting.add(pairing)
+            self._unpaired += len(pairing.unpaired) - before
+
+    @property
+    def size(self) -> int:
+        return self._unpaired * _UNPAIRED_BYTES + sum(rehearsal.size for rehearsal, _ in self._stages)
+
+    @property
+    def has_forgotten(self) -> bool:
+        return any(rehearsal.has_forgotten for rehearsal, _ in self._stages)
+
+    def hearing(self, stream: str, topic: str) -> list[Rehearsal]:
+        return [rehearsal for rehearsal, streams in self._stages if stream in streams and rehearsal.hears(topic)]
+
+    def take(self, event: Event, hearing: list[Rehearsal]) -> Iterator[None]:
+        """It yields after each window that falls due, where the caller may rest."""
+        for rehearsal in hearing:
+            while rehearsal.fire_due(event.arrived_at):
+                yield
+            rehearsal.take(event)
+        while self._prompt:
+            self._prompt.pop().settle()
+
+    def finish(self, at: float) -> Iterator[None]:
+        for rehearsal, _ in self._stages:
+            while rehearsal.fire_due(at):
+                yield
+            rehearsal.finish()
+        for pairing in self._prompt | self._waiting:
+            pairing.settle()
+            yield

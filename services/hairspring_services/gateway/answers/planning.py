@@ -1,0 +1,166 @@
+"""plan: what edited definitions would have fired on the retained events, and how their schedules move."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from contextlib import aclosing
+
+import msgspec
+from asyncpg import Record
+
+from hairspring.bus.scanning import oldest_first
+from hairspring.definitions import document
+from hairspring.definitions.document import Definitions, Key
+from hairspring.gates.rehearsal import REMEMBERED_IDS
+from hairspring.messages.plans import Plan, TriggerPlan, Upcoming
+from hairspring.store.database import Database
+from hairspring.timing.checks import timings
+from hairspring.timing.ticks import Cursor, upcoming
+from hairspring.values import data, limits
+from hairspring.values.times import format_instant
+from hairspring_services.gateway.answers.archive import Archive, moment
+from hairspring_services.gateway.answers.comparing import Comparison
+from hairspring_services.gateway.answers.pacing import Pace
+from hairspring_services.gateway.applying import queries, streams
+from hairspring_services.gateway.applying.changes import Changes, Request, Stored, work_out
+from hairspring_services.gateway.context import Gateway
+
+_SECONDS = 90  # a client waits for two minutes
+_STATE_BYTES = 128 * limits.MIB
+_UPCOMING = 5
+_COUNTED_RUNS = 2_000_000  # over all the triggers that are listed
+
+_STATES = """select t.name, t.id, t.state, s.restarted_at, coalesce(s.spent, 0) as spent
+             from hairspring.trigger_states t left join hairspring.schedules s on s.trigger_id = t.id
+             where t.name = any($1)"""
+_RUNS = """
+    select count(*) from (
+        select from unnest(enum_range(null::hairspring.stage)) s, lateral (
+            select from hairspring.live_runs where stage = s and trigger_id = $1 and id between $2 and $3
+            union all
+            select from hairspring.finished_runs where s >= 'succeeded' and stage = s and trigger_id = $1 and id between $2 and $3) r
+        limit $4) runs"""
+
+
+async def make(gateway: Gateway, request: Request, since: float, most: int, is_wanted: Callable[[], bool]) -> Plan:
+    deadline = time.monotonic() + _SECONDS
+    async with gateway.planning:
+        now, pace = time.time(), Pace()
+        stored = await queries.stored(gateway.database)
+        changes = await asyncio.to_thread(work_out, request, stored, now)
+        await streams.check(gateway.bus, changes)
+        applied, edited = await asyncio.to_thread(_applied, stored), changes.definitions
+        plans = _concerned(request, changes, applied)
+        states = {row["name"]: row for row in await gateway.database.fetch(_STATES, [plan.name for plan in plans])}
+
+        def add_schedules(plan: TriggerPlan) -> None:
+            was, row = stored.get(("triggers", plan.name)), states.get(plan.name)
+            anchor = was.anchored_at if was else now
+            plan.applied_schedule = _upcoming(applied, plan.name, anchor, row, now)
+            moved = changes.anchors.get(plan.name, anchor)
+            plan.edited_schedule = _upcoming(edited, plan.name, moved, row if moved == anchor else None, now)
+
+        comparison = Comparison(applied, edited)
+        for plan in plans:
+            plan.state = states[plan.name]["state"] if plan.name in states else None
+            comparison.add(plan)
+            if plan.change != "unchanged":
+                add_schedules(plan)
+            await pace.rest()
+        result = Plan(moment(since), moment(now), True, 0, changes.listed(), len(plans), 0, [], [])
+        through = now
+        if comparison.patterns:
+            through = await _rehearse(
+                gateway, comparison, result, since, now, lambda: time.monotonic() < deadline and is_wanted()
+            )
+        result.through, result.differing = moment(through), sum(plan.differs for plan in plans)
+        result.triggers = sorted(plans, key=lambda plan: (not plan.differs, plan.change == "unchanged", plan.name))[
+            :most
+        ]
+        for plan in result.triggers:
+            if plan.change == "unchanged":
+                add_schedules(plan)
+            await pace.rest()
+        await _count_runs(gateway.database, result.triggers, states, since, through)
+        return result
+
+
+def _applied(stored: Mapping[Key, Stored]) -> Definitions:
+    return msgspec.convert(document.nest({key: data.decode(entry.spec) for key, entry in stored.items()}), Definitions)
+
+
+def _concerned(request: Request, changes: Changes, applied: Definitions) -> list[TriggerPlan]:
+    """The triggers that the request names, and those that it changes through what they refer to."""
+    edited, renewed = changes.definitions.triggers, set(changes.renewed)
+    names = {name for section, name in request.checked.entries if section == "triggers"} | renewed
+    if any(section in ("webhooks", "streams") for section, _ in (*changes.written, *changes.deleted)):
+        names |= {name for name, trigger in edited.items() if trigger.event}
+    plans = [TriggerPlan(name, "deleted", applied.triggers[name].source) for name in changes.deleted_names("triggers")]
+    for name in names:
+        plan = TriggerPlan(name, "updated" if name in renewed else "unchanged", edited[name].source)
+        if name not in applied.triggers:
+            plan.change = "created"
+        plans.append(plan)
+    return plans
+
+
+def _upcoming(side: Definitions, name: str, anchor: float, row: Record | None, now: float) -> Upcoming | None:
+    """`row` has what the schedule has used up, if it goes on from there."""
+    if name not in side.triggers or not (timing := timings(side, {name: anchor}).get(name)):
+        return None
+    cursor = Cursor(
+        0, max(anchor, now - timing.offset), row["restarted_at"] if row else None, row["spent"] if row else 0
+    )
+    firings: list[str] = []
+    while len(firings) < _UPCOMING and (nominal := upcoming(timing, cursor)) is not None:
+        firings.append(format_instant(nominal + timing.offset))
+        cursor = Cursor(0, nominal, cursor.restarted_at, cursor.spent + 1)
+    return Upcoming(timing.in_words, firings)
+
+
+async def _rehearse(
+    gateway: Gateway, comparison: Comparison, result: Plan, since: float, now: float, has_time: Callable[[], bool]
+) -> float:
+    """Returns the time that it got to."""
+    archive, pace = await Archive.open(gateway.database, gateway.bus, comparison.streams), Pace()
+    stretches = archive.stretches(None, next(iter(comparison.patterns)) if len(comparison.patterns) == 1 else None)
+    for stretch in stretches:
+        oldest = stretch.first
+        stretch.first = await stretch.stream.first_after(int(since * 1e9) - 1, oldest, stretch.last + 1)
+        if 1 < oldest == stretch.first and (kept := await stretch.stream.time_at(oldest)):
+            where = f" in {stretch.stream.key}" if stretch.stream.key else ""
+            result.notes.append(f"Events{where} are retained only from {format_instant(kept // 10**9)}.")
+    through, left_out = now, 0
+    async with aclosing(oldest_first(stretches)) as messages:
+        async for message in messages:
+            if pace.is_due:
+                await pace.rest()
+            hearing = comparison.hearing(message.stream, archive.topic_of(message))
+            if hearing and (found := archive.read(message)) and found.event.arrived_at >= since:
+                left_out += not found.is_whole and found.trigger_id is None
+                result.events += found.is_whole
+                for _ in comparison.take(found.event, hearing) if found.is_whole else ():
+                    await pace.rest()
+            if (is_full := bool(hearing) and comparison.size > _STATE_BYTES) or not has_time():
+                through, result.is_complete = min(now, message.time / 1e9), False
+                limit = f"{limits.in_words(_STATE_BYTES)} of keys and windows" if is_full else f"{_SECONDS} seconds"
+                result.notes.append(f"It stopped at {moment(through)}, at its limit of {limit}. Plan a shorter period.")
+                break
+    for _ in comparison.finish(through):
+        await pace.rest()
+    if left_out:
+        result.notes.append(f"Left out, since they were too large to be retained: {left_out:,} of the events.")
+    if comparison.has_forgotten:
+        result.notes.append(f"A repeated id may count as new where over {REMEMBERED_IDS:,} events lie between.")
+    return through
+
+
+async def _count_runs(
+    database: Database, plans: list[TriggerPlan], states: Mapping[str, Record], since: float, through: float
+) -> None:
+    left = _COUNTED_RUNS
+    for plan in plans:
+        if plan.name in states and left:
+            count = await database.fetchval(_RUNS, states[plan.name]["id"], int(since * 1e6), int(through * 1e6), left)
+            left -= count
+            plan.runs = count if left else None
