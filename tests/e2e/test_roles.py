@@ -47,6 +47,8 @@ ALLOWED = {
         GET /v1/queues/{name}/items
         GET /v1/queues/{name}/items/{id}
         POST /v1/drafts/preview|yaml
+        GET /v1/why
+        POST /v1/plan
     """,
     "admin operator publisher limited": """
         POST /v1/events

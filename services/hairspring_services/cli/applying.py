@@ -1,6 +1,8 @@
 """apply and export."""
 
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from hairspring.client import Client, HairspringError
@@ -11,9 +13,15 @@ from hairspring_services.cli.output import count, print_json, print_table, print
 
 
 async def send(client: Client, sources: Sources, **options: Any) -> dict[str, Any]:
+    with locating(sources):
+        return await client.apply(sources.document, **options)
+
+
+@contextmanager
+def locating(sources: Sources) -> Iterator[None]:
     """The gateway does the checking, since entries may refer to what other owners applied."""
     try:
-        return await client.apply(sources.document, **options)
+        yield
     except HairspringError as error:
         if problems := error.problems or (error.status is None and document.check_entries(sources.document).problems):
             raise sources.locate(problems) from None

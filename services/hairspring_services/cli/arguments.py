@@ -112,6 +112,15 @@ def _add_definitions(commands: Any) -> None:
 
 
 def _add_answers(commands: Any) -> None:
+    plan = _command(commands, "plan", "plan:plan", "say what edited definitions would have fired, and change nothing")
+    plan.add_argument("path", type=Path, help=_PATH)
+    plan.add_argument("--since", default="24h", metavar="WHEN", help="a duration back, or an instant (default: 24h)")
+    plan.add_argument(
+        "--prune", action="store_true", help="as if the owner's entries that are not in PATH were removed"
+    )
+    plan.add_argument("--owner", default="default", metavar="NAME", help="for --prune (default: default)")
+    plan.add_argument("--limit", type=_number(1000), default=50, help="at most this many triggers (default: 50)")
+
     why = _command(commands, "why", "why:why", "say why something fired, did not fire, or is waiting")
     why.add_argument("subject", metavar="ID_OR_NAME", help="an event's id, a run's id or a trigger's name")
     why.add_argument("--kind", type=str.lower, choices=("event", "run", "trigger"), help="(default: whichever it is)")

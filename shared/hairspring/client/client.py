@@ -90,6 +90,19 @@ class Client:
         query = {"owner": owner, "prune": prune, "take_over": take_over, "dry_run": dry_run}
         return await self._json("PUT", "definitions", body=encode(definitions), query=query)
 
+    async def plan(
+        self,
+        definitions: Mapping[str, Any],
+        *,
+        since: str = "24h",
+        owner: str = "default",
+        prune: bool = False,
+        limit: int | None = None,
+    ) -> Json:
+        """What these would have fired on retained events, beside the applied ones. It changes nothing."""
+        query = {"since": since, "owner": owner, "prune": prune, "limit": limit}
+        return await self._json("POST", "plan", body=encode(definitions), query=query)
+
     async def export(self, *, owner: str | None = None) -> Json:
         return await self._json("GET", "definitions", query={"owner": owner})
 

@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from hairspring.bus.stream import Position
-from hairspring.messages.api import Applied, Change
+from hairspring.messages.api import Applied
 from hairspring.runtime.service import Service
 from hairspring.store.database import Connection
 from hairspring_services.gateway.applying import (
@@ -41,7 +41,7 @@ class Applier:
                 if not dry_run and (changes.written or changes.deleted):
                     revision = await self._commit(changes, new_streams, revision)
                 if revision is not None:
-                    return _report(changes, revision, dry_run)
+                    return Applied(changes.listed(), changes.unchanged, revision, dry_run)
 
     async def set_state(self, names: list[str], enabled: bool | None, paused: bool | None) -> None:
         marks = await streams.marks(self._bus, self._database)
@@ -96,10 +96,3 @@ async def _write(connection: Connection, changes: Changes, trigger_rows: list[tu
     if replays := {trigger_id: start for trigger_id, start in starts.items() if start is not None}:
         await trigger_queries.begin_replays(connection, replays)
     await constraints.write(connection, definitions, ids, deleted)
-
-
-def _report(changes: Changes, revision: int, dry_run: bool) -> Applied:
-    listed = [Change(*key, "created" if key in changes.created else "updated") for key in changes.written]
-    return Applied(
-        [*listed, *(Change(*key, "deleted") for key in changes.deleted)], changes.unchanged, revision, dry_run
-    )

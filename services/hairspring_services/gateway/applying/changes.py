@@ -12,6 +12,7 @@ from hairspring.definitions.document import SETTINGS, Checked, Definitions, Key
 from hairspring.definitions.problems import Problem
 from hairspring.definitions.settings import Defaults
 from hairspring.definitions.triggers import Trigger
+from hairspring.messages.api import Change
 from hairspring.timing.timing import cadence_of
 from hairspring.values import data
 
@@ -45,6 +46,11 @@ class Changes:
     deleted: list[Key] = field(default_factory=list)
     unchanged: int = 0
     renewed: list[str] = field(default_factory=list)  # the triggers that need a new version
+    anchors: dict[str, float] = field(default_factory=dict)  # what their schedules count from
+
+    def listed(self) -> list[Change]:
+        written = [Change(*key, "created" if key in self.created else "updated") for key in self.written]
+        return [*written, *(Change(*key, "deleted") for key in self.deleted)]
 
     def names(self, section: str) -> list[str]:
         return [name for kind, name in self.written if kind == section]
@@ -125,7 +131,7 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
     definitions = document.link(
         Checked(entries, request.checked.broken | watched.keys() - triggers.keys(), problems), staying, anchors
     )
-    return Changes(definitions, written, created, sorted(leaving), unchanged, renewed)
+    return Changes(definitions, written, created, sorted(leaving), unchanged, renewed, anchors)
 
 
 def _uses(key: Key, spec: Any) -> set[Key]:

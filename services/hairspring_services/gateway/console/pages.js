@@ -6,6 +6,7 @@ export const SECTIONS = [
   { title: "Workflows", path: "/workflows", icon: "workflow" },
   { title: "Runs", path: "/runs", icon: "play" },
   { title: "Events", path: "/events", icon: "events" },
+  { title: "Why?", path: "/why", icon: "search" },
   { title: "Plan", path: "/plan", icon: "plan" },
   { title: "Queues", path: "/queues", icon: "queue" },
   { title: "Workers", path: "/workers", icon: "worker" },
@@ -26,7 +27,8 @@ export const PAGES = [
   ["/runs/:id", "Runs", "runs/run.js"],
 
   ["/events", "Events", "events/list.js"],
-  ["/why/:id", "Events", "events/why.js"],
+  ["/why", "Why?", "events/why.js"],
+  ["/why/:id", "Why?", "events/why.js"],
   ["/plan", "Plan", "events/plan.js"],
 
   ["/queues", "Queues", "queues/list.js"],

@@ -1,6 +1,8 @@
 """Applying and exporting definitions."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from aiohttp import web
@@ -31,12 +33,21 @@ async def export(gateway: Gateway, request: web.Request) -> dict[str, Any]:
 
 async def apply(gateway: Gateway, request: web.Request) -> Applied:
     """Applies definitions, as JSON or YAML: all of them, or none."""
+    take_over, dry_run = flag(request, "take_over"), flag(request, "dry_run")
+    async with definitions_in(request) as wanted:
+        wanted.take_over = take_over
+        return note_changes(request, await gateway.applier.apply(wanted, dry_run))
+
+
+@asynccontextmanager
+async def definitions_in(request: web.Request) -> AsyncIterator[Request]:
+    """Faults that are found inside the block get their lines."""
     owner = parameter(request, "owner") or "default"
     try:
         check_name(owner)
     except ValueError as error:
         raise Refusal(400, f"owner: {error}.") from None
-    prune, take_over, dry_run = (flag(request, name) for name in ("prune", "take_over", "dry_run"))
+    prune = flag(request, "prune")
     body = await read_body(request, limits.DEFINITIONS_BYTES)
     if not body.strip():
         raise Refusal(400, "The body is empty. To apply no definitions, send {}.")
@@ -44,7 +55,7 @@ async def apply(gateway: Gateway, request: web.Request) -> Applied:
     sources = await asyncio.to_thread(Sources, [("body.json" if is_json else "body.yaml", body)])
     checked = await asyncio.to_thread(document.check_entries, sources.document)
     try:
-        return note_changes(request, await gateway.applier.apply(Request(checked, owner, prune, take_over), dry_run))
+        yield Request(checked, owner, prune)
     except InvalidDefinitions as error:
         raise error if is_json else sources.locate(error.problems) from None
 
