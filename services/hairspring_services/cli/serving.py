@@ -11,7 +11,7 @@ from hairspring.bus.stream import Stream
 from hairspring.runtime.config import Config, ConfigError, from_environment
 from hairspring.runtime.logs import configure_logs
 from hairspring.store import migrate as migrations
-from hairspring.store.database import UNAVAILABLE
+from hairspring.store.database import UNAVAILABLE, explain
 from hairspring_services.cli.output import print_json
 
 
@@ -22,15 +22,9 @@ async def serve(arguments: Namespace) -> None:
 
 async def bring_up_to_date(config: Config) -> list[str]:
     try:
-        applied = await migrations.migrate(config.database_url)
-    except ValueError:
-        raise ConfigError(
-            "HAIRSPRING_DATABASE_URL is malformed; write it as postgresql://user@host/database."
-        ) from None
-    except (*UNAVAILABLE, asyncpg.PostgresError) as error:
-        raise ConfigError(
-            f"Cannot migrate the database ({str(error) or type(error).__name__}); check HAIRSPRING_DATABASE_URL."
-        ) from None
+        applied = await migrations.migrate(config.database_url, config.database_pooled)
+    except (*UNAVAILABLE, asyncpg.PostgresError, ValueError) as error:
+        raise ConfigError(f"Cannot migrate the database: {explain(error)}.") from None
     bus = Bus(config, "migrate")
     try:
         await Stream(await bus.connect(), bus.subjects).ensure(config, resize=True)

@@ -7,18 +7,21 @@ from itertools import cycle
 from random import sample
 
 import structlog
+from prometheus_client import Gauge
 
 from hairspring.bus.link import BusError, Link, Outgoing, Sink
 from hairspring.messages.subjects import Hint, Subjects
 from hairspring.runtime.config import Config
 
 _log = structlog.get_logger()
+_CONNECTED = Gauge("hairspring_nats_connected", "1 while this process has a connection to NATS.")
 
 
 class Bus:
     def __init__(self, config: Config, name: str) -> None:
         self.subjects = Subjects(config.events_prefix, config.internal_prefix, config.signals_prefix)
         self._urls = cycle(sample(config.nats_urls, len(config.nats_urls)))
+        self._access = config.nats_access
         self._servers = len(config.nats_urls)
         self._name = f"hairspring {name}"
         self._sinks: dict[str, tuple[Sink, str]] = {}
@@ -36,7 +39,7 @@ class Bus:
         for left in reversed(range(self._servers)):
             link = Link(self.subjects.inbox)
             try:
-                await link.connect(next(self._urls), self._name)
+                await link.connect(next(self._urls), self._name, self._access)
                 break
             except BusError:
                 if not left:
@@ -62,7 +65,9 @@ class Bus:
             try:
                 link = await self.connect()
                 reported = None
+                _CONNECTED.set(1)
                 await link.closed.wait()
+                _CONNECTED.set(0)
                 _log.warning("nats_disconnected")
             except Exception as error:
                 if str(error) != reported:

@@ -2,27 +2,27 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
+import structlog
 from nats.aio.client import Client
 from nats.errors import Error as NatsError
 from nats.protocol.command import hpub_cmd
+
+from hairspring.bus.access import connect_options, remedy
+from hairspring.runtime.config import ConfigError, NatsAccess
 
 # Subject, reply subject, body and header block, as they came off the wire.
 Sink = Callable[[bytes, bytes, bytes, bytes | None], None]
 
 HEADER_ALLOWANCE = 4096
-_PATIENCE = (0.5, 1.0, 1.0, 3.0)
+_ASK_AGAIN_AT = (0.5, 1.5, 2.5, 3.5)  # seconds
+_log = structlog.get_logger()
 
 
 class BusError(Exception):
     """NATS cannot be reached, or refused a request."""
-
-
-class NoAnswer(BusError):
-    """A request timed out, and may yet have been carried out."""
 
 
 class Outgoing(NamedTuple):
@@ -64,14 +64,22 @@ class Link:
         self._tokens = count()
         self._replies: dict[bytes, asyncio.Future[bytes | None]] = {}
         self._last_error: Exception | None = None
+        self._refusal = ""
         self.closed = asyncio.Event()
 
-    async def connect(self, url: str, name: str) -> None:
+    async def connect(self, url: str, name: str, access: NatsAccess) -> None:
         async def note(error: Exception) -> None:
+            # NATS drops what a user may not send, and says so only here.
+            if "permissions violation" in str(error) and not self._refusal:
+                self._refusal = str(error).removeprefix("nats: ")
+                _log.warning("nats_refused", cause=self._refusal)
             self._last_error = error
 
         async def on_close() -> None:
             self.closed.set()
+            for future in self._replies.values():
+                if not future.done():
+                    future.set_result(None)
 
         try:
             await self._client.connect(
@@ -86,10 +94,18 @@ class Link:
                 inbox_prefix=self._inbox_prefix,
                 error_cb=note,
                 closed_cb=on_close,
+                **connect_options(access),
             )
-        except (NatsError, OSError) as error:
+            if not self.is_open:
+                await self.close()
+                raise ConnectionResetError("the server closed the connection")
+        except (NatsError, OSError, ConfigError) as error:
             cause = self._last_error or error
-            raise BusError(f"cannot connect to NATS: {str(cause) or type(cause).__name__}") from None
+            if self._client._transport:  # nats-py leaves it open after a refusal
+                self._client._transport.close()
+            check = remedy(cause, self._client._transport_encrypted)
+            said = f"cannot connect to NATS: {str(cause).removeprefix('nats: ') or type(cause).__name__}; {check}"
+            raise BusError(said.removesuffix("; ")) from None
         self._inbox = self.new_inbox()
         await self.subscribe(f"{self._inbox}.*", self._take_reply)
 
@@ -149,10 +165,19 @@ class Link:
 
     async def insist(self, message: Outgoing) -> bytes:
         """For a request that is safe to repeat. A cluster drops, with no word, those that come during an election."""
-        for timeout in _PATIENCE[:-1]:
-            with suppress(NoAnswer):
-                return await self.request(message, timeout)
-        return await self.request(message, _PATIENCE[-1])
+        loop = asyncio.get_running_loop()
+        began, asked = loop.time(), [asyncio.create_task(self.request(message))]
+        try:
+            for after in _ASK_AGAIN_AT:  # the earlier ones stay open, since the server may only be slow
+                done, _ = await asyncio.wait(asked, timeout=began + after - loop.time(), return_when="FIRST_COMPLETED")
+                if done:
+                    return done.pop().result()
+                asked.append(asyncio.create_task(self.request(message)))
+            return await next(asyncio.as_completed(asked))
+        finally:
+            for task in asked:
+                task.cancel()
+                task.add_done_callback(lambda task: task.cancelled() or task.exception())
 
     async def request_all(self, messages: Iterable[Outgoing], timeout: float = 5) -> list[bytes | None]:
         """Sends in order, without waiting between. A reply is None if nothing was listening."""
@@ -163,9 +188,12 @@ class Link:
                 futures[inbox.encode()] = self._replies[inbox.encode()] = asyncio.get_running_loop().create_future()
                 await self.publish(message, inbox)
             async with asyncio.timeout(timeout):
-                return [await future for future in futures.values()]
+                replies = [await future for future in futures.values()]
+            if self.closed.is_set() and None in replies:
+                raise BusError("the connection to NATS was lost")
+            return replies
         except TimeoutError:
-            raise NoAnswer("NATS did not answer in time") from None
+            raise BusError(f"NATS did not answer in time; {self._refusal}".removesuffix("; ")) from None
         finally:
             for key in futures:
                 del self._replies[key]

@@ -7,6 +7,7 @@ import signal
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 from aiohttp import web
@@ -15,7 +16,8 @@ from hairspring.bus.bus import Bus
 from hairspring.runtime.config import Config, ConfigError
 from hairspring.runtime.health import Health
 from hairspring.store import migrate
-from hairspring.store.database import UNAVAILABLE, Pool, open_pool
+from hairspring.store.database import UNAVAILABLE, Pool, explain, open_pool
+from hairspring.store.pooler import settings_fault
 
 _log = structlog.get_logger()
 
@@ -45,14 +47,15 @@ async def serve(
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     _raise_file_limit()
-    hot = [await open_pool(config.database_url, name, size=1) for _ in range(hot_loops)]
-    app, database = web.Application(), await open_pool(config.database_url, name)
+    pool = partial(open_pool, config.database_url, name, config.database_pooled)
+    hot = [await pool(size=1) for _ in range(hot_loops)]
+    app, database = web.Application(), await pool()
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=config.drain_seconds)
     service = Service(
         config,
         database,
         Bus(config, name),
-        Health(),
+        Health(name),
         app,
         hot,
         lambda: runner.server.connections if runner.server else [],
@@ -85,8 +88,8 @@ async def serve(
             _log.warning("drain_cut_short", cause=str(error) or type(error).__name__)
     await runner.cleanup()
     await service.bus.stop()
-    for pool in (service.database, *hot):
-        pool.terminate()
+    for opened in (service.database, *hot):
+        opened.terminate()
     _log.info("stopped")
 
 
@@ -104,9 +107,9 @@ async def _await_schema(database: Pool, stop: asyncio.Event) -> bool:
     reported = None
     while not stop.is_set():
         try:
-            fault = await _schema_fault(database)
+            fault = await _schema_fault(database) or await settings_fault(database)
         except Exception as error:
-            fault = str(error) or type(error).__name__
+            fault = explain(error)
         if fault is None:
             return True
         if fault != reported:

@@ -1,6 +1,7 @@
 """Connections to PostgreSQL."""
 
-from typing import TYPE_CHECKING, TypeAlias
+import ssl
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import asyncpg
 
@@ -24,7 +25,7 @@ UNAVAILABLE = (
     asyncpg.InvalidTransactionStateError,
 )
 
-_SETTINGS = {
+SETTINGS = {
     # A frozen process holds no lock for long.
     "idle_in_transaction_session_timeout": "8s",
     "statement_timeout": "30s",
@@ -34,11 +35,33 @@ _SETTINGS = {
 }
 
 
+def connect_options(name: str, pooled: bool) -> dict[str, Any]:
+    """Behind a pooler no statement outlives its transaction, and the settings come by way of `pooler.py`."""
+    settings = {"application_name": f"hairspring {name}"}
+    return (
+        {"server_settings": settings, "statement_cache_size": 0} if pooled else {"server_settings": settings | SETTINGS}
+    )
+
+
+def explain(error: Exception) -> str:
+    """Why a connection failed, and what to check, with nothing of the URL's password."""
+    said = str(error) or type(error).__name__
+    if "unsupported startup parameter" in said:
+        return f"{said}; behind a pooler such as PgBouncer, set HAIRSPRING_DATABASE_POOLED=true"
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"{said}; check sslrootcert in HAIRSPRING_DATABASE_URL, and that the certificate names its host"
+    if isinstance(error, FileNotFoundError):
+        return f"{said}; check HAIRSPRING_DATABASE_URL's socket, sslrootcert, sslcert and sslkey"
+    if isinstance(error, ValueError) and not isinstance(error, asyncpg.ClientConfigurationError):
+        return "HAIRSPRING_DATABASE_URL is malformed; write it as postgresql://user@host/database, with the password in PGPASSWORD"
+    return f"{said}; check HAIRSPRING_DATABASE_URL"
+
+
 async def _keep_state(_: Connection) -> None:
     """No connection is ever changed, so the round trip that would reset it is saved."""
 
 
-async def open_pool(url: str, name: str, size: int = 8) -> Pool:
+async def open_pool(url: str, name: str, pooled: bool, size: int = 8) -> Pool:
     """Connects on first use, so that a service can start before its database does."""
     return await asyncpg.create_pool(
         url,
@@ -47,5 +70,5 @@ async def open_pool(url: str, name: str, size: int = 8) -> Pool:
         reset=_keep_state,
         timeout=5,
         command_timeout=35,
-        server_settings={"application_name": f"hairspring {name}", **_SETTINGS},
+        **connect_options(name, pooled),
     )

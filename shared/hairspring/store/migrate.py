@@ -5,7 +5,8 @@ from importlib.resources import files
 
 import asyncpg
 
-from hairspring.store.database import Database
+from hairspring.store.database import Database, connect_options
+from hairspring.store.pooler import BEGIN_MIGRATING, end_stale, make_defaults
 
 
 @cache
@@ -22,12 +23,12 @@ async def missing(database: Database) -> list[int]:
     return sorted(_migrations().keys() - applied)
 
 
-async def migrate(url: str) -> list[str]:
+async def migrate(url: str, pooled: bool = False) -> list[str]:
     """Returns the names of the migrations that it applied."""
-    connection = await asyncpg.connect(url, timeout=10)
+    connection = await asyncpg.connect(url, timeout=10, **connect_options("migrate", pooled))
     try:
         async with connection.transaction():
-            await connection.execute("select pg_advisory_xact_lock(hashtext('hairspring'), hashtext('migrations'))")
+            await connection.execute(BEGIN_MIGRATING)
             await connection.execute(
                 """create schema if not exists hairspring;
                    create table if not exists hairspring.migrations (
@@ -37,6 +38,9 @@ async def migrate(url: str) -> list[str]:
             for number in numbers:
                 await connection.execute(_migrations()[number][1])
                 await connection.execute("insert into hairspring.migrations values ($1)", number)
+            has_new_defaults = pooled and await make_defaults(connection)
+        if has_new_defaults:
+            await end_stale(connection)
         return [_migrations()[number][0] for number in numbers]
     finally:
         await connection.close()
