@@ -33,6 +33,7 @@ class StreamState(NamedTuple):
     size: int
     capacity: int
     retention: str
+    replicas_behind: int
 
 
 def _nanoseconds(text: str) -> int:
@@ -51,7 +52,8 @@ class Stream:
 
     async def call(self, action: str, request: dict[str, Any] | None = None, suffix: str = "") -> Any:
         body = data.encode(request) if request else b""
-        reply = data.decode(await self.link.insist(Outgoing(f"$JS.API.{action}.{self.name}{suffix}", body)))
+        ask = self.link.request if action in ("STREAM.CREATE", "STREAM.UPDATE") else self.link.insist
+        reply = data.decode(await ask(Outgoing(f"$JS.API.{action}.{self.name}{suffix}", body)))
         if "error" in reply:
             raise JetStreamError(reply["error"])
         return reply
@@ -79,8 +81,10 @@ class Stream:
             raise BusError("the stream has no leader")  # a follower's answer may be behind, which would look like loss
         state = info["state"]
         last = Position(state["last_seq"], _nanoseconds(state["last_ts"]))
+        config, followers = info["config"], info.get("cluster", {}).get("replicas", ())
+        behind = config["num_replicas"] - 1 - sum(peer["current"] and not peer.get("offline") for peer in followers)
         return StreamState(
-            max(state["first_seq"], 1), last, state["bytes"], info["config"]["max_bytes"], info["config"]["retention"]
+            max(state["first_seq"], 1), last, state["bytes"], config["max_bytes"], config["retention"], max(0, behind)
         )
 
     async def time_at(self, sequence: int) -> int | None:

@@ -18,6 +18,7 @@ class Loop:
 
     def __init__(self, name: str, work: Callable[[], Awaitable[float]]) -> None:
         self.name, self._work = name, work
+        self._failures = _FAILURES.labels(name)  # exported from the start, so that the first failure shows as a rise
         self._woken = asyncio.Event()
         self._stopping = False
         self._task: asyncio.Task[None] | None = None
@@ -59,7 +60,7 @@ class Loop:
             timer.cancel()
 
     def _report(self, error: Exception, failures: int) -> None:
-        _FAILURES.labels(self.name).inc()
+        self._failures.inc()
         if failures % 30 != 1:
             return
         if isinstance(error, (*UNAVAILABLE, BusError)):

@@ -22,6 +22,9 @@ async def run_program(command: Sequence[str], task: Task) -> Any:
         "HAIRSPRING_RUN_ID": task.run_id,
         "HAIRSPRING_IDEMPOTENCY_KEY": task.idempotency_key,
     }
+    if task.trace:  # under OpenTelemetry's names; the worker's own state would belong to another trace
+        environment.pop("TRACESTATE", None)
+        environment |= {name.upper(): value for name, value in task.trace.items()}
     # A session of its own, so that a kill reaches its children, and a Ctrl-C meant for the worker does not reach it.
     process = await asyncio.create_subprocess_exec(
         *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, start_new_session=True

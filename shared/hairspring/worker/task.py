@@ -25,7 +25,7 @@ def encodable(text: str) -> str:
 class Task:
     """One attempt at a task step."""
 
-    __slots__ = ("id", "idempotency_key", "input", "logged", "name", "run_id", "stop_requested")
+    __slots__ = ("id", "idempotency_key", "input", "logged", "name", "run_id", "stop_requested", "trace")
 
     def __init__(self, claimed: dict[str, Any]) -> None:
         self.id: str = claimed["id"]
@@ -33,6 +33,7 @@ class Task:
         self.input: Any = claimed["input"]
         self.run_id: str = claimed["run_id"]
         self.idempotency_key: str = claimed["idempotency_key"]  # the same on every attempt
+        self.trace: dict[str, str] = claimed.get("trace") or {}  # the event's traceparent and tracestate, as headers
         self.stop_requested = False
         self.logged = ""
 

@@ -6,6 +6,7 @@ from hairspring.connectors.calls import HttpCall
 from hairspring.connectors.http import CallError, Reply
 from hairspring.definitions.steps.http import Http
 from hairspring.runs.outcomes import Done, Failed, Outcome
+from hairspring.values.tracing import trace_of
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 
@@ -20,7 +21,11 @@ class HttpStep(Executor):
         world = attempt.world
         try:
             reply = await self._call.send(
-                attempt.scope, http=world.http, connections=world.connections, idempotency_key=attempt.idempotency_key
+                attempt.scope,
+                http=world.http,
+                connections=world.connections,
+                idempotency_key=attempt.idempotency_key,
+                trace=trace_of(attempt.firing.event),
             )
         except CallError as error:
             return Failed(str(error), error.transient, error.retry_after, error.reply and _output(error.reply))
@@ -29,7 +34,10 @@ class HttpStep(Executor):
     async def rehearse(self, attempt: Attempt) -> Outcome:
         try:
             request = await self._call.describe(
-                attempt.scope, connections=attempt.world.connections, idempotency_key=attempt.idempotency_key
+                attempt.scope,
+                connections=attempt.world.connections,
+                idempotency_key=attempt.idempotency_key,
+                trace=trace_of(attempt.firing.event),
             )
         except CallError as error:
             return Failed(str(error))

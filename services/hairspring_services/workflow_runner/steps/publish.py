@@ -9,6 +9,7 @@ from hairspring.store.rows import NewEvent
 from hairspring.templates import compile_template, compile_value
 from hairspring.values import data, limits
 from hairspring.values.topics import check_topic
+from hairspring.values.tracing import trace_of
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 
@@ -30,14 +31,19 @@ class PublishStep(Executor):
     async def perform(self, attempt: Attempt) -> Outcome:
         name, body = self._render(attempt)
         output = {self._kind: name, "id": attempt.idempotency_key}
+        trace = trace_of(attempt.firing.event) or {}
         if self.calls_out:
-            return await _send(attempt, Outgoing(name, body, {"Nats-Msg-Id": attempt.idempotency_key})) or Done(output)
+            return await _send(
+                attempt, Outgoing(name, body, {"Nats-Msg-Id": attempt.idempotency_key, **trace})
+            ) or Done(output)
         if attempt.firing.depth >= limits.EVENT_CHAIN:
             error = f"this event would be more than {limits.EVENT_CHAIN} deep in a chain of events, which is a loop"
             return Failed(error, incident="event_loop")
         if attempt.world.inbox_full:
             return Sleep(time.time() + 5, "waiting for room in the inbox")
-        event = NewEvent(name, attempt.idempotency_key, None, attempt.firing.depth + 1, b"{}", body)
+        event = NewEvent(
+            name, attempt.idempotency_key, None, attempt.firing.depth + 1, data.encode(trace) if trace else b"{}", body
+        )
         return Done(output, effects=(Effect("emit_events", (attempt.run_id, event), "inbox"),))
 
     async def rehearse(self, attempt: Attempt) -> Outcome:

@@ -7,6 +7,7 @@ from hairspring.runs.outcomes import Done, Effect, Failed, Outcome, Sleep
 from hairspring.runs.placement import place
 from hairspring.templates import compile_template, compile_value
 from hairspring.values import data
+from hairspring.values.tracing import trace_of
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 _UNCLAIMED = "the run was stopped before a worker took the task"
@@ -38,9 +39,10 @@ class TaskStep(Executor):
         if attempt.slept:
             return Sleep(None, "waiting for a task")
         name, pool, workers, value = self._render(attempt)
+        trace = trace_of(attempt.firing.event)
         offer = (
             *(attempt.run_id, attempt.ticket, attempt.trigger_id, name, pool, workers),
-            *(attempt.timeout, attempt.idempotency_key, value),
+            *(attempt.timeout, attempt.idempotency_key, value, trace and data.encode(trace)),
         )
         return Sleep(None, "waiting for a task", effects=(Effect("offer_tasks", offer, "tasks"),))
 
