@@ -1,0 +1,53 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: hairspring-alert}
+spec:
+  replicas: 2
+  strategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}
+  selector: {matchLabels: {app.kubernetes.io/name: hairspring, app.kubernetes.io/component: alert}}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: hairspring, app.kubernetes.io/component: alert}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8470"}
+    spec:
+      terminationGracePeriodSeconds: 35
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: {matchLabels: {app.kubernetes.io/name: hairspring, app.kubernetes.io/component: alert}}
+      containers:
+        - name: alert
+          image: hairspring
+          command: [hairspring, serve, alert]
+          envFrom:
+            - configMapRef: {name: hairspring-settings}
+            - secretRef: {name: hairspring-servers}
+          ports: [{name: http, containerPort: 8470}]
+          startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 60}
+          livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 5, failureThreshold: 6}
+          readinessProbe: {httpGet: {path: /readyz, port: http}, timeoutSeconds: 3, periodSeconds: 5}
+          resources: {requests: {cpu: 50m, memory: 128Mi}, limits: {memory: 512Mi}}
+          securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+          volumeMounts:
+            - {name: tls, mountPath: /etc/hairspring/tls, readOnly: true}
+            - {name: secrets, mountPath: /etc/hairspring/secrets, readOnly: true}
+      volumes:
+        - {name: tls, secret: {secretName: hairspring-tls, optional: true}}
+        - {name: secrets, secret: {secretName: hairspring-secrets, optional: true}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: hairspring-alert}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector: {matchLabels: {app.kubernetes.io/name: hairspring, app.kubernetes.io/component: alert}}
