@@ -16,6 +16,7 @@ from hairspring.store.migrate import migrate
 from hairspring.store.pooler import settings_fault
 from hairspring_services.cli.serving import bring_up_to_date
 from support.cluster import Cluster
+from support.constraints import GO, hold
 from support.secured import PASSWORD, Certificates, SecuredPostgres, mutual_tls, nats_with, new_key, new_operator
 from support.user import User
 from support.waiting import until
@@ -203,6 +204,12 @@ async def test_the_product_works_through_pgbouncer_and_tls_and_logs_no_secret(se
             await asyncio.gather(*(user.emit("job", number) for number in range(40)))
             assert {run["state"] for run in await user.reach(40)} == {"succeeded"}
         assert len(target.calls) == 40
+
+        user.name = "held"
+        [guid] = await hold(user, GO)
+        run_id = await user.fire("held")
+        await cluster.sql("select hairspring.satisfy($1)", guid)
+        assert (await user.wait(run_id, timeout=30))["state"] == "succeeded"
 
         # A file is read at each attempt, so mending it is enough.
         cluster.environment["HAIRSPRING_NATS_CREDS_FILE"] = str(

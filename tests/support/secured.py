@@ -59,7 +59,7 @@ class SecuredPostgres:
         self._server = Postgres(folder)
         self._server.prepare()
         self._server.child.command += ["--listen_addresses=127.0.0.1", "--ssl=on", "--fsync=off", f"--port={self.port}"]
-        self._server.url += f"&port={self.port}"
+        self.admin_url = self._server.url = f"{self._server.url}&port={self.port}"
         data = folder / "postgres/data"
         self._owner = data.stat()
         self._give(data / "pg_hba.conf", "local all all trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n")
@@ -109,7 +109,7 @@ class SecuredPostgres:
     async def _start(self):
         self._server.child.start()
         await self._server.child.wait_until(self._server.is_ready)
-        admin = await asyncpg.connect(self._server.url)
+        admin = await asyncpg.connect(self.admin_url)
         await admin.execute(f"create role app login createdb password '{PASSWORD}'")
         await admin.close()
         await _start(self._pooler, self.pooler_port)

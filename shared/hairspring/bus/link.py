@@ -102,7 +102,7 @@ class Link:
         except (NatsError, OSError, ConfigError) as error:
             cause = self._last_error or error
             if self._client._transport:  # nats-py leaves it open after a refusal
-                self._client._transport.close()
+                self._client._transport.close()  # type: ignore[no-untyped-call]
             check = remedy(cause, self._client._transport_encrypted)
             said = f"cannot connect to NATS: {str(cause).removeprefix('nats: ') or type(cause).__name__}; {check}"
             raise BusError(said.removesuffix("; ")) from None
