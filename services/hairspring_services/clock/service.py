@@ -8,7 +8,7 @@ from functools import partial
 from hairspring.runtime.config import Config
 from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service, serve
-from hairspring_services.clock import queues, records, retention, tasks, timers
+from hairspring_services.clock import gauges, queues, records, retention, tasks, timers
 from hairspring_services.clock.purging import Purger
 from hairspring_services.clock.schedules import Ticker
 
@@ -35,6 +35,9 @@ async def _duties(service: Service) -> AsyncIterator[None]:
     await service.bus.on_hint("timers", due.wake)
     await service.bus.on_hint("definitions", schedules.wake, sweep.wake, items.wake)
     await service.bus.on_hint("settings", expiry.wake)
+    service.health.gauges.update(
+        postgres=partial(gauges.read_database, service), nats=partial(gauges.read_stream, service)
+    )
     for loop in loops:
         loop.start()
     yield

@@ -19,7 +19,7 @@ from hairspring_services.constraint_listener.polls.sources import Sources
 async def _duties(service: Service) -> AsyncIterator[None]:
     checker = Checker(service.database, lambda: releasing.wake())
     releasing: Loop = Loop("constraints", Releaser(service, checker.wake).work)
-    notifications, signals = Notifications(service.config.database_url, releasing.wake), NatsSignals(service)
+    notifications, signals = Notifications(service.config, releasing.wake), NatsSignals(service)
     listening = Loop("notifications", notifications.work)
     async with aclosing(Sources(service.database)) as sources:
         with closing(notifications):

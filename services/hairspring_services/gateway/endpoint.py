@@ -9,6 +9,7 @@ from prometheus_client import Counter
 
 from hairspring.definitions.problems import InvalidDefinitions
 from hairspring.runtime.health import Health
+from hairspring.runtime.histogram import Histogram
 from hairspring.store.database import UNAVAILABLE
 from hairspring.values import data
 from hairspring_services.gateway.access.audit import action_of
@@ -20,6 +21,7 @@ from hairspring_services.gateway.web import CALLER, SESSION, Refusal, Route
 
 _log = structlog.get_logger()
 _REPLIES = Counter("hairspring_http_replies", "Replies of the API, by route and status.", ["route", "status"])
+_SECONDS = Histogram("hairspring_http_seconds", "How long the API took to answer, by route.", "route")
 
 
 class Endpoint:
@@ -30,7 +32,7 @@ class Endpoint:
         self._answered = _REPLIES.labels(self._name, route.status)
 
     async def handle(self, request: web.Request) -> web.Response:
-        gateway, route, entry = self._gateway, self._route, None
+        gateway, route, entry, began = self._gateway, self._route, None, time.perf_counter()
         try:
             if self._health.state == "starting":
                 raise Refusal(503, "The gateway is waiting for its database.")
@@ -57,6 +59,7 @@ class Endpoint:
             response = self._refuse(request, _as_refusal(error, self._name))
         if entry:
             await gateway.audit.close(request, entry, response.status)
+        _SECONDS.observe(time.perf_counter() - began, (self._name,))
         return response
 
     async def _forbid(self, request: web.Request, caller: Caller) -> Refusal:

@@ -13,6 +13,7 @@ from prometheus_client import Counter, Gauge
 from hairspring.bus import decoding
 from hairspring.bus.reader import Message
 from hairspring.bus.stream import OWN, Position, Stream
+from hairspring.runtime.histogram import Histogram
 from hairspring.store.incidents import raise_incident
 from hairspring.values import limits
 from hairspring_services.trigger_evaluator import queries
@@ -26,6 +27,7 @@ _BATCH_BYTES = 16 * limits.MIB
 # How old the watermark may grow with no events. Runs that an event could cancel wait on it.
 _GUARDED_SECONDS, _UNGUARDED_SECONDS = 0.1, 5.0
 _EVENTS = Counter("hairspring_events_evaluated", "Messages read from the streams and evaluated.")
+_LATENCY = Histogram("hairspring_event_latency_seconds", "From arrival to commit, by the oldest event of each batch.")
 _BACKLOG = Gauge("hairspring_events_backlog", "Messages in the streams that have not been read yet.")
 
 
@@ -80,6 +82,8 @@ class Live:
         if await ledger.commit(decided.batch, place):
             self._feeds.consume(read)
             _EVENTS.inc(len(read))
+            if read:
+                _LATENCY.observe(time.time() - done[0].at, times=len(read))
             _BACKLOG.set(self._feeds.backlog)
             skipped = place.sequence - before.sequence - sum(message.stream == OWN for message in read)
             if before.sequence and skipped > 0:

@@ -37,6 +37,7 @@ class HttpCall:
         http: HttpConnector,
         connections: Connections,
         idempotency_key: str | None = None,
+        trace: dict[str, str] | None = None,
         url: URL | None = None,
         query: dict[str, str] | None = None,
     ) -> Reply:
@@ -48,7 +49,7 @@ class HttpCall:
         scrub = _UNKNOWN
         try:
             scope, scrub = self._secrets.open(scope)
-            request = self._render(scope, api, idempotency_key)
+            request = self._render(scope, api, idempotency_key, trace)
             if url is not None:
                 if not same_origin(url, request.url):
                     raise ValueError("the next page is at another origin, where credentials are never sent")
@@ -69,14 +70,19 @@ class HttpCall:
         return reply
 
     async def describe(
-        self, scope: Scope, *, connections: Connections, idempotency_key: str | None = None
+        self,
+        scope: Scope,
+        *,
+        connections: Connections,
+        idempotency_key: str | None = None,
+        trace: dict[str, str] | None = None,
     ) -> dict[str, Any]:
         """What `send` would send, fit to be stored. It fetches no token. Raises CallError."""
         api = await connections.http(self._spec.connection) if self._spec.connection else None
         scrub = _UNKNOWN
         try:
             scope, scrub = self._secrets.open(scope)
-            request = self._render(scope, api, idempotency_key)
+            request = self._render(scope, api, idempotency_key, trace)
             if self._spec.sign:
                 _sign(request, self._spec.sign, idempotency_key)
                 request.headers["Webhook-Signature"] = REDACTED  # with it, a reader could deliver this for real
@@ -97,8 +103,12 @@ class HttpCall:
         }
         return {name: scrub.value(value) for name, value in shown.items()}
 
-    def _render(self, scope: Scope, api: ApiConnection | None, idempotency_key: str | None) -> Request:
+    def _render(
+        self, scope: Scope, api: ApiConnection | None, idempotency_key: str | None, trace: dict[str, str] | None
+    ) -> Request:
         request = self._template.render(scope, api.base_url if api else "", idempotency_key)
+        if trace and "Traceparent" not in request.headers:
+            request.headers = {name.title(): value for name, value in trace.items()} | request.headers
         if api and not same_origin(request.url, api.origin):
             raise ValueError(
                 f"the URL is not at the origin of {api.base_url}, the only one that the connection reaches"

@@ -45,7 +45,7 @@ class Claim(_FromWorker):
             check_name(name)
 
 
-class ClaimedTask(Struct, gc=False):
+class ClaimedTask(Struct, omit_defaults=True, gc=False):
     """One attempt, which is the worker's for as long as it renews the lease, up to `timeout` seconds."""
 
     id: str
@@ -54,6 +54,7 @@ class ClaimedTask(Struct, gc=False):
     run_id: str
     idempotency_key: str
     timeout: float | None
+    trace: dict[str, str] | None = None  # `traceparent` and any `tracestate`, if the run's event had them
 
 
 class Claimed(Struct):

@@ -1,6 +1,6 @@
 """What an operator must hear of."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import structlog
 from prometheus_client import Counter
@@ -11,6 +11,8 @@ Kind = Literal["events_lost", "stream_unavailable", "event_loop", "poll_failing"
 
 _log = structlog.get_logger()
 _RAISED = Counter("hairspring_incidents", "Incidents raised, by kind.", ["kind"])
+for _kind in get_args(Kind):  # exported from the start, so that the first shows as a rise
+    _RAISED.labels(_kind)
 
 
 async def raise_incident(database: Database, kind: Kind, detail: str, trigger_id: int | None = None) -> None:

@@ -4,16 +4,22 @@ from collections.abc import Callable
 
 import asyncpg
 
+from hairspring.runtime.config import Config
+
 _PING_SECONDS = 1.0
+_POOLED_SECONDS = 0.25
 
 
 class Notifications:
-    def __init__(self, url: str, wake: Callable[[], None]) -> None:
-        self._url, self._wake = url, wake
+    def __init__(self, config: Config, wake: Callable[[], None]) -> None:
+        self._url, self._pooled, self._wake = config.database_url, config.database_pooled, wake
         self._connection: asyncpg.Connection[asyncpg.Record] | None = None
 
     async def work(self) -> float:
         """Keeps one connection listening."""
+        if self._pooled:  # LISTEN would stay on a server connection that goes to others, so look often instead
+            self._wake()
+            return _POOLED_SECONDS
         try:
             if self._connection is None:
                 settings = {"application_name": "hairspring constraint-listener"}

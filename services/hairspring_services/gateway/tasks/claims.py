@@ -10,7 +10,7 @@ from prometheus_client import Counter
 
 from hairspring.messages.tasks import Claim, ClaimedTask
 from hairspring.runtime.service import Service
-from hairspring.values import limits
+from hairspring.values import data, limits
 from hairspring_services.gateway.tasks.ids import task_id
 
 _POLL_SECONDS = 1.0  # backs up the hints, and keeps the worker counted as free
@@ -77,6 +77,8 @@ class Claims:
         assert row
         _CLAIMED.inc(len(row["claimed"]))
         return [
-            ClaimedTask(task_id(run_id, ticket), name, Raw(value), str(run_id), key, timeout)
-            for run_id, ticket, name, value, key, timeout in row["claimed"]
+            ClaimedTask(
+                task_id(run_id, ticket), name, Raw(value), str(run_id), key, timeout, trace and data.decode(trace)
+            )
+            for run_id, ticket, name, value, key, timeout, trace in row["claimed"]
         ], row["stood_back"]

@@ -11,6 +11,7 @@ from asyncpg import Record
 
 from hairspring.runs.firing import decode_firing
 from hairspring.runs.journal import decode_journal
+from hairspring.runtime.histogram import Histogram
 from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service
 from hairspring.store.database import Database
@@ -29,6 +30,7 @@ _POLL_SECONDS = 1.0
 _RECONCILE_SECONDS = 3.0
 _log = structlog.get_logger()
 _HELD = prometheus_client.Gauge("hairspring_runs_in_flight", "Runs that this runner is working on.")
+_WAITED = Histogram("hairspring_run_wait_seconds", "From a run's creation to its start, with any delay or limit.")
 _CLAIMED = prometheus_client.Counter("hairspring_runs_claimed", "Runs started or resumed by this runner.")
 
 
@@ -109,6 +111,8 @@ class Admitter:
             self._post.wake()
         plans = await self._plans.load({claim["version_id"] for claim in claims})
         for claim in sorted(claims, key=lambda claim: claim["id"]):
+            if claim["fence"] == 1:
+                _WAITED.observe(time.time() - claim["id"] / 1e6)
             self._held_by_trigger[claim["trigger_id"]] += 1
             self._tasks[claim["id"], claim["fence"]] = asyncio.create_task(
                 self._carry(claim, plans[claim["version_id"]])

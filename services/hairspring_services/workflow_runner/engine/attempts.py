@@ -10,6 +10,7 @@ from msgspec import Raw
 from hairspring.runs.journal import Entry
 from hairspring.runs.outcomes import Done, Failed, Outcome, Sleep, retry_delay
 from hairspring.runs.progress import Unit
+from hairspring.runtime.histogram import Histogram
 from hairspring.store.incidents import raise_incident
 from hairspring.values import data
 from hairspring.values.times import format_duration
@@ -22,6 +23,7 @@ from hairspring_services.workflow_runner.steps.base import Attempt
 _CALL_SECONDS = 30.0
 _LONGEST_ERROR = 2000
 _log = structlog.get_logger()
+_ATTEMPTS = Histogram("hairspring_step_seconds", "Attempts at steps that ended.", "kind", "outcome")
 
 
 def describe(run: Run, step: PlannedStep, unit: Unit) -> Attempt:
@@ -58,6 +60,10 @@ async def attempt(run: Run, step: PlannedStep, unit: Unit, halt: int) -> None:
         return
     else:
         outcome = await _perform(run, step, facts)
+        if type(outcome) is Done or type(outcome) is Failed:
+            _ATTEMPTS.observe(
+                time.time() - facts.started_at, (step.kind, "succeeded" if type(outcome) is Done else "failed")
+            )
     if isinstance(outcome, Failed) and (
         run.kills != kills or (halt and (halt == 2 or outcome.withdrawn or outcome.transient))
     ):

@@ -38,6 +38,7 @@ class ForEach:
 @dataclass(frozen=True, slots=True)
 class PlannedStep:
     id: str
+    kind: str
     executor: Executor
     needs: set[str]
     wanted: Renderer | None
@@ -97,6 +98,7 @@ def _compile_step(step: Step, needs: set[str]) -> PlannedStep:
         wanted = None if per_record else wanted
     return PlannedStep(
         id=step.id,
+        kind=kind,
         executor=executor,
         needs=needs,
         wanted=wanted,

@@ -21,6 +21,7 @@ create table hairspring.tasks (
     idempotency_key text not null,
     log bytea,  -- as of the last heartbeat
     input bytea not null,
+    trace bytea,  -- the trace context of the run's event, as JSON
     primary key (run_id, ticket),
     constraint tasks_are_consistent check ((worker is null) = (expires_at is null))
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
@@ -43,14 +44,14 @@ return (pool is null or pool = its_pool) and (cardinality(workers) = 0 or worker
 
 create type hairspring.new_task as (
     run_id bigint, ticket text, trigger_id integer, name text, pool text, workers text[], timeout float8,
-    idempotency_key text, input bytea
+    idempotency_key text, input bytea, trace bytea
 );
 
 create function hairspring.offer_tasks(offers hairspring.new_task[], recorded bigint[]) returns void
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 begin
-    insert into hairspring.tasks (run_id, ticket, name, pool, workers, timeout, idempotency_key, input, lane, priority)
-    select o.run_id, o.ticket, o.name, o.pool, o.workers, o.timeout, o.idempotency_key, o.input,
+    insert into hairspring.tasks (run_id, ticket, name, pool, workers, timeout, idempotency_key, input, trace, lane, priority)
+    select o.run_id, o.ticket, o.name, o.pool, o.workers, o.timeout, o.idempotency_key, o.input, o.trace,
            hash_array_extended(o.workers || o.pool, 0),
            coalesce((select case when (t.policy).urgent_at <= date_part('epoch', now()) then 0 else (t.policy).priority end
                      from hairspring.triggers t where t.id = o.trigger_id), 1)
@@ -59,7 +60,7 @@ begin
 end $$;
 
 create type hairspring.claimed_task as (
-    run_id bigint, ticket text, name text, input bytea, idempotency_key text, timeout float8
+    run_id bigint, ticket text, name text, input bytea, idempotency_key text, timeout float8, trace bytea
 );
 
 -- Takes the most urgent and oldest tasks that the worker may, and notes its presence. `stood_back` says that some were
@@ -111,7 +112,7 @@ begin
         set worker = claimant, lease = its_lease, deadline = moment + timeout * interval '1 second',
             expires_at = moment + least(its_lease, timeout) * interval '1 second'
         where ctid = any(array(select place from weighed where ahead < heaviest))
-        returning priority, run_id, (run_id, ticket, name, input, idempotency_key, timeout)::hairspring.claimed_task as task
+        returning priority, run_id, (run_id, ticket, name, input, idempotency_key, timeout, trace)::hairspring.claimed_task as task
     )
     select array(select task from taken order by priority, run_id) into claimed;
 
