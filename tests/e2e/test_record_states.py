@@ -8,6 +8,7 @@ import pytest
 from hairspring import HairspringError
 from support.records import PICK, counts, each, fired, listed, post, reports
 from support.waiting import until
+from support.workers import reason_says
 
 MAILING = [PICK, each(channel="mail")]
 
@@ -74,13 +75,27 @@ async def test_a_run_pauses_until_its_input_has_records(user, target):
     name = await follow_up(user, {})
     rehearsal = await fired(user, trigger=name, mode="test")
     assert (rehearsal["state"], counts(rehearsal)) == ("succeeded", {})
+    assert rehearsal["steps"][0]["attempts"][0]["log"].startswith("would pause")
     first, second = await user.fire(name), await user.fire(name)
     runs = await user.reach(2, ["paused"], name)
     assert runs[1]["reason"].endswith(f"the trigger '{user.name}' has no records in 'mail' yet")
     await user.control_run("stop", second)
     assert (await user.wait(second))["state"] == "stopped"
+    assert len(await user.cluster.sql("select from hairspring.record_waits")) == 1
     await fired(user, list(range(12)))
     assert counts(await user.wait(first, timeout=30)) == {"total": 12, "succeeded": 12}
+
+
+async def test_a_branch_goes_on_beside_one_that_lacks_its_input(user):
+    await user.define(MAILING)
+    name, gate = f"{user.name}-next", {"id": "gate", "needs": [], "wait_for": {"manual": True}}
+    await user.define([each(source={}), gate], name=name, input_from=user.name)
+    run_id = await user.fire(name)
+    await reason_says(user, run_id, "no records")
+    await user.control_run("release", run_id)
+    await user.reach(1, ["paused"], name)
+    await fired(user, [1])
+    assert counts(await user.wait(run_id, timeout=30), 0) == {"total": 1, "succeeded": 1}
 
 
 async def test_an_activity_trigger_takes_the_records_of_its_upstream_run(user):

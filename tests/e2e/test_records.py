@@ -99,6 +99,30 @@ async def test_a_stop_gives_up_the_rest_and_a_retry_goes_on(user, target):
     assert sorted(sent(target)) == list(range(100))
 
 
+async def test_a_kill_aborts_the_records_in_flight_and_frees_them(user, target):
+    await user.define([PICK, each(channel="mail", http=post(f"{target.url}/hang"), parallel=2)])
+    run_id = await user.fire(user.name, data=[1, 2, 3])
+    await until(lambda: len(target.calls) == 2)
+    await user.control_run("kill", run_id)
+    run = await user.wait(run_id)
+    assert (run["records"], await listed(user, run, state="stopped")) == ({"mail": {"targeted": 0}}, ["1", "2"])
+    target.release.set()
+    assert counts(await fired(user, [1, 2, 3])) == {"total": 3, "succeeded": 3}
+
+
+async def test_records_that_publish_or_wait_do_so_once_each(user):
+    await user.define(name="heard", event={"topic": user.name})
+    steps = [
+        each(publish={"topic": user.name, "data": "{{ record }}"}),
+        each("nap", wait={"for": "20ms"}, parallel=100),
+    ]
+    run = await user.run_once(
+        None, list(range(300)), manual={}, workflow={"steps": [PICK, steps[0]], "finally": steps[1:]}
+    )
+    assert counts(run, 1) == counts(run, 2) == {"total": 300, "succeeded": 300}
+    assert len(await user.reach(300, trigger="heard")) == 300
+
+
 async def test_tasks_with_retries_go_through_an_audience(user):
     tries = Counter()
 

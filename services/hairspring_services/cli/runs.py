@@ -37,7 +37,9 @@ def print_run(run: dict[str, Any], as_json: bool) -> None:
 
 
 def _result(step: dict[str, Any]) -> Any:
-    return step["error"] or step["records"] or (step["attempts"] and step["attempts"][-1]["log"]) or step["output"]
+    if step["records"] and step["records"]["total"] and not step["error"]:
+        return ", ".join(f"{name} {count:,}" for name, count in step["records"].items() if count)
+    return step["error"] or (step["attempts"] and step["attempts"][-1]["log"]) or step["output"]
 
 
 def _short(value: Any) -> str:

@@ -43,7 +43,9 @@ def step_views(outline: Outline, journal: list[Entry], is_running: bool) -> list
         if entry.state in ("succeeded", "failed", "stopped", "waiting", "repeating"):
             step = steps[entry.step]
             known = progress.of(entry.step)
-            if entry.item is not None or not (known.finished or known.tally):  # else it only sums up the records
+            if (
+                entry.item is not None or entry.log or not (known.finished or known.tally)
+            ):  # else it only sums up the records
                 latest[entry.step, entry.item] = _note_attempt(step, entry, latest.get((entry.step, entry.item)))
             step.error = entry.error
 

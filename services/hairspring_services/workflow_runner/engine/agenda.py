@@ -55,7 +55,9 @@ class Agenda:
     def lacks_input(self) -> bool:
         """Whether that is all that it waits for. A paused run is woken by no timer, and by no answer."""
         lacking = [records.lacks_input for records in self._records.values()]
-        return any(lacking) and all(lacking) and not any(step.whole.pause for step in self._progress.steps.values())
+        if not (lacking and all(lacking)) or self.wake_at < math.inf:
+            return False
+        return not any(step.whole.pause for step in self._progress.steps.values())
 
     def ending(self) -> tuple[Ending, str | None]:
         if stop := self._progress.stop:

@@ -131,7 +131,7 @@ class StoredRecords(Records):
             self._log = f"would pause, {reason}"
             return channel
         self.lacks_input, self.put_off = True, Sleep(None, reason)
-        run.effects.append(Effect("await_records", (run.id, name, channel.name)))
+        run.effects.append(Effect("await_records", (run.id, name, channel.name, self._step.id)))
         return None
 
     def _conclude(self, halt: int) -> None:

@@ -94,8 +94,10 @@ create table hairspring.record_waits (
     run_id bigint not null,
     trigger_name text collate "C" not null,
     channel text collate "C" not null,
-    primary key (run_id, trigger_name, channel)
+    step text not null,
+    primary key (run_id, step)
 );
+create index record_waits_by_channel on hairspring.record_waits (trigger_name, channel);
 
 create function hairspring.open_record_set(run bigint, owner integer, of_step text, its_channel text, is_once boolean, tests boolean)
 returns bigint language plpgsql as $$
@@ -143,7 +145,7 @@ begin
     with page as materialized (
         select * from hairspring.fulfilments
         where trigger_id = wanted.trigger_id and channel = wanted.channel and id > 0
-          and (trigger_id, channel, run_id, id) > (wanted.trigger_id, wanted.channel, after_run, after_id) and run_id <= wanted.last_run
+          and (run_id, id) > (after_run, after_id) and run_id <= wanted.last_run
         order by trigger_id, channel, run_id, id limit most
     ), added as (
         insert into hairspring.set_members
@@ -265,6 +267,9 @@ begin
     )
     select array(select id from wound) into sets;
     delete from hairspring.record_claims where set_id = any(sets) and set_id > 0;
+    delete from hairspring.record_waits where ctid = any(array(
+        select (select ctid from hairspring.record_waits where run_id = e.run_id and step = e.step)
+        from unnest(steps) e where e.run_id = any(recorded)));
 end $$;
 
 create function hairspring.await_records(waits hairspring.record_waits[], recorded bigint[]) returns void language sql
@@ -279,8 +284,14 @@ language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
 declare
     letters hairspring.letter[];
 begin
-    with ready as materialized (
-        select w.* from (select distinct trigger_name, channel from hairspring.record_waits) w, lateral (
+    with recursive awaited as (
+        (select trigger_name, channel from hairspring.record_waits order by 1, 2 limit 1)
+        union all
+        select w.* from awaited a, lateral (
+            select trigger_name, channel from hairspring.record_waits
+            where (trigger_name, channel) > (a.trigger_name, a.channel) order by 1, 2 limit 1) w
+    ), ready as materialized (
+        select w.* from awaited w, lateral (
             select set_id from hairspring.fulfilments
             where trigger_id = (select id from hairspring.triggers where name = w.trigger_name and deleted_at is null)
               and channel = w.channel and id > 0
@@ -288,9 +299,10 @@ begin
         where (select ended from hairspring.record_sets where id = f.set_id) is not false
     ), over as (
         delete from hairspring.record_waits where ctid = any(array(
-            select ctid from hairspring.record_waits w
-            where (trigger_name, channel) in (select * from ready) or (select id from hairspring.live_runs where id = w.run_id) is null
-            limit 1000 for update skip locked))
+            select w.ctid from ready r, lateral (
+                select ctid from hairspring.record_waits where trigger_name = r.trigger_name and channel = r.channel
+                limit 1000 for update skip locked) w
+            limit 1000))
         returning run_id
     )
     select array(select (run_id, true, entry)::hairspring.letter from over) into letters;
@@ -359,6 +371,10 @@ begin
     return runs;
 end $$;
 
+-- Those who remove records take turns, a batch at a time, since their rows overlap.
+create function hairspring.lock_record_removal() returns void language sql
+return pg_advisory_xact_lock(hashtext('hairspring'), hashtext('record removal'));
+
 -- Removes up to about `batch` of the fulfilments and states that these runs are to forget. True if there may be more.
 create function hairspring.forget_records(runs bigint[], batch integer) returns boolean
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
@@ -366,7 +382,8 @@ declare
     own hairspring.record_sets;
     removed integer;
 begin
-    for own in select * from hairspring.record_sets where run_id = any(runs) and forgets and channel is not null order by id for no key update loop
+    perform hairspring.lock_record_removal();
+    for own in select * from hairspring.record_sets where run_id = any(runs) and forgets and channel is not null loop
         delete from hairspring.fulfilments where ctid = any(array(
             select ctid from hairspring.fulfilments
             where trigger_id = own.trigger_id and channel = own.channel and run_id = own.run_id and id > 0 limit batch));
@@ -387,10 +404,11 @@ language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_c
 declare
     gone integer;
 begin
+    perform hairspring.lock_record_removal();
     select trigger_id into gone from hairspring.record_owners o
     where (select deleted_at is not null from hairspring.triggers where id = o.trigger_id) and not exists (
         select from hairspring.live_runs where stage = any(enum_range(null, 'resumable'::hairspring.stage)) and trigger_id = o.trigger_id)
-    limit 1 for update skip locked;
+    limit 1;
     if not found then
         return false;
     end if;
@@ -412,11 +430,12 @@ set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off s
 set plan_cache_mode = force_generic_plan as $$
 declare
     retention interval := (select run_retention from hairspring.installation);
-    due bigint[] := array(
-        select id from hairspring.record_sets where check_at < now() - retention order by check_at limit 500 for update skip locked);
+    due bigint[];
     gone bigint[];
     removed integer;
 begin
+    perform hairspring.lock_record_removal();
+    due := array(select id from hairspring.record_sets where check_at < now() - retention order by check_at limit 500 for update skip locked);
     gone := array(
         select id from hairspring.record_sets s where id = any(due) and (discarded or coalesce(
             (select true from hairspring.live_runs where id = s.run_id),
