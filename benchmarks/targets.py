@@ -2,6 +2,7 @@
 
 import math
 
+import audiences
 import endurance
 import polls
 import scale
@@ -99,7 +100,12 @@ def flat(what, small, large):
 
 async def g6(bench):
     small, large = (await bench.ours(scale.silent_keys)).values()
-    return [flat("the evaluator with 10,000 keys under silence", small["fired_mb"], large["fired_mb"])]
+    audience = await bench.ours(audiences.large_audience)
+    peaks = audience["tenth"]["runner_peak_mib"], audience["runner_peak_mib"]
+    return [
+        flat("the evaluator with 10,000 keys under silence", small["fired_mb"], large["fired_mb"]),
+        flat("the runner, selecting and fulfilling 100,000 records", *peaks),
+    ]
 
 
 async def m1(bench):
