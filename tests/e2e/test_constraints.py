@@ -318,6 +318,18 @@ async def test_runs_and_triggers_on_one_query_share_its_check(user):
     assert len(await user.cluster.sql("select from hairspring.checks where spec like '%shared%'")) == 1
 
 
+async def test_queries_reuse_their_sessions(user):
+    await hold(user, {"count": count("select pg_backend_pid()", op="lt", value=0)})
+    run, seen = await user.fire(user.name), []
+
+    async def repeated():
+        seen.extend(await user.cluster.sql("select number, began_at from hairspring.checks where spec ~ 'backend_pid'"))
+        return len({row["number"] for row in seen}) < len({row["began_at"] for row in seen})
+
+    await until(repeated, "a session's second query")
+    await user.control_run("stop", run)
+
+
 async def test_a_query_that_fails_says_why_and_releases_nothing(user):
     faults = {
         "select 1 from missing": 'relation "missing" does not exist',
@@ -329,6 +341,7 @@ async def test_a_query_that_fails_says_why_and_releases_nothing(user):
         "select null::int": "it gave null",
         "select true": "must give a number",
         "select 'NaN'::numeric": "must give a number",
+        "select 1e400 + 0.5": "must give a number",
         "select $1::int": "takes 1 params",
     }
     await hold(user, *({"count": count(query, op="ne", value=-1, timeout="1s", every="1s")} for query in faults))
@@ -345,14 +358,14 @@ async def test_slow_queries_hold_up_no_other(user):
         await blocker.execute("select pg_advisory_lock(7)")
         stuck = count("select $1::int from pg_advisory_xact_lock_shared(7)", TAG, timeout="1h")
         await hold(user, {"count": stuck}, name="slow")
-        for number in range(1, 31):
+        for number in range(1, 121):
             last = await user.fire("slow", data={"tag": number})
         await says(user, last, "has not answered yet")
         await hold(user, {"count": count("select 1.5")})
         assert await ends(user, await user.fire(user.name)) == "succeeded"
     finally:
         await blocker.close()
-    assert {run["state"] for run in await user.reach(30, trigger="slow")} == {"succeeded"}
+    assert {run["state"] for run in await user.reach(120, trigger="slow")} == {"succeeded"}
 
 
 async def test_params_are_data_and_one_that_cannot_be_filled_in_fails_the_run(user):

@@ -58,7 +58,7 @@ def _print_signal(signal: dict[str, Any], url: str) -> None:
     kept = f", and {signal['kept']:,} kept until {signal['kept_until']}" if signal["kept"] else ""
     print(f"\nThe signal {signal['name']!r} {state}{kept}.")
     if (guid := signal["guid"]) is None:
-        print("A viewer's token does not show how to send it.")
+        print("Only an admin's or operator's token shows how to send it.")
         return
     print("Send it in any of these ways. Whoever has the GUID can, so keep it as you would a password.")
     print(f"  curl -fsS -X POST {shlex.quote(f'{url}/v1/constraints/{guid}')}")
@@ -76,7 +76,7 @@ async def signal(arguments: Namespace) -> None:
         if name not in guids:
             raise UserError(f"Name one of the trigger's signals: {', '.join(map(repr, guids))}.")
         if guids[name] is None:
-            raise UserError("A viewer's token cannot send a signal.")
+            raise UserError("Sending a signal by name takes an admin's or operator's token.")
         receipt = await client.signal(guids[name], id=arguments.id)
     print_json(receipt) if arguments.json else print(f"Sent the signal {name!r}.")
 

@@ -12,7 +12,7 @@ class ConstraintView(Struct):
     name: str | None
     description: str
     stop_checking: str | None
-    guid: str | None = None  # its address and its credential; it and the next are null for viewers
+    guid: str | None = None  # its address and its credential; it and the next are null unless the token may act
     nats_prefix: str | None = None  # its subject is this, a dot and the GUID
     kept: int = 0  # how many have come and are not spent
     kept_until: str | None = None

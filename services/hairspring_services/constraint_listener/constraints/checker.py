@@ -29,6 +29,7 @@ from hairspring_services.constraint_listener.constraints.counting import count
 _SLOTS, _CLAIMED_AT_ONCE, _IDLE_SECONDS = 2000, 50, 2.0
 # Of a connection's sessions, one query takes few whatever its params, and the slow ones together take half.
 _SESSIONS_A_QUERY, _SESSIONS_FOR_SLOW, _SLOW_SECONDS = 3, SESSIONS // 2, 1.0
+_GATHER_SECONDS = 0.02  # under a backlog, so that claims and results go many to a statement
 _log = structlog.get_logger()
 _QUERIES = prometheus_client.Counter("hairspring_count_queries", "Count queries made, by outcome.", ["outcome"])
 _decode_check = msgspec.json.Decoder(Check).decode
@@ -69,6 +70,8 @@ class Checker:
             task = asyncio.create_task(self._attend(row, claim))
             self._in_hand[task] = row, claim
             task.add_done_callback(self._in_hand.pop)
+        if busy:
+            await asyncio.sleep(_GATHER_SECONDS)
         return _IDLE_SECONDS if last["next_in"] is None else min(_IDLE_SECONDS, max(0.001, float(last["next_in"])))
 
     async def _renew(self) -> float:
@@ -109,3 +112,5 @@ class Checker:
     async def _record(self, results: list[tuple[Any, ...]]) -> None:
         await self._database.execute("select hairspring.record_checks($1)", results)
         self._on_results()
+        if len(self._in_hand) > _CLAIMED_AT_ONCE // 2:
+            await asyncio.sleep(_GATHER_SECONDS)

@@ -25,7 +25,9 @@ async def count(check: Check, connections: Connections) -> Decimal:
             asyncio.timeout(check.timeout),
             aclosing(call.stream({"params": check.params}, connections, None, 2)) as chunks,
         ):
-            rows = await anext(chunks, rows)
+            async for rows in chunks:  # a stream that is left before its end costs its session
+                if len(rows) > 1:
+                    break
     except TimeoutError:
         raise CallError(f"timeout after {format_duration(check.timeout)}", True) from None
     return number_in(rows)
@@ -42,6 +44,6 @@ def number_in(rows: list[dict[str, Any]]) -> Decimal:
     if type(value) in (int, float, str):  # a numeric that a float would round comes as text
         with suppress(InvalidOperation):
             number = Decimal(str(value))
-            if number.is_finite() and abs(number.adjusted()) < 1000 and len(str(value)) < 1000:
+            if number.is_finite() and abs(number.adjusted()) < 300 and len(str(value)) < 1000:
                 return number
     raise CallError(f"it must give a number, and gave {data.type_name(value)}", False)

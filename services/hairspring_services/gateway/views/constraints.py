@@ -7,7 +7,7 @@ from hairspring.definitions.constraints import Constraint
 from hairspring.messages.constraints import ConstraintView
 from hairspring.runs.constraints import ConstraintSet, label_of
 from hairspring.store.database import Database
-from hairspring_services.gateway.access.roles import ACT, SCHEDULERS, Caller
+from hairspring_services.gateway.access.roles import ACT, Caller
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views.paging import instant
 
@@ -21,8 +21,8 @@ _decode_set = msgspec.json.Decoder(ConstraintSet).decode
 
 
 def prefix_for(gateway: Gateway, caller: Caller) -> str | None:
-    """A GUID is a credential, so those who may only read are not told how to send a signal."""
-    return gateway.bus.subjects.signals if caller.role in ACT | SCHEDULERS else None
+    """A GUID is a credential, so only those who may act are told how to send a signal."""
+    return gateway.bus.subjects.signals if caller.role in ACT else None
 
 
 async def of_triggers(database: Database, nats_prefix: str | None, ids: list[int]) -> dict[int, list[ConstraintView]]:

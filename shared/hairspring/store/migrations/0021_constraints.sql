@@ -61,6 +61,7 @@ create table hairspring.checks (
     spec text not null
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
 create index checks_due on hairspring.checks (due_at) where due_at is not null;
+create index checks_by_shape on hairspring.checks (shape, due_at) where shape is not null;
 
 create table hairspring.cohorts (
     id uuid primary key,
@@ -498,6 +499,24 @@ begin
     return (select every from hairspring.needs where check_id = of_check and hairspring.has_members(cohort) order by every limit 1);
 end $$;
 
+-- The checks that are due soonest, but none of the `busy` shapes. It steps over each of those, and not through its backlog.
+create function hairspring.next_checks(most integer, busy uuid[]) returns table (check_id uuid, next_at timestamptz)
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set plan_cache_mode = force_generic_plan as $$
+begin
+    if cardinality(busy) = 0 then
+        return query select id, due_at from hairspring.checks where due_at > '-infinity' order by due_at limit most;
+        return;
+    end if;
+    return query
+    with recursive shapes(shape) as (
+        select hairspring.no_cohort()
+        union all
+        select (select k.shape from hairspring.checks k where k.shape > s.shape order by k.shape limit 1) from shapes s where s.shape is not null)
+    select k.* from shapes s, lateral (
+        select id, due_at from hairspring.checks where shape between s.shape and s.shape order by shape, due_at limit most) k
+    where s.shape <> all(busy) order by k.due_at limit most;
+end $$;
+
 -- Leases checks that are due, but none of the `busy` shapes, and forgets those that nobody waits for. The last row has no
 -- id, and says when the next is due.
 create function hairspring.claim_checks(holder uuid, most integer, lease float8, busy uuid[])
@@ -509,13 +528,12 @@ declare
 begin
     perform hairspring.lock_constraints();
     moment := clock_timestamp();
-    due := array(select id from hairspring.checks where due_at <= moment and shape <> all(busy) order by due_at limit most);
+    due := array(select n.check_id from hairspring.next_checks(most, busy) n where next_at <= moment);
     delete from hairspring.checks where id = any(due) and hairspring.pace_of(id) is null;
     return query
     update hairspring.checks set claim = holder, due_at = moment + lease * interval '1 second' where id = any(due)
     returning id, shape, slow, spec, moment, null::float8;
-    next_in := (select date_part('epoch', due_at - moment) from hairspring.checks where due_at is not null and shape <> all(busy)
-                order by due_at limit 1);
+    next_in := (select date_part('epoch', next_at - moment) from hairspring.next_checks(1, busy));
     return next;
 end $$;
 
