@@ -3,6 +3,7 @@
 import math
 
 import audiences
+import constraints
 import endurance
 import polls
 import scale
@@ -141,6 +142,18 @@ async def g10(bench):
     return [verdict(f"{what}: {ours[name]} s", ours[name], at_most=most) for what, name, most in limits]
 
 
+async def c1(bench):
+    return [
+        verdict(f"a signal by {route} to its run's start, p99: {ours['p99_ms']} ms", ours["p99_ms"], at_most=100)
+        for route, ours in (await bench.ours(constraints.signal_latency)).items()
+    ]
+
+
+async def c2(bench):
+    small, large, _ = (await bench.ours(constraints.counted_runs)).values()
+    return [flat("the listener with 10,000 runs waiting for a count", small["rss_mb"], large["rss_mb"])]
+
+
 TARGETS = {
     "S1": beside_peers(speed.one_set_step, "W1", "DBOS", 20),
     "S2": beside_peers(workers.one_task_step, "W1", "DBOS", 10),
@@ -157,6 +170,8 @@ TARGETS = {
     "G8": g8,
     "G9": g9,
     "G10": g10,
+    "C1": c1,
+    "C2": c2,
     "M1": m1,
     "M2": m2,
 }

@@ -76,10 +76,16 @@ def asyncapi():
     channels = {
         "events": {
             "address": subjects.event("{topic}"),
-            "description": "Events. The only subject that is public.",
+            "description": "Events. This subject and that of signals are public.",
             "parameters": {"topic": {"description": "A dotted name."}},
             "messages": {"event": {"headers": headers, "payload": schemas[Any]}},
-        }
+        },
+        "signals": {
+            "address": f"{subjects.signals}.{{guid}}",
+            "description": "An external constraint's signal. A request is answered once the signal is on disk.",
+            "parameters": {"guid": {"description": "The constraint's GUID."}},
+            "messages": {"signal": {"payload": schemas[Any]}},
+        },
     }
     for name, (request, reply) in REQUESTS.items():
         messages = {"request": {"payload": schemas[request]}, "reply": {"payload": schemas[reply]}}

@@ -58,7 +58,9 @@ def _until(row: Record, run: RunView) -> str | None:
     if row["due_at"]:
         return instant(row["due_at"])
     # Several limits can be shut at once, and the reason names the one that counts.
-    times = (instant(row[name]) for name in ("key_opens_at", "held_until", "shared_opens_at") if row[name])
+    times = (
+        instant(row[name]) for name in ("key_opens_at", "held_until", "shared_opens_at", "gives_up_at") if row[name]
+    )
     return next((at for at in times if at in (run.reason or "")), None)
 
 
