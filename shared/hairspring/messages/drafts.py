@@ -74,6 +74,7 @@ class Preview(Struct):
     schedule: Timeline | None = None
     trial: Trial | None = None
     inputs: list[InputOrigin] = []
+    is_stale: bool = False  # what the draft replaces has been changed or deleted since
 
 
 class YamlText(Struct):

@@ -58,9 +58,8 @@ async def _preview(gateway: Gateway, wanted: PreviewRequest, event: Event | None
         forecast = Forecast(draft.name, request.checked.entries[key], faulty, stored)
         trial = forecast.trial(event) if event else None
         timeline = forecast.timeline(time.time(), wanted.firings, progress)
-        return Preview(
-            draft, problems[:_MOST_PROBLEMS], timeline, trial, forecast.inputs(event, trial.key if trial else None)
-        )
+        inputs = forecast.inputs(event, trial.key if trial else None)
+        return Preview(draft, problems[:_MOST_PROBLEMS], timeline, trial, inputs, entries.is_stale(draft, stored))
 
     return await asyncio.to_thread(foresee)
 

@@ -6,7 +6,9 @@ from io import StringIO
 from typing import Any
 
 from hairspring.definitions import document
+from hairspring.definitions.alert_references import own_alerts
 from hairspring.definitions.document import Key
+from hairspring.definitions.fields import listed
 from hairspring.definitions.problems import InvalidDefinitions, Problem
 from hairspring.definitions.sources import Sources
 from hairspring.definitions.yaml_writer import write_yaml
@@ -24,13 +26,8 @@ def document_of(draft: Draft) -> dict[str, Any]:
     return {"triggers": {draft.name: draft.trigger}, **alerts}
 
 
-def _watched(alert: dict[str, Any]) -> list[Any] | None:
-    triggers = alert.get("triggers")
-    return [triggers] if type(triggers) is str else triggers
-
-
 def _own_alert(name: str, alert: Any) -> dict[str, Any] | None:
-    if type(alert) is not dict or _watched(alert) != [name]:
+    if type(alert) is not dict or not own_alerts([("triggers", name)], {("alerts", name): alert}):
         return None
     return {option: value for option, value in alert.items() if option != "triggers"}
 
@@ -51,9 +48,13 @@ def stored_draft(name: str, stored: Mapping[Key, Stored]) -> StoredDraft:
         alert
         for (section, alert), found in sorted(stored.items())
         if section == "alerts" and (alert != name or own is None)
-        if name in (_watched(data.decode(found.spec)) or [name])
+        if name in listed(data.decode(found.spec).get("triggers") or name)
     ]
     return StoredDraft(Draft(name, data.decode(entry.spec), own, _tag(name, stored)), entry.owner, others)
+
+
+def is_stale(draft: Draft, stored: Mapping[Key, Stored]) -> bool:
+    return draft.replaces not in (None, _tag(draft.name, stored))
 
 
 def conflicts(draft: Draft, stored: Mapping[Key, Stored]) -> list[Problem]:

@@ -38,7 +38,7 @@ _CHOICES = """
 _TRIGGER_NAMES = """
     select name, count(*) over () from hairspring.trigger_states
     where ($1::text is null or strpos(search_text, $1) > 0)
-      and ($2::text is null or state = $2) and ($3::text is null or source = $3)
+      and ($2::text is null or state = $2) and ($3::text is null or source = $3) and ($5::text is null or workflow = $5)
     order by name limit $4"""
 
 
@@ -64,5 +64,5 @@ async def choices(database: Database) -> Choices:
 
 async def trigger_names(database: Database, wanted: Filter, size: int) -> FoundNames:
     search = wanted.search and wanted.search.casefold()
-    rows = await database.fetch(_TRIGGER_NAMES, search, wanted.state, wanted.source, size)
+    rows = await database.fetch(_TRIGGER_NAMES, search, wanted.state, wanted.source, size, wanted.workflow)
     return FoundNames([row[0] for row in rows], rows[0][1] if rows else 0)
