@@ -105,6 +105,7 @@ class TriggerView(Struct):
     schedule: str | None  # in words
     next_fire_at: str | None
     last_fired_for: str | None
+    disable_at: str | None  # null too once enabling has overridden it
     missed: int
     error: str | None
     cursor: str | int | float | None  # these three are a poll's

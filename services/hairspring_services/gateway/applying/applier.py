@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from hairspring.bus.stream import Position
+from hairspring.definitions.alert_references import watched_triggers
 from hairspring.messages.api import Applied
 from hairspring.runtime.service import Service
 from hairspring.store.database import Connection
@@ -28,10 +29,11 @@ class Applier:
 
     async def apply(self, request: Request, dry_run: bool = False) -> Applied:
         keys = [*request.checked.entries, *request.delete]
-        only_triggers = not request.prune and all(section == "triggers" for section, _ in keys)
+        only_triggers = not request.prune and all(section in ("triggers", "alerts") for section, _ in keys)
         triggers = [entry for (section, _), entry in request.checked.entries.items() if section == "triggers"]
         groups = {(entry.get("concurrency") or {}).get("group") or "" for entry in triggers}
         named = [*(name for _, name in keys), *(name for entry in triggers for name in upstreams_of(entry))]
+        named += [name for _, name in watched_triggers(request.checked.entries)]
         async with self._turn:
             while True:
                 revision: int | None = await queries.revision(self._database)

@@ -55,6 +55,7 @@ def filter_of(request: web.Request) -> views.Filter:
         search=parameter(request, "search"),
         state=parameter(request, "state", get_args(TriggerState)),
         source=parameter(request, "source", SOURCES),
+        workflow=parameter(request, "workflow"),
     )
 
 
@@ -131,7 +132,12 @@ async def drops(gateway: Gateway, request: web.Request) -> Page[Drop]:
     return await views.drops(gateway.database, name, id_cursor(request), page_size(request))
 
 
-FILTERS = {"search": "Text in the name, workflow, pool, queue, description or labels.", "state": "", "source": ""}
+FILTERS = {
+    "search": "Text in the name, workflow, pool, queue, description or labels.",
+    "state": "",
+    "source": "",
+    "workflow": "",
+}
 
 ROUTES = [
     Route("GET", "/v1/triggers", list_triggers, Page[TriggerView], query=FILTERS | PAGING, who=READ | SCHEDULERS),

@@ -25,12 +25,14 @@ class Filter:
     search: str | None = None
     state: str | None = None
     source: str | None = None
+    workflow: str | None = None
     owner: str | None = None
     workflows: list[str] | None = None
 
 
 _PAGE = f"""
     select t.id, t.name, t.state, t.source, t.workflow, d.owner, d.spec,
+           case when not t.overridden then t.disable_at end as disable_at,
            s.version_id, s.through, s.restarted_at, s.spent, s.missed, s.next_at, s.streak_last, {VERSION_IDS},
            coalesce(s.error, p.error) as error, p.cursor, p.polled_at,
            case when not p.held and t.state <> 'disabled' then nullif(p.due_at, 0) end as next_poll_at,
@@ -39,6 +41,7 @@ _PAGE = f"""
     from (select * from hairspring.trigger_states
           where ($1::text[] is null or name = any($1)) and ($2::text is null or strpos(search_text, $2) > 0)
             and ($3::text is null or state = $3) and ($4::text is null or source = $4) and name > $5
+            and ($9::text is null or workflow = $9)
             and ($7::text is null or workflow = any($8) and name in (
                 select name from hairspring.definitions where section = 'triggers' and owner = $7 and name > $5))
           order by name limit $6) t
@@ -60,7 +63,8 @@ async def page(
     """`signals` is their prefix in NATS. Without it, the page does not say how to send them."""
     search = wanted.search and wanted.search.casefold()
     rows = await database.fetch(
-        _PAGE, wanted.names, search, wanted.state, wanted.source, after or "", size + 1, wanted.owner, wanted.workflows
+        *(_PAGE, wanted.names, search, wanted.state, wanted.source, after or "", size + 1),
+        *(wanted.owner, wanted.workflows, wanted.workflow),
     )
     eras = {row["id"]: found for row, found in zip(rows, await known.of(rows), strict=True)}
     counts = defaultdict[int, Counter[str]](Counter)
@@ -82,6 +86,7 @@ def _view(row: Record, eras: list[Era], counts: Counter[str], held: list[Constra
         schedule=None,
         next_fire_at=None,
         last_fired_for=row["streak_last"] and format_instant(row["streak_last"] / 1000),
+        disable_at=row["disable_at"] and format_instant(row["disable_at"]),
         missed=row["missed"] or 0,
         error=row["error"],
         cursor=row["cursor"] and data.decode(row["cursor"]),
