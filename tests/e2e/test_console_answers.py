@@ -14,7 +14,7 @@ async def test_the_tail_filters_pauses_and_explains(user):
         await expect(page.get_by_text("No retained event is on this topic")).to_be_visible()
         await user.emit("elsewhere", id="unseen")
         await user.emit("tail.orders", {"total": MARKUP}, id=MARKUP)
-        rows = page.locator("details.event")
+        rows = page.locator("details.event-row")
         await expect(rows).to_have_count(1)
 
         await rows.locator("summary").first.press("Enter")
@@ -35,7 +35,7 @@ async def test_the_tail_filters_pauses_and_explains(user):
         await question.fill("later")
         await question.press("Enter")
         await expect(page.get_by_text("It fired big.")).to_be_visible()
-        await page.get_by_role("table", name="Runs of big").get_by_role("link", name="Why?").click()
+        await page.get_by_role("list", name="Runs of big").get_by_role("link", name="Why?").click()
         await expect(page.get_by_text("It succeeded.")).to_be_visible()
         for subject, text in [("big", "listens to tail.orders"), ("no/such é", "Nothing is known as “no/such é”")]:
             await question.fill(subject)

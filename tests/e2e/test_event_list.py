@@ -5,6 +5,11 @@ import json
 import nats
 import pytest
 
+from hairspring.bus.bus import Bus
+from hairspring.bus.scanning import NewestFirst, Stretch
+from hairspring.bus.stream import OWN, Stream
+from hairspring.runtime.config import from_environment
+
 
 async def page(user, **query):
     status, body = await user.request("GET", "/v1/events", params=query)
@@ -65,3 +70,21 @@ async def test_bad_parameters_are_named(user, query):
     status, body = await user.request("GET", "/v1/events", params=query)
     assert status == 400
     assert next(iter(query)) in body["detail"]
+
+
+async def test_a_search_that_is_always_out_of_time_still_reads_each_message_once(user):
+    bus = Bus(from_environment(user.cluster.environment), "test")
+    stream = Stream(await bus.connect(), bus.subjects)
+    first = (await stream.state()).last.sequence + 1
+    for number in range(120):
+        await user.publish({}, topic="walked" if number % 7 == 0 or number > 100 else "noise")
+    for subject in (None, "events.walked"):
+        left, read = (first, first + 119), []
+        while left:
+            # Messages this large would make a window of eight.
+            walk = NewestFirst([Stretch(stream, *left, 2**20, subject)], 2, seconds=0)
+            while message := await walk.take():
+                read.append(message.sequence - first)
+            left = walk.unread.get(OWN)
+        assert read == [number for number in reversed(range(120)) if not subject or number % 7 == 0 or number > 100]
+    await bus.stop()

@@ -7,6 +7,7 @@ import signal
 import nats
 
 from support.cluster import kill
+from support.polls import items, serving_api
 from support.user import NOTE
 from support.waiting import until
 
@@ -153,6 +154,19 @@ async def test_every_kind_of_id_is_found_in_any_stream_and_a_replay_counts(user)
     await until(replayed)
 
 
+async def test_a_polled_item_is_traced_although_its_data_is_not_retained(user):
+    async with serving_api() as api:
+        api.items = items([7])
+        await user.apply(
+            {"workflows": {"note": NOTE}, "triggers": {user.name: {"workflow": "note", "poll": api.poll()}}}
+        )
+        [run] = await user.reach(1)
+        await user.disable(user.name)
+    answer = (await user.why(run["event_id"]))["event"]
+    assert not answer["event"]["has_data"]
+    assert [made["id"] for verdict in answer["verdicts"] for made in verdict["runs"]] == [run["id"]]
+
+
 async def test_among_many_triggers_the_one_that_fired_comes_first(user):
     await define_all(user, {f"many-{number}": {"when": {"n": number}} for number in range(1500)})
     await user.publish({"n": 777}, id="crowded")
@@ -177,6 +191,14 @@ async def test_a_run_says_what_it_waits_for_and_until_when(user):
     assert [run["id"] for run in behind["ahead"]] == [first]
     assert sleeping["until"] < behind["expires_at"] < behind["stops_at"]
     assert first in (await user.command("why", second))[1]
+
+    await user.define(name="signalled", constraints=[{"external": {"name": "go"}, "stop_checking": "1h"}])
+    constrained = await user.fire("signalled")
+
+    async def expiry():
+        return (await user.why(constrained))["run"]["expires_at"]
+
+    await until(expiry)
 
     await user.define(SLEEPER, name="capped", concurrency={"total": 1})
     await user.define(name="rated", rate_limit={"per_hour": 1})

@@ -72,7 +72,7 @@ def _print_details(trigger: Json) -> None:
         if tally := trigger[side]:
             counts = {**tally["dropped"], "cancelling": tally["cancellations"], "still held": tally["held"]}
             if listed := ", ".join(f"{number:,} {what}" for what, number in counts.items() if number):
-                rows.append((f"{side}: other events", listed))
+                rows.append((f"{side}, no run for", listed))
             if tally["failures"]:
                 rows.append((f"{side}: would fail", f"{count(tally['failures'], 'run')}, as in: {tally['error']}"))
     if trigger["source"] in ("poll", "queue", "activity"):

@@ -32,9 +32,9 @@ async def why(arguments: Namespace) -> None:
         print_json(answer)
         return
     if len(kinds) > 1:
-        _say(f"{answer['subject']!r} names more than one thing: {', '.join(kinds)}. Choose one with --kind.\n")
-    for index, kind in enumerate(kinds):
-        if index:
+        _say(f"{answer['subject']!r} names more than one thing: {', '.join(kinds)}. Choose one with --kind.")
+    for kind in kinds:
+        if len(kinds) > 1:
             print()
         {"trigger": _print_trigger, "run": _print_run, "event": _print_event}[kind](answer[kind])
     if answer["next"] and "duplicate" in (answer["event"] or {}).get("outcomes", ()):
@@ -48,7 +48,7 @@ def _nothing(arguments: Namespace, answer: Json) -> str:
 
 
 def _say(text: str) -> None:
-    print(printable(text.rstrip("\n")), end="\n\n" if text.endswith("\n") else "\n")
+    print(printable(text))
 
 
 def _print_runs(heading: str, runs: list[Json], indent: str = "  ") -> None:
@@ -63,7 +63,7 @@ def _print_event(answer: Json) -> None:
     _say(f"Event {event['id']} on {event['topic']}, at {event['arrived_at']}{way}")
     _say(answer["summary"])
     if answer["near_topics"]:
-        _say(f"Triggers listen to these like topics: {', '.join(answer['near_topics'])}")
+        _say(f"Triggers listen to topics like it: {', '.join(answer['near_topics'])}")
     for verdict in answer["verdicts"]:
         through = "" if verdict["through"] == "source" else f" ({verdict['through']})"
         changed = " (The trigger has changed since.)" if verdict["changed_since"] else ""
@@ -102,7 +102,7 @@ def _print_trigger(answer: Json) -> None:
     }
     print_table((), (fact for fact in facts.items() if fact[1]), "  ")
     _print_runs("Recent firings", answer["recent_runs"])
-    _print_runs("Recent failures", answer["failed_runs"])
+    _print_runs("Earlier failures", [run for run in answer["failed_runs"] if run not in answer["recent_runs"]])
     for name, fields in (("drops", "dropped_at event_id reason detail"), ("incidents", "raised_at kind detail")):
         if answer[name]:
             print(f"\nRecent {name}")

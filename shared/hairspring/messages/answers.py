@@ -49,7 +49,7 @@ class Verdict(Struct):
     tests: list[Finding]
     key: str | None = None
     runs: list[RunBrief] = []  # those that it made, or cancelled
-    until: str | None = None  # when the window that holds it is due
+    until: str | None = None  # when the window that holds it fires, or lets it go
     changed_since: bool = False  # the trigger has been edited, switched or deleted since
 
 
@@ -76,7 +76,7 @@ class RunAnswer(Struct):
     cause: str
     topic: str | None  # of its event
     until: str | None  # when what it waits for is over, if that is a time
-    expires_at: str | None  # by its ttl, unless it has started
+    expires_at: str | None  # by its ttl or stop_checking, unless it has started
     stops_at: str | None  # by its stop_after
     waiting_steps: list[Wait]
     failed_steps: list[Wait]

@@ -4,6 +4,7 @@ from asyncpg import Record
 
 from hairspring.messages.answers import RunAnswer, RunBrief, Wait
 from hairspring.messages.api import RunView
+from hairspring.runs.states import ENDINGS
 from hairspring.store.database import Database
 from hairspring.values.data import excerpt
 from hairspring_services.gateway.answers.traces import BRIEF, brief
@@ -11,8 +12,8 @@ from hairspring_services.gateway.views import reasons, runs
 from hairspring_services.gateway.views.paging import instant
 
 _LIVE = f"""
-    select r.stage::text, r.trigger_id, r.key_hash, r.due_at, r.expires_at, (t.policy).shared_as, {reasons.COLUMNS}
-    from hairspring.live_runs r join hairspring.triggers t on t.id = r.trigger_id {reasons.JOINS} where r.id = $1"""
+    select r.id, r.stage::text, r.reason, r.trigger_id, r.key_hash, r.due_at, r.expires_at, (t.policy).shared_as, {reasons.COLUMNS}
+    from hairspring.live_runs r join hairspring.triggers t on t.id = r.trigger_id {reasons.JOINS} where r.id = any($1)"""
 # The trigger itself, and those that share its concurrency.
 _SHARING = """(select id as sharer from hairspring.triggers
                where id = $2 or (policy).shared_as = $3 and (policy).shared_as is not null) sharing"""
@@ -32,6 +33,13 @@ def brief_of(run: RunView) -> RunBrief:
     return RunBrief(run.id, run.state, run.reason, run.event_id, run.created_at)
 
 
+async def add_reasons(database: Database, briefs: list[RunBrief]) -> None:
+    """What a live run waits for is not stored with it."""
+    if live := {int(run.id): run for run in briefs if run.state not in ENDINGS}:
+        for row in await database.fetch(_LIVE, list(live)):
+            live[row["id"]].reason = reasons.reason_of(row)
+
+
 async def explain(database: Database, run_id: int) -> RunAnswer | None:
     run = await runs.one(database, run_id)
     if run is None:
@@ -42,13 +50,15 @@ async def explain(database: Database, run_id: int) -> RunAnswer | None:
     )
     topic = run.event.get("topic") if run.event else None
     answer = RunAnswer(_summary(run), brief_of(run), run.trigger, _cause(run), topic, None, None, None, [], failed, [])
-    if not run.finished_at and (row := await database.fetchrow(_LIVE, run_id)):
+    if not run.finished_at and (row := await database.fetchrow(_LIVE, [run_id])):
         answer.waiting_steps, answer.until, answer.ahead = (
             waiting,
             _until(row, run),
             await _ahead(database, run_id, row),
         )
-        answer.expires_at = instant(row["expires_at"]) if row["expires_at"] and not run.started_at else None
+        await add_reasons(database, answer.ahead)
+        ends = [row["expires_at"], row["gives_up_at"] if row["stage"] == "constrained" else None]
+        answer.expires_at = instant(min(filter(None, ends))) if any(ends) and not run.started_at else None
         stops_at = await database.fetchval("select min(due_at) from hairspring.deadlines where run_id = $1", run_id)
         answer.stops_at = stops_at and instant(stops_at)
     return answer

@@ -23,13 +23,15 @@ _PAGE = 1000
 _decode_trigger = msgspec.json.Decoder(Trigger).decode
 _decode_defaults = lru_cache(maxsize=16)(msgspec.json.Decoder(Defaults).decode)
 
-# Those in force at $1 or now, and the first of each trigger made since that replays.
+# Of those that can hear an event: the ones in force at $1 or now, and the ones in between that may have replayed it.
 _IDS = """
     select coalesce(array_agg(v.id) filter (where v.from_revision <= $1), '{}') as past,
            coalesce(array_agg(v.id) filter (where v.from_revision > $1), '{}') as later,
            coalesce(array_agg(v.id) filter (where v.until_revision is not null), '{}') as ended
     from hairspring.trigger_versions v
     where (v.until_revision is null or v.until_revision > $1 and (v.from_revision <= $1 or v.spec like '%"since"%'))
+      and (v.spec like any(array['%"topic"%', '%"poll"%']) or v.workflow_version_id in (
+               select id from hairspring.workflow_versions where spec like '%"wait_for"%'))
       and ($2::text is null or v.trigger_id in (select id from hairspring.triggers where name = $2))"""
 _VERSIONS = """
     select v.id, v.trigger_id, t.name, v.spec, v.context, v.enabled, v.disable_at, v.created_at,

@@ -7,7 +7,7 @@ import { loadStyles } from "../core/router.js";
 import { badge, tag } from "../ui/badge.js";
 import { jsonLine, jsonView } from "../ui/code.js";
 import { icon } from "../ui/icon.js";
-import { facts, none } from "../ui/layout.js";
+import { facts } from "../ui/layout.js";
 import { notice } from "../ui/states.js";
 import { plainTable } from "../ui/table.js";
 import { countdown, relativeTime } from "../ui/time.js";
@@ -17,7 +17,7 @@ await loadStyles(new URL("answers.css", import.meta.url));
 
 const TONES = { cancelled: "warn", awaited: "busy", pending: "busy" };
 const LABELS = { unmatched: "No match", too_early: "Not listening yet" };
-const OPEN_AT_FIRST = 4;
+const SEEN_AT_A_GLANCE = 4;
 const INSTANT = /(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z)/;
 
 export const whyHref = (kind, subject, query) => path`#/why/${subject}` + queryString({ kind, ...query });
@@ -36,14 +36,17 @@ const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const prose = (text) =>
   text.split(INSTANT).map((piece, index) => (index % 2 && Date.parse(piece) ? h("time", { title: piece }, exact(piece)) : piece));
 
-const RUN_COLUMNS = [
-  { title: "Run", cell: (run) => runLink(run.id) },
-  { title: "State", cell: (run) => badge(run.state) },
-  { title: "Created", class: "wide-only", cell: (run) => relativeTime(run.created_at) },
-  { title: "Reason", class: "prose", cell: (run) => (run.reason ? prose(run.reason) : none()) },
-  { title: h("span.unseen", "Explanation"), cell: (run) => whyLink("run", run.id) },
-];
-const runsPart = (title, runs) => runs.length > 0 && part(title, plainTable(title, RUN_COLUMNS, runs));
+const runLine = (run) =>
+  h(
+    "li",
+    runLink(run.id),
+    badge(run.state),
+    h("span.muted", relativeTime(run.created_at)),
+    run.reason && h("span.run-reason", prose(capital(run.reason))),
+    h("a.run-why", { href: whyHref("run", run.id), "aria-label": `Why? Run ${run.id}` }, "Why?"),
+  );
+const runList = (label, runs) => h("ul.run-lines", { "aria-label": label }, runs.map(runLine));
+const runsPart = (title, runs) => runs.length > 0 && part(title, runList(title, runs));
 
 const mark = (passed) =>
   h(`span.toned.mark.${passed ? "good" : "bad"}`, { role: "img", "aria-label": passed ? "Passed" : "Failed" }, icon(passed ? "check" : "close"));
@@ -53,31 +56,20 @@ const TEST_COLUMNS = [
   { title: "Found", class: "fill", cell: (test) => (test.found === null ? h("span.muted", "nothing, or null") : jsonLine(test.found)) },
 ];
 
-function verdictView(verdict, index) {
-  const summary = h(
-    "summary",
-    icon("right"),
-    outcomeBadge(verdict.outcome),
-    h("strong", verdict.trigger),
-    verdict.through !== "source" && tag(verdict.through),
-    h("span.muted", prose(capital(verdict.detail))),
-  );
+function verdictView(verdict) {
+  const { trigger, tests, runs, outcome } = verdict;
+  const asides = [
+    verdict.key !== null && h("span", "Key ", h("code", verdict.key)),
+    verdict.until && h("span", "Due ", countdown(verdict.until)),
+    verdict.changed_since && h("span", "The trigger has changed since. This is how it stood then."),
+  ].filter(Boolean);
   return h(
-    "details.verdict",
-    { open: index < OPEN_AT_FIRST },
-    summary,
-    h(
-      "div.verdict-body",
-      verdict.tests.length > 0 && plainTable(`Tests of ${verdict.trigger}`, TEST_COLUMNS, verdict.tests),
-      verdict.runs.length > 0 && plainTable(`Runs of ${verdict.trigger}`, RUN_COLUMNS, verdict.runs),
-      h(
-        "p.row.small",
-        h("a", { href: path`#/triggers/${verdict.trigger}` }, "Open the trigger"),
-        verdict.key !== null && h("span.muted", "Key ", h("code", verdict.key)),
-        verdict.until && h("span.muted", "Due ", countdown(verdict.until)),
-        verdict.changed_since && h("span.muted", "It has changed since. This is how it stood then."),
-      ),
-    ),
+    "div.verdict",
+    h("div.row", outcomeBadge(outcome), h("strong", triggerLink(trigger)), verdict.through !== "source" && tag(verdict.through)),
+    !(outcome === "fired" && runs.length === 1) && h("p", prose(`${capital(verdict.detail)}.`)),
+    tests.length > 0 && plainTable(`Tests of ${trigger}`, TEST_COLUMNS, tests),
+    runs.length > 0 && runList(`Runs of ${trigger}`, runs),
+    asides.length > 0 && h("p.row.small.muted", asides),
   );
 }
 
@@ -86,19 +78,22 @@ export const bytes = (size) => (size < 1024 ? `${size} B` : size < 2 ** 20 ? `${
 function eventContent(event) {
   return h(
     "div.stack",
-    facts([
-      ["Topic", h("code", event.topic)],
-      ["Arrived", h("span", { title: event.arrived_at }, exact(event.arrived_at))],
-      ["Size", bytes(event.size)],
-      ["Webhook", event.webhook],
-      ["Stream", event.stream],
-    ]),
+    h(
+      "dl.answer-lines",
+      [
+        ["Topic", h("code", event.topic)],
+        ["Arrived", h("span", { title: event.arrived_at }, exact(event.arrived_at))],
+        ["Size", bytes(event.size)],
+        ["Webhook", event.webhook],
+        ["Stream", event.stream],
+      ].map(([label, value]) => value && [h("dt.muted", label), h("dd", value)]),
+    ),
     event.has_data ? jsonView(event.data) : h("p.muted", "Its data is too large to show, or was not retained."),
     Object.keys(event.headers).length > 0 && h("details", h("summary.muted", "Headers"), jsonView(event.headers)),
   );
 }
 
-export function eventAnswer(answer, { brief } = {}) {
+export function eventAnswer(answer) {
   const { event, verdicts, near_topics: near } = answer;
   const total = Object.values(answer.outcomes).reduce((sum, count) => sum + count, 0);
   const topics = near.map((topic, index) => [index > 0 && ", ", h("code", topic)]);
@@ -107,11 +102,11 @@ export function eventAnswer(answer, { brief } = {}) {
     "div.stack",
     h("p.answer-summary", prose(answer.summary)),
     near.length > 0 && notice("warn", "Triggers listen to topics like it: ", topics),
-    total > OPEN_AT_FIRST && h("div.row", Object.entries(answer.outcomes).map((pair) => outcomeBadge(...pair))),
+    total > SEEN_AT_A_GLANCE && h("div.row", Object.entries(answer.outcomes).map((pair) => outcomeBadge(...pair))),
     verdicts.length > 0 && h("div.verdicts", verdicts.map(verdictView)),
     total > verdicts.length && h("p.muted", `And ${number(total - verdicts.length)} more that got no further. `, verdicts.length < 200 && more),
   );
-  return h("div.answer", brief ? decisions : h("div.answer-columns", decisions, eventContent(event)));
+  return h("div.answer", h("div.answer-columns", decisions, eventContent(event)));
 }
 
 export function runAnswer(answer) {

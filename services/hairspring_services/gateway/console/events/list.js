@@ -38,7 +38,7 @@ function row(page, event, onOpen) {
     h("code.event-id", event.id),
     h("span.event-data", event.has_data ? jsonLine(event.data) : h("span.muted", bytes(event.size))),
   );
-  const element = h("details.event", { ontoggle }, summary, body);
+  const element = h("details.event-row", { ontoggle }, summary, body);
   return element;
 }
 
@@ -64,7 +64,7 @@ export default async function (page) {
     if (fault) return h("div.event-fault", notice("bad", fault));
     if (next) return empty("None among the newest events", "Older ones have not been searched yet.");
     if (filters.isSet()) return empty("No retained event is on this topic", "A topic must match whole. * stands for one part, and a final > for the rest.");
-    return empty("No events yet", ["They appear here as they arrive. Publish one with ", h("code", "hairspring emit TOPIC DATA"), "."]);
+    return empty("No events yet", ["Publish one with ", h("code", "hairspring emit"), ", and it appears here."]);
   }
 
   function draw() {

@@ -32,16 +32,16 @@ const firings = (side) => (side ? number(side.firings) : none());
 function differenceBadges(plan) {
   const badges = differences(plan).map(([name, [, tone]]) => badge(name, { tone, label: `${number(plan[name].count)} ${name}` }));
   if (moves(plan)) badges.push(badge("moves", { tone: "warn", label: "Schedule moves" }));
-  return badges.length ? h("div.row.unbroken", badges) : h("span.muted", plan.edited || plan.edited_schedule ? "None" : "Not compared");
+  return badges.length ? h("div.row", badges) : h("span.muted", plan.edited || plan.edited_schedule ? "None" : "Not compared");
 }
 
 const COLUMNS = [
   { title: "Trigger", cell: (plan) => (plan.state ? h("a.clip", { href: path`#/triggers/${plan.name}` }, plan.name) : h("span.clip", plan.name)) },
   { title: "Change", class: "wide-only", cell: (plan) => badge(plan.change, { tone: CHANGE_TONES[plan.change] }) },
   { title: "Real runs", class: "number wide-only", cell: (plan) => (plan.runs === null ? none() : number(plan.runs)) },
-  { title: "Applied fires", class: "number", cell: (plan) => firings(plan.applied) },
-  { title: "Edited fires", class: "number", cell: (plan) => firings(plan.edited) },
-  { title: "Difference", cell: differenceBadges },
+  { title: "Applied", class: "number", cell: (plan) => firings(plan.applied) },
+  { title: "Edited", class: "number", cell: (plan) => firings(plan.edited) },
+  { title: "Difference", class: "plan-difference", cell: differenceBadges },
 ];
 
 function examples({ count, examples }) {
@@ -58,21 +58,21 @@ function schedules(plan) {
   const column = (side, other) => {
     const schedule = plan[`${side}_schedule`];
     const item = (at) => h(upcoming(plan[`${other}_schedule`]).includes(at) ? "li.muted" : "li", exact(at));
-    return h("div.answer-part", h("h3", words(side)), h("strong", schedule?.in_words ?? "No schedule"), h("ol.instants", upcoming(schedule).map(item)));
+    return h("div.answer-part", h("h3", words(side)), h("strong", schedule?.in_words ?? "No schedule"), h("ol.plan-instants", upcoming(schedule).map(item)));
   };
-  return h("div.pair", column("applied", "edited"), column("edited", "applied"));
+  return h("div.plan-pair", column("applied", "edited"), column("edited", "applied"));
 }
 
 function details(plan) {
   const lines = [
     ...differences(plan).map(([name, [label]]) => [label, examples(plan[name])]),
-    ["Applied: other events", otherEvents(plan.applied)],
-    ["Edited: other events", otherEvents(plan.edited)],
+    ["Applied, no run for", otherEvents(plan.applied)],
+    ["Edited, no run for", otherEvents(plan.edited)],
   ].filter(([, value]) => value);
   const content = [
     plan.edited?.failures > 0 && notice("bad", `${plural(plan.edited.failures, "run")} would fail at once, as in: ${plan.edited.error}`),
     ["disabled", "paused"].includes(plan.state) && notice("plain", `It is ${plan.state}, and stays so. Both sides are shown as if it were enabled.`),
-    lines.length > 0 && h("dl.lines", lines.map(([label, value]) => [h("dt.muted", label), h("dd", value)])),
+    lines.length > 0 && h("dl.answer-lines", lines.map(([label, value]) => [h("dt.muted", label), h("dd", value)])),
     moves(plan) && schedules(plan),
   ].filter(Boolean);
   const matters = plan.change !== "unchanged" || differences(plan).length > 0;
@@ -83,7 +83,7 @@ function comparison(plan) {
   if (!plan.compared) return card(null, empty("No trigger is concerned", "These definitions name no trigger, and change nothing that one refers to."));
   const summary = `${number(plan.differing)} of ${plural(plan.compared, "trigger")} would fire differently`;
   const rest = plan.compared - plan.triggers.length;
-  const period = `Over ${plural(plan.events, "event")} since ${exact(plan.since)}.${rest ? ` ${number(rest)} more triggers are not listed.` : ""}`;
+  const period = `Firings over ${plural(plan.events, "event")} since ${exact(plan.since)}.${rest ? ` ${number(rest)} more triggers are not listed.` : ""}`;
   return [
     plan.notes.map((note) => notice(plan.is_complete ? "plain" : "warn", note)),
     card(summary, [plainTable("Comparison", COLUMNS, plan.triggers), h("div.pager", h("span.muted", period))], { flush: true }),
@@ -96,10 +96,10 @@ const faultList = (errors) =>
 
 export default function (page) {
   const remember = (event) => (draft = event.target.value);
-  const text = field("Definitions, as YAML or JSON", textarea({ rows: 12, class: "definitions", value: draft, placeholder: EXAMPLE, oninput: remember }), {
+  const text = field("Definitions, as YAML or JSON", textarea({ rows: 12, class: "plan-text", value: draft, placeholder: EXAMPLE, oninput: remember }), {
     hint: "Paste only what you would change. It may refer to what is applied.",
   });
-  const since = field("Events since", input({ value: page.query.since ?? "24h", size: 22 }));
+  const since = field("Events since", input({ value: page.query.since ?? "24h", size: 18 }));
   const result = h("div.stack", { "aria-live": "polite" });
 
   async function compare() {

@@ -25,7 +25,7 @@ function question(subject) {
     event.preventDefault();
     if (control.value.trim()) go(whyHref(null, control.value.trim()));
   }
-  return h("form.question", { onsubmit, role: "search" }, control, h("button.button.primary", "Explain"));
+  return h("form.why-question", { onsubmit, role: "search" }, control, h("button.button.primary", "Explain"));
 }
 
 function draw(answer) {
@@ -54,7 +54,7 @@ export default async function (page) {
   const subject = page.params.id;
   const top = [heading("Why?", { about: "Why something fired, did not fire, or is waiting." }), question(subject)];
   if (!subject) {
-    page.show(top, h("div.kinds", Object.values(KINDS).map(([title, about]) => card(title, h("p.muted", about)))));
+    page.show(top, h("div.why-kinds", Object.values(KINDS).map(([title, about]) => card(title, h("p.muted", about)))));
     top[1].querySelector("input").focus();
     return;
   }
