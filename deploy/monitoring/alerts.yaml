@@ -70,6 +70,10 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "Tasks are waiting and no worker is taking any."}
+      - alert: HairspringAlertsUndelivered
+        expr: sum(increase(hairspring_alert_attempts_total{outcome="failed"}[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Hairspring could not deliver one of its own alerts."}
       - alert: HairspringApiErrors
         expr: >-
           sum(rate(hairspring_http_replies_total{status=~"5.."}[5m]))

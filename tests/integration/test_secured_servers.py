@@ -11,10 +11,11 @@ from hairspring.bus.bus import Bus
 from hairspring.bus.link import BusError, Outgoing
 from hairspring.bus.stream import Stream
 from hairspring.runtime.config import ConfigError, from_environment
-from hairspring.store.database import UNAVAILABLE, open_pool
+from hairspring.store.database import UNAVAILABLE, connect_options, open_pool
 from hairspring.store.migrate import migrate
 from hairspring.store.pooler import settings_fault
 from hairspring_services.cli.serving import bring_up_to_date
+from hairspring_services.clock.stalls import end_stalled
 from support.cluster import Cluster
 from support.constraints import GO, hold
 from support.secured import PASSWORD, Certificates, SecuredPostgres, mutual_tls, nats_with, new_key, new_operator
@@ -175,6 +176,34 @@ async def test_every_connection_behind_pgbouncer_gets_the_timeouts_even_one_open
         assert await faults_of_all_four(pool) == [None] * 4
 
 
+async def test_a_process_that_freezes_between_parsing_and_running_a_statement_loses_its_locks(secured):
+    url = secured.url_with(secured.pooler_port)
+    frozen = await asyncpg.connect(url, **connect_options("test", pooled=True))
+    async with await open_pool(url, "test", pooled=True) as pool:
+        await frozen.execute("begin; select pg_advisory_xact_lock(7)")
+        await frozen.prepare("select 1", name="")
+
+        async def is_free(patience):
+            await end_stalled(pool, patience)
+            return await pool.fetchval("select pg_try_advisory_xact_lock(7)")
+
+        assert not await is_free(3600)
+        await until(lambda: is_free(1))
+    frozen.terminate()
+
+
+async def test_a_single_server_is_refused_for_a_replicated_stream(tmp_path):
+    async with nats_with(tmp_path) as port:
+        config = configured(NATS_URL=f"127.0.0.1:{port}", STREAM_REPLICAS=3)
+        bus = Bus(config, "test")
+        stream = Stream(await bus.connect(), bus.subjects)
+        for _ in ("a new stream", "one that exists"):
+            with pytest.raises(BusError, match="cluster"):
+                await stream.ensure(config, resize=True)
+            await stream.ensure(configured())
+        await bus.stop()
+
+
 async def test_the_product_works_through_pgbouncer_and_tls_and_logs_no_secret(secured, certificates, tmp_path, target):
     trusting, creds = new_operator()
     async with AsyncExitStack() as stack:
@@ -203,7 +232,7 @@ async def test_the_product_works_through_pgbouncer_and_tls_and_logs_no_secret(se
         async with working(user, lambda task: 1):
             await asyncio.gather(*(user.emit("job", number) for number in range(40)))
             assert {run["state"] for run in await user.reach(40)} == {"succeeded"}
-        assert len(target.calls) == 40
+        assert (len(target.calls), "nats_refused" in cluster.logs()) == (40, False)
 
         user.name = "held"
         [guid] = await hold(user, GO)

@@ -174,7 +174,12 @@ def new_operator():
             account.public_key.decode(): _jwt(operator, account, "account", limits=limits),
         },
     }
-    blocks = {"NATS USER JWT": _jwt(account, user, "user", **unlimited), "USER NKEY SEED": user.seed.decode()}
+    # Only those that the manual lists.
+    rights = {
+        "pub": {"allow": ["events.>", "hairspring.>", "$JS.API.>"]},
+        "sub": {"allow": ["hairspring.>", "signals.*"]},
+    }
+    blocks = {"NATS USER JWT": _jwt(account, user, "user", **unlimited, **rights), "USER NKEY SEED": user.seed.decode()}
     return config, "\n".join(
         f"-----BEGIN {name}-----\n{text}\n------END {name}------\n" for name, text in blocks.items()
     )

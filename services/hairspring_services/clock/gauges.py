@@ -9,6 +9,7 @@ from prometheus_client import Gauge
 
 from hairspring.bus.stream import Stream
 from hairspring.runtime.service import Service
+from hairspring_services.clock.schedules import UNPAUSED
 
 _MOST_COUNTED = 100_000  # so that a scrape never reads a whole backlog
 
@@ -20,13 +21,12 @@ _CAPACITY = Gauge("hairspring_store_capacity_bytes", "What the inbox and the str
 _UNREAD = Gauge("hairspring_stream_unread", "Messages in Hairspring's stream that have not been evaluated.")
 _BEHIND = Gauge("hairspring_stream_replicas_behind", "Copies of the stream that are offline or not current.")
 
-_LAGS = """
+_LAGS = f"""
     select date_part('epoch', now()) - date_part('epoch', nullif(watermark, '-infinity')) as evaluation,
            date_part('epoch', now() - (select due_at from hairspring.live_runs where not guarded and due_at is not null
                                        order by due_at limit 1)) as timers,
            date_part('epoch', now()) - (
-               select next_at from hairspring.schedules s where next_at is not null
-                  and not exists (select from hairspring.failures f where f.trigger_id = s.trigger_id and f.paused)
+               select next_at from hairspring.schedules s where next_at is not null and {UNPAUSED}
                order by next_at limit 1) as schedules
     from hairspring.evaluator"""
 _COUNTS = """

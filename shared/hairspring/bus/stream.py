@@ -61,7 +61,7 @@ class Stream:
     async def ensure(self, settings: Config, resize: bool = False) -> None:
         capacity, replicas = settings.stream_bytes, settings.stream_replicas
         try:
-            config = (await self.call("STREAM.INFO"))["config"]
+            info = await self.call("STREAM.INFO")
         except JetStreamError as error:
             if error.code != _NO_STREAM:
                 raise
@@ -69,8 +69,11 @@ class Stream:
             config = {"name": self.name, "subjects": [self._subjects.event(">")], "storage": "file", "discard": "new"}
             await self.call("STREAM.CREATE", config | {"max_bytes": capacity, "num_replicas": replicas or 1})
             return
+        config = info["config"]
         wanted = config | {"max_bytes": capacity, "num_replicas": replicas or config["num_replicas"]}
         if resize and wanted != config:
+            if wanted["num_replicas"] > 1 and not info.get("cluster", {}).get("name"):  # 2.9 would only pretend
+                raise BusError("HAIRSPRING_STREAM_REPLICAS is above 1, and this server is not in a cluster")
             if (await self.state()).size > capacity:
                 raise BusError("the stream holds more than HAIRSPRING_STREAM_BYTES; shrinking it would delete events")
             await self.call("STREAM.UPDATE", wanted)
