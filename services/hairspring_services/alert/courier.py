@@ -29,6 +29,7 @@ _LOOK_SECONDS, _LOOK_SECONDS_WITHOUT_ALERTS = 0.25, 2.0
 _REST_SECONDS, _LONGEST_REST = 0.5, 60.0
 _log = structlog.get_logger()
 _ATTEMPTS = Counter("hairspring_alert_attempts", "Attempts to deliver a message to a contact, by outcome.", ["outcome"])
+_ATTEMPTS.labels("failed")  # exported from the start, so that the first shows as a rise
 
 
 class _Delivery(NamedTuple):

@@ -20,7 +20,7 @@ _RETRY_SECONDS = 60.0
 _log = structlog.get_logger()
 _TICKS = Counter("hairspring_schedule_ticks", "Ticks that the evaluator accepted from this clock.")
 
-_UNPAUSED = "not exists (select from hairspring.failures f where f.trigger_id = s.trigger_id and f.paused)"
+UNPAUSED = "not exists (select from hairspring.failures f where f.trigger_id = s.trigger_id and f.paused)"
 
 
 class Ticker:
@@ -32,13 +32,13 @@ class Ticker:
         database = self._service.database
         now, next_at = await database.fetchrow(  # type: ignore[misc]
             f"""select date_part('epoch', now()),
-                       (select next_at from hairspring.schedules s where next_at is not null and {_UNPAUSED} order by next_at limit 1)"""
+                       (select next_at from hairspring.schedules s where next_at is not null and {UNPAUSED} order by next_at limit 1)"""
         )
         if next_at is None or next_at > now:
             return 1.0 if next_at is None else min(1.0, float(next_at - now))
         rows = await database.fetch(
             f"""select trigger_id, step, version_id, through, restarted_at, spent, {VERSION_IDS}
-                from hairspring.schedules s where next_at <= $1 and {_UNPAUSED} order by next_at limit $2""",
+                from hairspring.schedules s where next_at <= $1 and {UNPAUSED} order by next_at limit $2""",
             now,
             _PAGE,
         )

@@ -8,7 +8,7 @@ from functools import partial
 from hairspring.runtime.config import Config
 from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service, serve
-from hairspring_services.clock import gauges, queues, records, retention, tasks, timers
+from hairspring_services.clock import gauges, queues, records, retention, stalls, tasks, timers
 from hairspring_services.clock.purging import Purger
 from hairspring_services.clock.schedules import Ticker
 
@@ -30,6 +30,7 @@ async def _duties(service: Service) -> AsyncIterator[None]:
         Loop("record_waits", partial(records.end_waits, service)),
         Loop("record_sets", partial(records.sweep, service)),
         Loop("slas", partial(queues.watch_slas, service)),
+        Loop("stalls", partial(stalls.end_stalled, service.database)),
         Loop("purge", Purger(service).work),
     ]
     await service.bus.on_hint("timers", due.wake)
