@@ -5,7 +5,8 @@ import re
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, get_args
 
 import msgspec
 
@@ -23,14 +24,20 @@ def schemas_of(types):
     return dict(zip(types, schemas, strict=True)), components
 
 
+def replies_of(route):
+    """msgspec takes no union of structs, so a route that has several replies gets a schema for each."""
+    return get_args(route.returns) if isinstance(route.returns, UnionType) else (route.returns,)
+
+
 def openapi():
     types = dict.fromkeys(
-        [ProblemDetails, *(kind for route in ROUTES for kind in (route.returns, route.takes) if kind)]
+        [ProblemDetails, *(kind for route in ROUTES for kind in (*replies_of(route), route.takes) if kind)]
     )
     schemas, components = schemas_of(list(types))
     paths = {}
     for route in ROUTES:
         text = {"schema": {"type": "string"}}
+        first, *others = (schemas[kind] for kind in replies_of(route))
         operation = {
             "summary": route.handler.__doc__,
             "parameters": [
@@ -43,7 +50,7 @@ def openapi():
             "responses": {
                 str(route.status): {
                     "description": "Done.",
-                    "content": {"application/json": {"schema": schemas[route.returns]}},
+                    "content": {"application/json": {"schema": {"anyOf": [first, *others]} if others else first}},
                 },
                 "default": {
                     "description": "Refused.",

@@ -2,12 +2,15 @@
 
 import secrets
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import msgspec
 from aiohttp import web
 
 from hairspring.definitions.fields import check_name
+from hairspring.definitions.problems import Problem
 from hairspring.definitions.triggers import is_instant
 from hairspring.messages.access import CreatedToken, NewToken, TokenView
 from hairspring.messages.api import Page
@@ -23,25 +26,40 @@ from hairspring_services.gateway.web import CALLER, PAGING, Refusal, Route, name
 _LONGEST_SECONDS = 100 * 365 * 86400
 
 
+def _refusal(status: int, field: str, message: str) -> Refusal:
+    return Refusal(status, f"No token was made. {field}: {message}.", [Problem((field,), message)])
+
+
+@contextmanager
+def _checking(field: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise _refusal(400, field, str(error)) from None
+
+
 def _check(wanted: NewToken) -> None:
-    for name in (wanted.name, *(wanted.workflows or ()), *([] if wanted.owner is None else [wanted.owner])):
-        check_name(name)
-    for pattern in wanted.topics or ():
-        check_pattern(pattern)
+    for field, role, check, values in (
+        ("name", wanted.role, check_name, [wanted.name]),
+        ("topics", "publisher", check_pattern, wanted.topics),
+        ("workflows", "scheduler", check_name, wanted.workflows),
+        ("owner", "scheduler", check_name, None if wanted.owner is None else [wanted.owner]),
+    ):
+        if values and wanted.role != role:
+            raise _refusal(400, field, f"only a {role} has this")
+        with _checking(field):
+            for value in values or ():
+                check(value)
     if wanted.name == FIRST_TOKEN:
-        raise ValueError(f"{FIRST_TOKEN} is the name of the token in HAIRSPRING_TOKEN")
-    if wanted.topics and wanted.role != "publisher":
-        raise ValueError("only a publisher is limited to topics")
-    if wanted.role != "scheduler" and (wanted.workflows or wanted.owner):
-        raise ValueError("only a scheduler has workflows and an owner")
+        raise _refusal(400, "name", f"{FIRST_TOKEN} is the name of the token in HAIRSPRING_TOKEN")
     if wanted.role == "scheduler" and not wanted.workflows:
-        raise ValueError("a scheduler needs the workflows that its triggers may run")
+        raise _refusal(400, "workflows", "a scheduler needs the workflows that its triggers may run")
 
 
 def _expiry(text: str, now: float) -> datetime:
     end = parse_instant(text) if is_instant(text) else now + parse_duration(text)
     if not now < end <= now + _LONGEST_SECONDS:
-        raise ValueError("expires must be in the future, and within 100 years")
+        raise ValueError("must be in the future, and within 100 years")
     return datetime.fromtimestamp(end, UTC)
 
 
@@ -53,11 +71,9 @@ async def _announce(gateway: Gateway) -> None:
 async def create(gateway: Gateway, request: web.Request) -> CreatedToken:
     """Makes a token. This reply is the only one that holds it."""
     wanted = await read_json(request, NewToken)
-    try:
-        _check(wanted)
+    _check(wanted)
+    with _checking("expires"):
         expires_at = None if wanted.expires is None else _expiry(wanted.expires, time.time())
-    except ValueError as error:
-        raise Refusal(400, f"No token was made: {error}.") from None
     if wanted.role == "scheduler":
         wanted.owner = wanted.owner or wanted.name
     limited = "".join(f", {name}" for name in wanted.topics or wanted.workflows or ())
@@ -65,7 +81,7 @@ async def create(gateway: Gateway, request: web.Request) -> CreatedToken:
     token = PREFIX + secrets.token_urlsafe(32)
     made = await token_queries.create(gateway.database, wanted, digest_of(token), request[CALLER].name, expires_at)
     if made is None:
-        raise Refusal(409, f"There is an active token named {wanted.name!r}. Revoke it, or choose another name.")
+        raise _refusal(409, "name", "an active token has this name; revoke it, or choose another")
     await _announce(gateway)
     return CreatedToken(**msgspec.structs.asdict(made), token=token)
 

@@ -14,10 +14,12 @@ from hairspring.values.limits import MIB
 from support.access import bearer
 from support.waiting import until
 
+DOOR = {"webhooks": {"door": {"verify": "github", "secret": "GITHUB_WEBHOOK"}}}
+
 
 @pytest.fixture(autouse=True)
 async def webhook(user):
-    await user.apply({"webhooks": {"door": {"verify": "github", "secret": "GITHUB_WEBHOOK"}}})
+    await user.apply(DOOR)
 
 
 async def deliver(user, body=b"{}", secret=b"it's a secret"):
@@ -31,7 +33,9 @@ async def connect(user, head=b""):
     return reader, writer
 
 
-async def test_failures_are_limited_and_valid_requests_from_the_same_address_are_not(user):
+async def test_failures_are_limited_and_valid_requests_from_the_same_address_are_not(alone):
+    user = alone
+    await user.apply(DOOR)
     token = (await user.create_token(user.name, "viewer"))["token"]
 
     async def call(token):
@@ -57,7 +61,7 @@ async def test_failures_are_limited_and_valid_requests_from_the_same_address_are
 
 
 async def test_stalled_bodies_give_way_to_a_valid_one_within_bounded_memory(user):
-    gateway = psutil.Process(user.cluster.only("gateway").process.pid)
+    gateway = psutil.Process(user.cluster.replicas["gateway"][0].process.pid)
     before, stalled = gateway.memory_info().rss, []
     for _ in range(50):  # 350 MiB in all
         head = b"POST /hooks/door HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % (8 * MIB)
@@ -78,7 +82,7 @@ async def test_a_huge_body_is_refused_unread_whether_or_not_it_says_its_size(use
         b"Transfer-Encoding: chunked\r\n\r\nffffffff\r\n" + bytes(size + 1),
     ):
         reader, writer = await connect(user, start + rest)
-        assert (await reader.readline()).split()[1] in (b"413", b"429")
+        assert (await reader.readline()).split()[1] == b"413"
         writer.close()
 
 

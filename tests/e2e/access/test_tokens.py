@@ -47,7 +47,7 @@ async def test_a_token_expires_by_itself(user):
         ("root", "admin", {}, "HAIRSPRING_TOKEN"),
         ("a\0", "admin", {}, "control character"),
         ("a", "boss", {}, "role"),
-        ("a", "viewer", {"topics": ["a"]}, "only a publisher"),
+        ("a", "viewer", {"topics": ["a"]}, "topics: only a publisher"),
         ("a", "publisher", {"topics": []}, "topics"),
         ("a", "publisher", {"topics": ["a.>.b"]}, "wildcard"),
         ("a", "scheduler", {}, "needs the workflows"),

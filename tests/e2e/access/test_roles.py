@@ -29,6 +29,8 @@ ALLOWED = {
     """,
     "admin operator": """
         POST /v1/runs/{id}/pause|resume|stop|kill|retry|rollback|release
+        POST /v1/alerts/resend
+        POST /v1/alerts/{id}/resend
         POST /v1/runs/pause|resume|stop|kill|retry|rollback|release
     """,
     "admin operator viewer scheduler": """
@@ -39,7 +41,9 @@ ALLOWED = {
     "admin operator viewer": """
         DELETE /v1/session
         POST /v1/session/codes
-        GET /v1/definitions|events|workflows|names|workers|queues|incidents
+        GET /v1/definitions|events|workflows|names|workers|queues|incidents|why|alerts
+        GET /v1/alerts/{id}
+        GET /v1/runs/{id}/records
         GET /v1/workflows|workers|queues/{name}
         GET /v1/definitions/schema
         GET /v1/names/triggers
@@ -56,6 +60,7 @@ ALLOWED = {
     """,
     "admin operator publisher worker": """
         POST /v1/queues/{name}/items
+        POST /v1/records/states
     """,
     "admin worker": """
         POST /v1/tasks/claim|heartbeat|complete
@@ -84,8 +89,9 @@ def test_every_route_has_its_row():
     assert sorted(EXPECTED) == sorted((route.method, route.path) for route in ROUTES)
 
 
-async def test_every_route_refuses_each_role_that_it_should_and_no_other(user):
+async def test_every_route_refuses_each_role_that_it_should_and_no_other(alone):
     """A parameter that no route takes stops those who get in, with a 400, before anything is done."""
+    user = alone
     credentials = {"nobody": {}, "stranger": bearer("hs_unknown")}
     for name, (role, limits) in TOKENS.items():
         token = (await user.create_token(name, role, **limits))["token"]
