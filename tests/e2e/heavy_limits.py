@@ -20,6 +20,7 @@ async def test_definitions_at_the_limit(user, make):
     await user.emit(f"t.{last}")
     assert (await user.reach(1, trigger=f"t{last}", patience=180))[0]["state"] == "succeeded"
     await user.apply({}, owner="large", prune=True)
+    await user.cluster.sql("analyze")  # the next case meets statistics which say that every trigger is deleted
 
 
 async def test_aliases_just_below(user):

@@ -6,6 +6,7 @@ from hairspring.runtime.service import Service
 from hairspring.store.timings import Eras
 from hairspring_services.gateway.access.allowances import Allowances
 from hairspring_services.gateway.access.audit import Audit
+from hairspring_services.gateway.access.guids import Guids
 from hairspring_services.gateway.access.keyring import Keyring
 from hairspring_services.gateway.access.passes import Passes
 from hairspring_services.gateway.access.strangers import Strangers
@@ -23,6 +24,7 @@ class Gateway:
         self.database, self.bus = service.database, service.bus
         self.keyring = Keyring(service.database, service.config.token or "")
         self.passes = Passes(service.database, self.keyring)
+        self.guids = Guids(service.database)
         self.audit = Audit(service.database)
         self.strangers = Strangers()
         self.failures = Allowances(burst=200, per_second=20)

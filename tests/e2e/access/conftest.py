@@ -13,7 +13,7 @@ def cluster(postgres, tmp_path_factory):
         postgres, tmp_path_factory.mktemp("cluster"), SECRET_API_KEY="k3y", SECRET_GITHUB_WEBHOOK="it's a secret"
     )
     try:
-        yield asyncio.run(cluster.start(without=["constraint-listener", "alert"]))
+        yield asyncio.run(cluster.start(without=["alert"]))
     finally:
         cluster.close()
 

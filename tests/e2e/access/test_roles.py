@@ -10,6 +10,7 @@ ALLOWED = {
     "anyone": """
         POST /hooks/{name}
         POST /v1/session
+        POST /v1/constraints/{guid}
     """,
     "admin operator viewer publisher limited scheduler worker": "GET /v1/session",
     "admin": """
@@ -114,3 +115,17 @@ async def test_every_route_refuses_each_role_that_it_should_and_no_other(alone):
             if status not in ([400] if holder in who else [403] if holder in TOKENS else [401, 429]):
                 wrong.append((method, path, name, status))
     assert not wrong
+
+
+async def test_nothing_that_a_viewer_can_read_holds_a_signals_guid(user):
+    await user.define(constraints=[{"external": {"name": "approved"}}])
+    guid = (await user.trigger(user.name))["constraints"][0]["guid"]
+    await user.signal(guid)
+    await user.wait(await user.fire(user.name), timeout=30)
+    names = {"name": user.name, "id": await user.fire(user.name)}
+    viewer = bearer((await user.create_token(user.name, "viewer"))["token"])
+    paths = [path.format(**names) for (method, path), who in EXPECTED.items() if method == "GET" and "viewer" in who]
+    for path in (*paths, *(f"/v1/why?subject={subject}" for subject in names.values()), "/metrics"):
+        async with user.http.get(user.cluster.url + path, headers=viewer) as response:
+            assert guid not in await response.text(), path
+            assert response.ok or "?" not in path

@@ -6,7 +6,9 @@ import resource
 from collections import Counter
 from contextlib import suppress
 from urllib.parse import urlsplit
+from uuid import uuid4
 
+import asyncpg
 import psutil
 import pytest
 
@@ -44,7 +46,13 @@ async def test_failures_are_limited_and_valid_requests_from_the_same_address_are
     async def sign_in(**body):
         return (await user.request("POST", "/v1/session", False, json=body))[0]
 
+    async def signal(guid):
+        return (await user.request("POST", f"/v1/constraints/{guid}", False))[0]
+
+    await user.define(constraints=[{"external": {"name": "approved"}}])
+    guid = (await user.trigger(user.name))["constraints"][0]["guid"]
     for bad, good, status in (
+        (lambda: signal(uuid4()), lambda: signal(guid), 202),
         (lambda: deliver(user, secret=b"wrong"), lambda: deliver(user), 202),
         (lambda: call("hs_wrong"), lambda: call(token), 200),
         (lambda: sign_in(code="wrong"), lambda: sign_in(token=token), 200),
@@ -55,9 +63,24 @@ async def test_failures_are_limited_and_valid_requests_from_the_same_address_are
             *refused, valid = await asyncio.gather(*(bad() for _ in range(99)), good())
             seen.update(refused)
             assert valid == status
-        assert seen.keys() == {401, 429} and await good() == status
+        assert seen.keys() in ({401, 429}, {404, 429}) and await good() == status
     fresh = (await user.create_token("fresh", "viewer"))["token"]
     assert (await call(fresh), (await user.request("GET", "/v1/session", False))[0]) == (200, 401)
+
+
+async def test_guesses_do_not_use_up_the_databases_connections(user):
+    """With their tables locked, look-ups keep whatever connections they take."""
+    holder = await asyncpg.connect(user.cluster.database_url)
+    await holder.execute("begin; lock hairspring.signals, hairspring.passes")
+    guesses = asyncio.gather(
+        *(user.request("POST", f"/v1/constraints/{uuid4()}", False) for _ in range(20)),
+        *(user.request("POST", "/v1/session", False, json={"code": str(uuid4())}) for _ in range(20)),
+    )
+    waiting = "select from pg_stat_activity where wait_event = 'relation' and query like '%kind = ''code''%'"
+    await until(lambda: user.cluster.sql(waiting))
+    assert await deliver(user) == 202
+    await holder.close()
+    assert {status for status, _ in await guesses} == {401, 404}
 
 
 async def test_stalled_bodies_give_way_to_a_valid_one_within_bounded_memory(user):
