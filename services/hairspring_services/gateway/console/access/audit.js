@@ -21,9 +21,9 @@ const COLUMNS = [
   { title: "When", cell: (entry) => relativeTime(entry.at) },
   { title: "Who", cell: (entry) => h("span", { title: `${entry.role}, by ${entry.via}, from ${entry.address}` }, entry.actor) },
   { title: "Action", cell: (entry) => h("code", entry.action) },
+  { title: "Outcome", cell: (entry) => outcome(entry.status) },
   { title: "On", cell: targets, class: "fill" },
   { title: "Detail", cell: (entry) => entry.detail ?? none(), class: "wide-only" },
-  { title: "Outcome", cell: (entry) => outcome(entry.status) },
 ];
 
 const FILTERS = [
