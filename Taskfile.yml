@@ -23,6 +23,16 @@ tasks:
       - task: lint
       - pytest --numprocesses 2 --dist loadfile {{.CLI_ARGS}}
 
+  fuzz:
+    desc: Run schemathesis at length against a cluster of its own; FUZZ_SEED picks another seed
+    cmds:
+      - FUZZ_EXAMPLES=100 pytest tests/e2e/test_fuzz.py --capture no
+
+  limits:
+    desc: Try each size limit from both sides under a memory cap, with the slow cases too
+    cmds:
+      - pytest tests/e2e/test_size_limits.py tests/e2e/heavy_limits.py
+
   lint:
     desc: Check style, types, imports, and that proto/ is current
     cmds:

@@ -91,7 +91,8 @@ async def renew_versions(connection: Connection, trigger_ids: list[int], revisio
            )
            insert into hairspring.schedules as s (trigger_id, version_id, through, next_at)
            select v.trigger_id, v.id, v.anchored_at, case when not t.paused then v.created_at end
-           from versions v join renewed t on t.id = v.trigger_id
+           -- Not a join with `renewed`: statistics from before a large apply would make that quadratic.
+           from versions v, lateral (select * from hairspring.triggers where id = v.trigger_id offset 0) t
            where t.source = 'schedule' or exists (select from hairspring.schedules where trigger_id = t.id)
            on conflict (trigger_id) do update set step = s.step + 1, next_at = excluded.next_at""",
         trigger_ids,

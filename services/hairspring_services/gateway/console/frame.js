@@ -1,7 +1,7 @@
 // What surrounds every page: the navigation, who is signed in, and a way to skip both.
 
 import { h } from "./core/dom.js";
-import { session, signOut } from "./core/session.js";
+import { may, session, signOut } from "./core/session.js";
 import { SECTIONS } from "./pages.js";
 import { button } from "./ui/button.js";
 import { icon } from "./ui/icon.js";
@@ -10,7 +10,8 @@ export const brand = () => [h("img", { src: "icon.svg", alt: "", width: 24, heig
 
 export function frame() {
   const main = h("main", { tabindex: -1 });
-  const links = SECTIONS.map((section) => h("a", { href: `#${section.path}` }, icon(section.icon), section.title));
+  const sections = SECTIONS.filter((section) => may(section.needs ?? "read"));
+  const links = sections.map((section) => h("a", { href: `#${section.path}` }, icon(section.icon), section.title));
   const skip = (event) => {
     event.preventDefault();
     main.focus();
@@ -31,7 +32,7 @@ export function frame() {
     main,
   );
   function markSection(title) {
-    links.forEach((link, index) => (link.ariaCurrent = SECTIONS[index].title === title ? "page" : null));
+    links.forEach((link, index) => (link.ariaCurrent = sections[index].title === title ? "page" : null));
     const current = links.find((link) => link.ariaCurrent);
     current?.parentNode.scrollTo({ left: current.offsetLeft - 120 });
   }

@@ -11,6 +11,7 @@ export const SECTIONS = [
   { title: "Queues", path: "/queues", icon: "queue" },
   { title: "Workers", path: "/workers", icon: "worker" },
   { title: "Calendars", path: "/calendars", icon: "calendar" },
+  { title: "Access", path: "/access", icon: "key", needs: "administer" },
 ];
 
 // [path, section, module]
@@ -35,4 +36,5 @@ export const PAGES = [
   ["/queues/:name", "Queues", "queues/queue.js"],
   ["/workers", "Workers", "workers/list.js"],
   ["/calendars", "Calendars", "calendars/calendars.js"],
+  ["/access", "Access", "access/access.js"],
 ];

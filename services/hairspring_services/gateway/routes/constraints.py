@@ -11,7 +11,7 @@ from hairspring_services.gateway.web import Refusal, Route, text_of
 async def satisfy(gateway: Gateway, request: web.Request) -> Signalled:
     """Sends an external constraint's signal. The GUID is the credential. Repeats of an Idempotency-Key count once."""
     guid, key = request.match_info["guid"], text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key")
-    if guid.isascii() and guid.isprintable():
+    if guid.isascii() and guid.isprintable() and await gateway.guids.is_known(guid):
         [receipt] = await send_signals(gateway.database, [(guid, key)])
         if receipt:
             return receipt

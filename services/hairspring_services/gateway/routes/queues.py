@@ -106,5 +106,7 @@ ROUTES = [
     Route("GET", "/v1/queues/{name}", show, QueueView),
     Route("GET", "/v1/queues/{name}/items", list_items, Page[ItemView], query={"state": "", "reference": ""} | PAGING),
     Route("GET", "/v1/queues/{name}/items/{id}", show_item, ItemView),
-    Route("POST", "/v1/queues/{name}/items", add, AddedItem, NewItem | list[NewItem], status=201, who=FEED),
+    Route(
+        "POST", "/v1/queues/{name}/items", add, AddedItem | AddedItems, NewItem | list[NewItem], status=201, who=FEED
+    ),
 ]

@@ -13,6 +13,7 @@ const PATHS = {
   queue: "M2.5 4h11M2.5 8h11M2.5 12h7",
   worker: "M2 2.5h12v4.5H2zM2 9h12v4.5H2zM4.5 4.8h.5M4.5 11.2h.5",
   calendar: "M2.5 3.5h11v10h-11zM2.5 6.8h11M5.5 2v2.5M10.5 2v2.5",
+  key: "M5 8a3 3 0 1 0 0 6 3 3 0 0 0 0-6zM7.2 8.8 13.5 2.5M11 5l2 2",
   leave: "M6.5 2.5h-4v11h4M6.5 8H14M11 5l3 3-3 3",
   pause: "M5.5 3v10M10.5 3v10",
   resume: "M3.5 3v10M7 3.2v9.6L13.5 8z",
