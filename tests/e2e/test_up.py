@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 
+import aiohttp
 import psutil
 import pytest
 
@@ -67,6 +68,9 @@ def alive(processes):
 async def test_the_readme_gets_a_newcomer_to_a_finished_run(laptop):
     greeting = await laptop.up(ROOT / "examples/quickstart")
     assert "Hello, world!" in await laptop.run(*shlex.split(re.search(r"terminal: .*?hairspring (.*)", greeting)[1]))
+    url, code = re.search(r"Console: (.*)/console/#signin=(.*)", greeting).groups()
+    async with aiohttp.request("POST", f"{url}/v1/session", json={"code": code}) as response:
+        assert (await response.json())["role"] == "admin"
     commands = re.findall(r"^\./dev hairspring (.*)", (ROOT / "README.md").read_text(), re.MULTILINE)
     assert commands
     for command in commands:
