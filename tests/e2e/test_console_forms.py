@@ -1,8 +1,11 @@
 """Adding and editing triggers in the console."""
 
+import random
+
 import pytest
 from playwright.async_api import expect
 
+from hairspring.conditions import Condition
 from support.console_forms import HOSTILE, SURROUNDINGS, begin, button, field, put, save, unfold
 
 
@@ -92,7 +95,7 @@ async def test_the_other_options_and_an_alert_are_saved_together(page, user):
         "Key and limits": {"Rate limit": True, "Per minute": "60"},
         "Retries": {"Most retries": "0"},
         "Stopping": {"Stop after": True, "Duration": "2h"},
-        "Alerts": {"Run failed": True, "on-call": True},
+        "Alerts": {"Send an alert": True, "Run failed": True, "on-call": True},
     }.items():
         await unfold(page, title)
         await put(page, typed)
@@ -109,7 +112,7 @@ async def test_the_other_options_and_an_alert_are_saved_together(page, user):
     alert = {"events": "run_failed", "to": "on-call", "triggers": [user.name]}
     assert (await user.export())["alerts"] == {user.name: alert}
     await page.get_by_role("link", name="Edit").click()
-    await put(page, {"Run failed": False, "on-call": False})
+    await put(page, {"Send an alert": False})
     await save(page, user, user.name)
     assert "alerts" not in await user.export()
 
@@ -207,6 +210,36 @@ async def test_an_edit_changes_only_what_was_edited_in_the_form_or_the_yaml(page
     await put(page, {"Expire unless started within": "5m"})
     expected = {**RICH, "ttl": "5m", "when": {**RICH["when"], "n": {"gt": 1, "lt": 6}}}
     assert await save(page, user, user.name) == expected
+
+
+def some_condition(chance, depth=0):
+    tests = {"eq": 1, "ne": "A", "gt": 0, "lt": 2, "in": [2, "a"], "exists": False, "present": True}
+    when = {}
+    for key in chance.sample(["a", "b[*]", *(["any", "all", "not"] if depth < 3 else [])], chance.randint(1, 2)):
+        if key in ("any", "all"):
+            when[key] = [some_condition(chance, depth + 1) for _ in range(chance.randint(1, 3))]
+        elif key == "not":
+            when[key] = some_condition(chance, depth + 1)
+        else:
+            several = {**dict(chance.sample(list(tests.items()), 2)), "ignore_case": chance.random() < 0.5}
+            when[key] = chance.choice([1, None, ["a", 0], several, several])
+    return when
+
+
+async def test_the_builder_keeps_the_meaning_of_any_condition(page):
+    chance, values = random.Random(1), [0, 1, 2, "a", "A", None]
+    conditions = [some_condition(chance) for _ in range(300)]
+    events = [{}, *({"a": chance.choice(values), "b": chance.choices(values, k=2)} for _ in range(30))]
+    await page.goto("#/workflows")
+    rebuilt = await page.evaluate(
+        """async (conditions) => {
+            const { toTree, toWhen } = await import("./forms/condition-tree.js");
+            return conditions.map((when) => toWhen(toTree(when), []));
+        }""",
+        conditions,
+    )
+    for before, after in zip(map(Condition, conditions), map(Condition, rebuilt), strict=True):
+        assert [before.holds(event, {}) for event in events] == [after.holds(event, {}) for event in events]
 
 
 async def test_a_concurrent_edit_is_overwritten_only_on_request(page, user):

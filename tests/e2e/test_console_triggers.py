@@ -40,10 +40,13 @@ async def test_the_list_is_searched_paged_and_changed_in_bulk(page, user):
     await expect(rows(page).filter(has_text="Disabled")).to_have_count(2)
     assert await names_in(user, "disabled", "many") == ["many-25", "many-27"]
 
-    await put(page, {"Select many-25": True})
+    await user.pause("many-01")
+    await put(page, {"Select many-25": True, "Act on all 60 that match": True})
     await page.get_by_role("group", name="Actions on the selection").get_by_role("button", name="Enable").click()
-    await expect(rows(page).filter(has_text="Disabled")).to_have_count(1)
-    await put(page, {"Select all on this page": True, "All 60 that match": True})
+    await page.get_by_role("dialog", name="Enable 2 triggers?").get_by_role("button", name="Enable").click()
+    await expect(rows(page).filter(has_text="Disabled")).to_have_count(0)
+    assert await names_in(user, "paused", "many") == ["many-01"]
+    await put(page, {"Select all on this page": True, "Act on all 60 that match": True})
     await button(page, "Delete").click()
     await page.get_by_role("dialog", name="Delete 60 triggers?").get_by_role("button", name="Delete").click()
     await expect(page.get_by_text("No trigger matches")).to_be_visible()
@@ -104,3 +107,18 @@ async def test_a_triggers_page_shows_its_runs_and_drops_as_text(page, user):
     await button(page, "Delete").click()
     await expect(page.get_by_role("heading", name="Triggers", exact=True)).to_be_visible()
     assert await names_in(user, None, "onerror") == []
+
+
+async def test_a_viewer_is_offered_no_change_and_no_signal(page, user):
+    trigger = {"workflow": "tick", "manual": {}, "constraints": [{"external": {"name": "loaded"}}]}
+    await user.put_trigger(user.name, trigger)
+    token = (await user.request("POST", "/v1/tokens", json={"name": "looker", "role": "viewer"}))[1]["token"]
+    await page.context.clear_cookies()
+    await page.context.request.post("/v1/session", data={"token": token})
+    await page.goto(f"#/triggers/{user.name}")
+    await expect(page.get_by_text("Waits for the signal 'loaded'")).to_be_visible()
+    await expect(page.locator("pre")).to_have_text([re.compile("^triggers:")])
+    await page.get_by_role("link", name="Triggers").last.click()
+    await button(page, f"Actions for {user.name}").click()
+    await expect(page.get_by_role("menuitem")).to_have_text(["View runs", "Why did it fire, or not?"])
+    await expect(page.get_by_role("checkbox")).to_have_count(0)

@@ -1,7 +1,6 @@
 """The routes that an editor of triggers uses."""
 
 import asyncio
-from urllib.parse import quote
 
 import pytest
 
@@ -32,10 +31,6 @@ async def preview(user, trigger=None, name="draft", replaces=None, **more):
     status, found = await user.request("POST", "/v1/drafts/preview", json={"draft": draft, **more})
     assert status == 200, found
     return found
-
-
-async def draft_of(user, name):
-    return (await user.request("GET", f"/v1/triggers/{quote(name, safe='')}/draft"))[1]
 
 
 async def save(user, draft):
@@ -70,7 +65,7 @@ async def test_a_schedule_is_previewed_while_the_rest_is_unfinished(user):
 async def test_an_edit_that_keeps_the_cadence_previews_the_firings_that_will_come(user):
     trigger = {"workflow": "tick", "schedule": {"every": "3h", "spread": "10m"}}
     applied = await user.put_trigger(user.name, trigger)
-    tag = (await draft_of(user, user.name))["draft"]["replaces"]
+    tag = (await user.draft(user.name))["replaces"]
     found = await preview(user, {**trigger, "priority": "low"}, user.name, tag)
     assert found["problems"] == []
     assert parse_instant(found["schedule"]["firings"][0]) == parse_instant(applied["next_fire_at"])
@@ -122,6 +117,7 @@ async def test_yaml_goes_both_ways_and_its_problems_have_lines(user):
     for text, line in (("triggers:\n  a: [", 2), ("triggers: {a: {}}\nqueues:\n  q: {}", 2), ("triggers: {}", 1)):
         refused = await preview(user, yaml=text)
         assert (refused["draft"], refused["problems"][0]["line"]) == (None, line)
+    assert (await user.request("POST", "/v1/drafts/preview", json={"yaml": "#" * 300_000}))[0] == 413
 
 
 async def test_saving_overwrites_neither_a_namesake_nor_a_concurrent_edit(user):
@@ -144,8 +140,26 @@ async def test_saving_overwrites_neither_a_namesake_nor_a_concurrent_edit(user):
 
 async def test_an_edit_leaves_a_trigger_with_its_owner(user):
     await user.apply({"triggers": {user.name: {"workflow": "tick", "manual": {}}}}, owner="files")
-    draft = (await draft_of(user, user.name))["draft"]
-    assert (await save(user, {**draft, "trigger": {**draft["trigger"], "ttl": "1m"}}))[1]["owner"] == "files"
+    draft = await user.draft(user.name)
+    draft["trigger"]["ttl"] = "1m"
+    assert (await user.save_draft(draft))["owner"] == "files"
+    assert (await user.preview_draft(draft))["is_stale"]
+
+
+async def test_a_draft_is_saved_with_its_alert_or_not_at_all_and_leaves_other_alerts_alone(user):
+    trigger, alert = {"workflow": "tick", "manual": {}}, {"events": "run_failed", "to": "desk"}
+    await user.apply({"contacts": {"desk": {"webhook": "NEXT"}}, "alerts": {"everything": alert}})
+    assert (await save(user, {"name": "everything", "trigger": trigger, "alert": alert}))[0] == 409
+    assert (await save(user, {"name": "watched", "trigger": trigger, "alert": {**alert, "to": "nobody"}}))[0] == 400
+    assert not {"everything", "watched"} & (await user.export()).get("triggers", {}).keys()
+
+    saved = await user.save_draft({"name": "watched", "trigger": trigger, "alert": alert})
+    assert (saved["draft"]["alert"], saved["other_alerts"]) == (alert, ["everything"])
+    text = (await user.request("POST", "/v1/drafts/yaml", json=saved["draft"]))[1]["yaml"]
+    assert (await preview(user, replaces=saved["draft"]["replaces"], yaml=text))["draft"] == saved["draft"]
+    await user.save_draft({**saved["draft"], "alert": None})
+    await user.save_draft((await user.save_draft({"name": "everything", "trigger": trigger}))["draft"])
+    assert (await user.export())["alerts"] == {"everything": alert}
 
 
 async def test_workflows_and_names_are_listed_and_triggers_are_found_by_pool(user):
@@ -161,7 +175,8 @@ async def test_workflows_and_names_are_listed_and_triggers_are_found_by_pool(use
         "names": ["found-a"],
         "total": 3,
     }
-    [ship] = (await user.request("GET", "/v1/workflows?search=SHI"))[1]["items"]
+    assert [each["name"] async for each in user.triggers(workflow="ship")] == ["found-a", "found-b"]
+    [ship] = [each async for each in user.workflows(search="SHI")]
     assert (ship["inputs"], ship["triggers"]) == (SHIP["inputs"], 2)
     assert [(step["kind"], step["cleanup"]) for step in ship["steps"]] == [("task", False)] * 2 + [("set", True)]
     assert (await user.request("GET", "/v1/workflows/none"))[0] == 404

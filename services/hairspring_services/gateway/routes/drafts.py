@@ -16,6 +16,8 @@ from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.drafts import desk, entries
 from hairspring_services.gateway.web import Refusal, Route, name_of, read_json
 
+_YAML_BYTES = 256 * 1024  # YAML is slow to read and write, and any viewer may ask for it
+
 
 async def _stored(gateway: Gateway, name: str) -> StoredDraft:
     stored = await queries.stored(gateway.database, [name])
@@ -43,6 +45,8 @@ async def save(gateway: Gateway, request: web.Request) -> StoredDraft:
 async def preview(gateway: Gateway, request: web.Request) -> Preview:
     """Checks a draft against the applied definitions, and says what it would do. It changes nothing."""
     wanted = await read_json(request, PreviewRequest)
+    if len((wanted.yaml or "").encode()) > _YAML_BYTES:
+        raise Refusal(413, f"The YAML is larger than the limit of {_YAML_BYTES:,} bytes; apply it from a file.")
     return await desk.preview(gateway, wanted, _event(wanted.event) if wanted.event else None)
 
 
@@ -59,7 +63,7 @@ def _event(sample: Sample) -> Event:
 
 async def as_yaml(gateway: Gateway, request: web.Request) -> YamlText:
     """A draft as a definitions file would hold it. Previewing reads it back."""
-    return YamlText(await asyncio.to_thread(entries.to_yaml, await read_json(request, Draft)))
+    return YamlText(await asyncio.to_thread(entries.to_yaml, await read_json(request, Draft, _YAML_BYTES)))
 
 
 ROUTES = [

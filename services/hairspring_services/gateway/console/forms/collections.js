@@ -20,12 +20,21 @@ function fieldset(slot, wording, content, wide) {
 }
 
 /** One value stands bare where the language allows that. */
-const packed = (shape, values) => (!values.length ? undefined : values.length === 1 && shape.scalars.length ? values[0] : values);
+const packed = (shape, values) =>
+  !values.length ? undefined : values.length === 1 && shape.scalars.length ? values[0] : values;
 
 export function severalOf(slot, shape, wording, known) {
   const chosen = listed(slot.value ?? shape.default);
-  const options = [...new Set([...known, ...chosen])].map((one) => [one, wording.names ? one : keywordLabel(wording, String(one))]);
-  return fieldset(slot, wording, chips(options, chosen, (values) => slot.set(packed(shape, values))), true);
+  const options = [...new Set([...known, ...chosen])].map((one) => [
+    one,
+    wording.names ? one : keywordLabel(wording, String(one)),
+  ]);
+  return fieldset(
+    slot,
+    wording,
+    chips(options, chosen, (values) => slot.set(packed(shape, values))),
+    true,
+  );
 }
 
 /** Rows that can be added and removed. `draw(row, number)` gives a row's controls. */
@@ -40,7 +49,10 @@ function rowsOf(rows, wording, draw, write) {
     };
     const removal = (row, index) => removeButton(`Remove ${wording.item} ${index + 1}`, remove(row));
     const isLast = wording.required && rows.length === 1;
-    fill(body, rows.map((row, index) => h("div.form-row", draw(row, index + 1), !isLast && removal(row, index))));
+    fill(
+      body,
+      rows.map((row, index) => h("div.form-row", draw(row, index + 1), !isLast && removal(row, index))),
+    );
   }
   const add = addButton(`Add ${wording.item}`, () => {
     rows.push({});
@@ -57,29 +69,51 @@ export function valueList(slot, shape, wording) {
   const rows = listed(slot.value).map((value) => ({ value }));
   const fixed = shape.list.minItems === shape.list.maxItems && shape.list.maxItems;
   while (rows.length < (fixed || (wording.required ? 1 : 0))) rows.push({});
-  const write = () => slot.set(packed(shape, rows.map((row) => row.value).filter((value) => value !== undefined)));
+  const write = () =>
+    slot.set(
+      packed(
+        shape,
+        rows.map((row) => row.value).filter((value) => value !== undefined),
+      ),
+    );
   const draw = (row, number) => {
     const change = (value) => ((row.value = value), write());
-    return named(control(slot.form, shape.inside(shape.list), wording, row.value, change), `${wording.label} ${number}`);
+    return named(
+      control(slot.form, shape.inside(shape.list), wording, row.value, change),
+      `${wording.label} ${number}`,
+    );
   };
-  const content = fixed ? h("div.form-row", rows.map((row, index) => draw(row, index + 1))) : rowsOf(rows, wording, draw, write);
+  const content = fixed
+    ? h(
+        "div.form-row",
+        rows.map((row, index) => draw(row, index + 1)),
+      )
+    : rowsOf(rows, wording, draw, write);
   return fieldset(slot, wording, content);
 }
 
 export function valueMapping(slot, shape, wording) {
   const rows = Object.entries(slot.value ?? {}).map(([name, value]) => ({ name, value }));
   const begun = () => rows.filter((row) => row.name || row.value !== undefined);
-  const write = () => slot.set(begun().length ? Object.fromEntries(begun().map((row) => [row.name ?? "", row.value])) : undefined);
+  const write = () =>
+    slot.set(begun().length ? Object.fromEntries(begun().map((row) => [row.name ?? "", row.value])) : undefined);
   function draw(row, number) {
     const oninput = (event) => ((row.name = event.target.value), write());
-    const value = control(slot.form, shape.inside(shape.mapping), {}, row.value, (changed) => ((row.value = changed), write()));
+    const value = control(
+      slot.form,
+      shape.inside(shape.mapping),
+      {},
+      row.value,
+      (changed) => ((row.value = changed), write()),
+    );
     return [
       input({ value: row.name, placeholder: "Name", "aria-label": `Name of ${wording.item} ${number}`, oninput }),
       named(value, `Value of ${wording.item} ${number}`),
     ];
   }
   function fault() {
-    if (begun().some((row) => !row.name || row.value === undefined)) return `Each ${wording.item} needs a name and a value`;
+    if (begun().some((row) => !row.name || row.value === undefined))
+      return `Each ${wording.item} needs a name and a value`;
     return new Set(begun().map((row) => row.name)).size < begun().length && "A name appears twice";
   }
   return Object.assign(fieldset(slot, wording, rowsOf(rows, wording, draw, write), true), { fault });
@@ -95,7 +129,10 @@ export function panelList(slot, wording, draw) {
   function panel(_, index) {
     const remove = () => (put(slot.value.toSpliced(index, 1)), add.focus());
     const place = slot.at(index, {});
-    return withErrors(h("div.form-panel.stack", draw(place), removeButton(`Remove ${wording.item} ${index + 1}`, remove)), place.path);
+    return withErrors(
+      h("div.form-panel.stack", draw(place), removeButton(`Remove ${wording.item} ${index + 1}`, remove)),
+      place.path,
+    );
   }
   const redraw = () => fill(body, listed(slot.value).map(panel));
   const add = addButton(`Add ${wording.item}`, () => {

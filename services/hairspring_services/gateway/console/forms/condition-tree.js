@@ -15,10 +15,19 @@ function nodesOf(mapping) {
     if (key !== "any" && key !== "all") {
       const { ignore_case: ignoreCase, ...tests } = testsOf(value);
       if (!Object.keys(tests).length) throw new SyntaxError();
-      return Object.entries(tests).map(([test, operand]) => ({ kind: "test", path: key, test, value: operand, ignoreCase }));
+      return Object.entries(tests).map(([test, operand]) => ({
+        kind: "test",
+        path: key,
+        test,
+        value: operand,
+        ignoreCase,
+      }));
     }
     if (!Array.isArray(value)) throw new SyntaxError();
-    return { kind: key, items: value.map(nodesOf).map((items) => (items.length === 1 ? items[0] : { kind: "mapping", items })) };
+    return {
+      kind: key,
+      items: value.map(nodesOf).map((items) => (items.length === 1 ? items[0] : { kind: "mapping", items })),
+    };
   });
 }
 
@@ -33,15 +42,20 @@ export function toTree(when) {
   }
 }
 
-const isWhole = (node) => (node.items ? node.items.some(isWhole) : node.value !== undefined && (node.kind === "if" || node.path));
+const isWhole = (node) =>
+  node.items ? node.items.some(isWhole) : node.value !== undefined && (node.kind === "if" || node.path);
 
 /** A field that has the name of a keyword is written as a full path. */
-export const keyOf = (node) => (node.kind !== "test" ? node.kind : /^(any|all|not|if)$/.test(node.path) ? `$.${node.path}` : node.path);
+export const keyOf = (node) =>
+  node.kind !== "test" ? node.kind : /^(any|all|not|if)$/.test(node.path) ? `$.${node.path}` : node.path;
 
 function written(tests) {
   const [{ test, value, ignoreCase }] = tests;
-  const isBare = tests.length === 1 && !ignoreCase && !isMapping(value) && test === (Array.isArray(value) ? "in" : "eq");
-  return isBare ? value : { ...Object.fromEntries(tests.map((one) => [one.test, one.value])), ...(ignoreCase && { ignore_case: true }) };
+  const isBare =
+    tests.length === 1 && !ignoreCase && !isMapping(value) && test === (Array.isArray(value) ? "in" : "eq");
+  return isBare
+    ? value
+    : { ...Object.fromEntries(tests.map((one) => [one.test, one.value])), ...(ignoreCase && { ignore_case: true }) };
 }
 
 const joins = (node, others) =>
@@ -62,7 +76,10 @@ function mappingOf(nodes, at) {
     const [node] = same;
     for (const one of same) one.at = same.length > 1 ? [...at, key, one.test] : [...at, key];
     if (node.kind === "any") return [key, listOf(node.items.filter(isWhole), key)];
-    return [key, node.kind === "not" ? mappingOf(node.items, node.at) : node.kind === "if" ? node.value : written(same)];
+    return [
+      key,
+      node.kind === "not" ? mappingOf(node.items, node.at) : node.kind === "if" ? node.value : written(same),
+    ];
   });
   return Object.fromEntries(listed.length ? [...entries, ["all", listOf(listed, "all")]] : entries);
 }
@@ -76,6 +93,9 @@ export const toWhen = (root, at) => (isWhole(root) ? toMapping(root, at) : undef
 export function findingOf(node, findings) {
   return findings.find(({ path, test }) => {
     const plain = isMapping(test) && "not" in test ? test.not : test;
-    return path === keyOf(node) && JSON.stringify(node.kind === "if" ? plain : testsOf(plain)[node.test]) === JSON.stringify(node.value);
+    return (
+      path === keyOf(node) &&
+      JSON.stringify(node.kind === "if" ? plain : testsOf(plain)[node.test]) === JSON.stringify(node.value)
+    );
   });
 }

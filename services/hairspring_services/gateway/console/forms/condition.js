@@ -12,8 +12,16 @@ import { isMapping } from "./slot.js";
 import { listed, readList, readValue, showList, showValue } from "./values.js";
 
 const VALUE = { read: readValue, show: showValue, example: "Value" };
-const LIST = { read: (text) => (text ? readList(text) : undefined), show: (value) => showList(listed(value)), example: "a, b, c" };
-const TEXT = { read: (text) => text || undefined, show: (value) => (typeof value === "string" ? value : showValue(value)), example: "Text" };
+const LIST = {
+  read: (text) => (text ? readList(text) : undefined),
+  show: (value) => showList(listed(value)),
+  example: "a, b, c",
+};
+const TEXT = {
+  read: (text) => text || undefined,
+  show: (value) => (typeof value === "string" ? value : showValue(value)),
+  example: "Text",
+};
 
 // A test that ends in =true or =false takes no value from the user.
 const TESTS = new Map([
@@ -68,7 +76,10 @@ function finding(node, trial) {
   if (!found) return null;
   const negated = isMapping(found.test) && "not" in found.test;
   const label = found.passed !== negated ? "Holds" : "Does not hold";
-  return [badge(found.passed ? "passed" : "failed", { label }), found.found === null ? "Found nothing" : ["Found", jsonLine(found.found)]];
+  return [
+    badge(found.passed ? "passed" : "failed", { label }),
+    found.found === null ? "Found nothing" : ["Found", jsonLine(found.found)],
+  ];
 }
 
 /** With `isTried`, the form's previews are about this condition. */
@@ -89,13 +100,24 @@ export function conditionBuilder(slot, title, isTried = false) {
   function drawRow(node, removal) {
     const key = node.kind === "if" ? "value" : "path";
     const oninput = (event) => ((node[key] = event.target.value || undefined), write());
-    const wording = node.kind === "if" ? ["Expression", "e.g. {{ event.data.total > event.data.limit }}"] : ["Field", "e.g. customer.tier"];
+    const wording =
+      node.kind === "if"
+        ? ["Expression", "e.g. {{ event.data.total > event.data.limit }}"]
+        : ["Field", "e.g. customer.tier"];
     const list = isTried && node.kind === "test" && slot.form.offers.idOf("paths");
-    const first = input({ value: node[key], class: "mono", "aria-label": wording[0], placeholder: wording[1], list, oninput });
+    const first = input({
+      value: node[key],
+      class: "mono",
+      "aria-label": wording[0],
+      placeholder: wording[1],
+      list,
+      oninput,
+    });
     const result = h("div.form-finding.muted.small");
     const controls = h("div.form-row.form-test", first, node.kind === "test" && testControls(node, write), removal);
     const row = withErrors(h("div", { "data-title": title }, controls, result), [], () => first);
-    row.fault = () => node.kind === "test" && !node.path !== (node.value === undefined) && "A test needs a field and a value";
+    row.fault = () =>
+      node.kind === "test" && !node.path !== (node.value === undefined) && "A test needs a field and a value";
     if (isTried) slot.form.watch(result, (preview) => fill(result, finding(node, preview.trial)));
     rows.set(node, row);
     return row;
@@ -123,11 +145,21 @@ export function conditionBuilder(slot, title, isTried = false) {
     const blank = () => ({ kind: "test", test: "eq" });
     const adding = [
       addButton("Add test", add(blank)),
-      addButton("Add group", add(() => ({ kind: node.kind === "any" ? "mapping" : "any", items: [blank()] }))),
-      addButton("Add expression", add(() => ({ kind: "if" }))),
+      addButton(
+        "Add group",
+        add(() => ({ kind: node.kind === "any" ? "mapping" : "any", items: [blank()] })),
+      ),
+      addButton(
+        "Add expression",
+        add(() => ({ kind: "if" })),
+      ),
     ];
     const onchange = (event) => ((node.kind = event.target.value === "all" ? "mapping" : event.target.value), write());
-    const mode = select(Object.entries(GROUPS), { value: node.kind === "mapping" ? "all" : node.kind, "aria-label": "Combine", onchange });
+    const mode = select(Object.entries(GROUPS), {
+      value: node.kind === "mapping" ? "all" : node.kind,
+      "aria-label": "Combine",
+      onchange,
+    });
     const head = h("div.spread", { hidden: !removal && node.items.length < 2 && node.kind !== "not" }, mode, removal);
     body.append(...node.items.map(drawItem));
     return h(removal ? "div.form-nested.form-rows" : "div.form-rows", head, body, h("div.row", adding));

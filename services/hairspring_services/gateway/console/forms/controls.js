@@ -7,12 +7,17 @@ import { keywordLabel } from "./wording.js";
 
 // The browser's pickers hold no offset and no seconds, so a value with either is edited as text.
 const PICKERS = [
-  [/^an instant,? like/, "datetime-local", /^\d{4}-\d\d-\d\dT\d\d:\d\d$/],
+  [/^an instant,? like [^,]+$/, "datetime-local", /^\d{4}-\d\d-\d\dT\d\d:\d\d$/],
   [/^a time of day like/, "time", /^\d\d:\d\d$/],
 ];
 
 export function anyValue(value, change, attributes) {
-  return input({ value: showValue(value), class: "mono", oninput: (event) => change(readValue(event.target.value)), ...attributes });
+  return input({
+    value: showValue(value),
+    class: "mono",
+    oninput: (event) => change(readValue(event.target.value)),
+    ...attributes,
+  });
 }
 
 function choice(options, blank, value, change) {
@@ -54,17 +59,26 @@ export function control(form, shape, wording, value, change) {
   if (shape.scalars.every((one) => one.enum)) return keywordChoice(shape, wording, value, change);
   if (!wording.names) return typed(form, shape, wording, value, change);
   const names = (form.names[wording.names] ?? []).map((name) => [name, name]);
-  return choice(names, !names.length ? `No ${wording.names} are defined` : wording.required ? "Choose…" : "None", value, change);
+  return choice(
+    names,
+    !names.length ? `No ${wording.names} are defined` : wording.required ? "Choose…" : "None",
+    value,
+    change,
+  );
 }
 
 /** A picker that is half filled in has no value, which must not pass for an option left out. */
 export const unfinished = (element) =>
-  [...element.querySelectorAll("input")].some((one) => one.validity.badInput) && "Finish this date or time, or clear it";
+  [...element.querySelectorAll("input")].some((one) => one.validity.badInput) &&
+  "Finish this date or time, or clear it";
 
 /** `options` is [value, label]. With `type: "radio"` one is chosen, and otherwise several. */
 export function chips(options, chosen, change, type = "checkbox") {
   const name = uniqueId();
   const onchange = () => change(options.filter((_, index) => boxes[index].checked).map(([value]) => value));
   const boxes = options.map(([value]) => h("input", { type, name, checked: chosen.includes(value), onchange }));
-  return h(`div.form-chips.form-${type}`, options.map(([, label], index) => h("label", boxes[index], h("span", label))));
+  return h(
+    `div.form-chips.form-${type}`,
+    options.map(([, label], index) => h("label", boxes[index], h("span", label))),
+  );
 }

@@ -15,9 +15,15 @@ import { yamlView } from "./yaml.js";
 const MOST_LISTED = 20;
 
 function stepList(workflow) {
-  const steps = workflow.steps.slice(0, MOST_LISTED).map(({ id, kind }) => h("li", h("span.clip", id), h("span.muted", kind)));
-  const more = workflow.steps.length > steps.length && h("p.muted.small", `And ${workflow.steps.length - steps.length} more.`);
-  return card("What it runs", h("div.stack", workflow.description && h("p.muted", workflow.description), h("ol.form-steps", steps), more));
+  const steps = workflow.steps
+    .slice(0, MOST_LISTED)
+    .map(({ id, kind }) => h("li", h("span.clip", id), h("span.muted", kind)));
+  const more =
+    workflow.steps.length > steps.length && h("p.muted.small", `And ${workflow.steps.length - steps.length} more.`);
+  return card(
+    "What it runs",
+    h("div.stack", workflow.description && h("p.muted", workflow.description), h("ol.form-steps", steps), more),
+  );
 }
 
 /** Gives {element, soundDraft()}. The latter gives null, after showing why, if the draft has problems. */
@@ -27,7 +33,12 @@ export function editor(page, form) {
 
   function inYaml({ draft, problems: found }) {
     if (draft && !form.isNew && draft.name !== form.draft.name) {
-      return [{ message: "A trigger cannot be renamed. Put its name back, or make a copy", show: () => view.firstChild.selectLine(2) }];
+      return [
+        {
+          message: "A trigger cannot be renamed. Put its name back, or make a copy",
+          show: () => view.firstChild.selectLine(2),
+        },
+      ];
     }
     return found.map(({ line, path, message }) => ({
       title: line && `Line ${line}`,
@@ -38,19 +49,34 @@ export function editor(page, form) {
 
   function inForm(preview) {
     const located = locate(view, preview.problems, preview.draft);
-    mark(view, located.filter(({ isGap }) => isInsisting || !isGap));
-    return located.map((one) => ({ ...one, title: titleOf(one.place), show: () => (one.place ? reveal(one.place) : listing.scrollIntoView()) }));
+    mark(
+      view,
+      located.filter(({ isGap }) => isInsisting || !isGap),
+    );
+    return located.map((one) => ({
+      ...one,
+      title: titleOf(one.place),
+      show: () => (one.place ? reveal(one.place) : listing.scrollIntoView()),
+    }));
   }
 
   function draw(preview) {
     problems = form.yaml === null ? inForm(preview) : inYaml(preview);
     const shown = problems.filter(({ isGap }) => isInsisting || !isGap);
-    const entry = ({ title, message, show }) => h("li", h("button", { type: "button", onclick: show }, title && h("strong", title), message));
-    fill(listing, shown.length > 0 && card(plural(shown.length, "problem"), h("ul.form-problems", shown.slice(0, MOST_LISTED).map(entry))));
+    const entry = ({ title, message, show }) =>
+      h("li", h("button", { type: "button", onclick: show }, title && h("strong", title), message));
+    fill(
+      listing,
+      shown.length > 0 &&
+        card(plural(shown.length, "problem"), h("ul.form-problems", shown.slice(0, MOST_LISTED).map(entry))),
+    );
     const { schedule, poll } = preview.draft?.trigger ?? {};
     const waiting = h("p.muted", "They appear here once the schedule is complete.");
     const title = poll ? "Next fetches" : "Next firings";
-    fill(firings, (schedule || poll?.schedule) && card(title, preview.schedule ? firingList(preview.schedule) : waiting));
+    fill(
+      firings,
+      (schedule || poll?.schedule) && card(title, preview.schedule ? firingList(preview.schedule) : waiting),
+    );
     fill(steps, form.workflow && stepList(form.workflow));
   }
 
@@ -60,7 +86,8 @@ export function editor(page, form) {
       form.yaml = (await post("/drafts/yaml", form.draft)).yaml;
     } else {
       const { draft } = await form.check();
-      if (!draft || (!form.isNew && draft.name !== form.draft.name)) throw new Error("The form cannot show this YAML. Mend it first.");
+      if (!draft || (!form.isNew && draft.name !== form.draft.name))
+        throw new Error("The form cannot show this YAML. Mend it first.");
       Object.assign(form, { draft, yaml: null });
     }
     drawView();
@@ -73,14 +100,19 @@ export function editor(page, form) {
 
   let opening = Promise.resolve();
   function onChange(wanted) {
-    opening = opening.then(() => open(wanted)).catch((error) => {
-      if (page.signal.aborted) return;
-      toast(error.message, "bad");
-      views.choose(form.yaml === null ? "form" : "yaml");
-    });
+    opening = opening
+      .then(() => open(wanted))
+      .catch((error) => {
+        if (page.signal.aborted) return;
+        toast(error.message, "bad");
+        views.choose(form.yaml === null ? "form" : "yaml");
+      });
   }
 
-  const entries = [{ id: "form", title: "Form", content: view }, { id: "yaml", title: "YAML", content: view }];
+  const entries = [
+    { id: "form", title: "Form", content: view },
+    { id: "yaml", title: "YAML", content: view },
+  ];
   const views = tabs(entries, { selected: form.yaml === null ? "form" : "yaml", onChange });
   const aside = h("aside.form-aside", { "aria-label": "Preview" }, listing, firings, samplePicker(page, form), steps);
   drawView();
@@ -90,8 +122,7 @@ export function editor(page, form) {
     await opening;
     isInsisting = true;
     const { draft } = await form.check();
-    const inOrder = (a, b) => (a.place && b.place && a.place.compareDocumentPosition(b.place) & Node.DOCUMENT_POSITION_PRECEDING ? 1 : -1);
-    problems.toSorted(inOrder)[0]?.show();
+    problems[0]?.show();
     return problems.length ? null : draft;
   }
   return { element: h("div.form-layout", views, aside, form.offers.element), soundDraft };

@@ -24,7 +24,7 @@ export class Form {
     Object.assign(this, { draft, otherAlerts, signals, ...choices });
     this.isNew = !draft.replaces;
     this.triggerShape = new Shape(schema.$defs.Trigger, schema.$defs);
-    this.alertShape = schema.$defs.Alert && new Shape(schema.$defs.Alert, schema.$defs);
+    this.alertShape = new Shape(schema.$defs.Alert, schema.$defs);
     this.offers = offers(page, this);
     page.signal.addEventListener("abort", () => clearTimeout(this.#timer));
   }

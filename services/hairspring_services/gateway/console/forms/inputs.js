@@ -25,7 +25,11 @@ export function inputControl(type, value, change, attributes) {
 
 function origin({ name, source, value, known, error }, trigger) {
   const [tone, label] = source === "missing" && !trigger.manual ? ["bad", "No value"] : ORIGINS[source];
-  const shown = error ? h("span.bad.toned", error) : known ? jsonLine(value) : source === "event" && h("code", `event.data.${name}`);
+  const shown = error
+    ? h("span.bad.toned", error)
+    : known
+      ? jsonLine(value)
+      : source === "event" && h("code", `event.data.${name}`);
   return [badge(source, { tone, label }), shown];
 }
 
@@ -35,18 +39,37 @@ function row(slot, name, value, declared) {
     const found = preview.inputs.find((one) => one.name === name);
     fill(from, found && origin(found, slot.form.draft.trigger));
   });
-  const placeholder = declared && ("default" in declared ? showValue(declared.default) : "A value, or {{ a template }}");
-  const control = inputControl(declared?.type, value, (changed) => slot.at(name).set(changed), { "aria-label": name, placeholder });
-  const about = h("div", h("div.row", h("code", name), tag(declared?.type ?? "not declared")), h("p.muted.small", declared?.description));
-  const setting = withErrors(h("div.field", { "data-title": `Input ${name}` }, control, from), slot.at(name).path, () => control);
+  const placeholder =
+    declared && ("default" in declared ? showValue(declared.default) : "A value, or {{ a template }}");
+  const control = inputControl(declared?.type, value, (changed) => slot.at(name).set(changed), {
+    "aria-label": name,
+    placeholder,
+  });
+  const about = h(
+    "div",
+    h("div.row", h("code", name), tag(declared?.type ?? "not declared")),
+    h("p.muted.small", declared?.description),
+  );
+  const setting = withErrors(
+    h("div.field", { "data-title": `Input ${name}` }, control, from),
+    slot.at(name).path,
+    () => control,
+  );
   return h("div.form-input", about, setting);
 }
 
 export function inputFields(slot, workflow) {
   const given = new Map(Object.entries(isMapping(slot.value) ? slot.value : {}));
   const declared = new Map(Object.entries(workflow?.inputs ?? {}));
-  const rows = [...new Set([...declared.keys(), ...given.keys()])].map((name) => row(slot, name, given.get(name), declared.get(name)));
-  const order = "An input takes the first of: a value given by hand, the one set here, the workflow's default, the event's field of its name.";
-  const about = rows.length ? order : workflow ? "This workflow has no inputs." : "Choose a workflow to see its inputs.";
+  const rows = [...new Set([...declared.keys(), ...given.keys()])].map((name) =>
+    row(slot, name, given.get(name), declared.get(name)),
+  );
+  const order =
+    "An input takes the first of: a value given by hand, the one set here, the workflow's default, the event's field of its name.";
+  const about = rows.length
+    ? order
+    : workflow
+      ? "This workflow has no inputs."
+      : "Choose a workflow to see its inputs.";
   return withErrors(h("div.stack", { "data-title": "Inputs" }, h("p.muted.small", about), rows), slot.path);
 }

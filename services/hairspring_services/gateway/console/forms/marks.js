@@ -47,10 +47,14 @@ export function locate(root, problems, draft) {
     const message = isBlank ? REQUIRED : [prefix, problem.message].filter(Boolean).join(": ");
     return { message: prefix ? message : message[0].toUpperCase() + message.slice(1), place, isGap };
   });
-  const own = places(root).map((place) => ({ message: place.fault?.(), place, isGap: true })).filter(({ message }) => message);
+  const own = places(root)
+    .map((place) => ({ message: place.fault?.(), place, isGap: true }))
+    .filter(({ message }) => message);
   // What a group lacks is better said beside the control that is empty.
   const isEcho = ({ isGap, place }) => isGap && own.some((one) => place?.contains(one.place));
-  return [...own, ...located.filter((one) => !isEcho(one))];
+  const order = places(root);
+  const inOrder = (a, b) => order.indexOf(a.place) - order.indexOf(b.place);
+  return [...own, ...located.filter((one) => !isEcho(one))].sort(inOrder);
 }
 
 export function mark(root, located) {

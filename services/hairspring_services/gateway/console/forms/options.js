@@ -14,7 +14,12 @@ const MOST_CHIPS = 24;
 export const grid = (...children) => h("div.form-grid", children);
 
 /** A docstring, with its `code`. */
-export const prose = (text) => text && h("p.muted.small", text.split("`").map((part, index) => (index % 2 ? h("code", part) : part)));
+export const prose = (text) =>
+  text &&
+  h(
+    "p.muted.small",
+    text.split("`").map((part, index) => (index % 2 ? h("code", part) : part)),
+  );
 
 export function labelled(slot, wording, element) {
   const result = answering(field(wording.label, element, { hint: wording.hint }), slot.path);
@@ -23,7 +28,9 @@ export function labelled(slot, wording, element) {
     result.firstChild.classList.add("form-needed");
   }
   result.classList.toggle("form-wide", Boolean(wording.wide || wording.long));
-  return Object.assign(result, { fault: () => unfinished(result) || (wording.required && slot.parent.isSet && !slot.isSet && REQUIRED) });
+  return Object.assign(result, {
+    fault: () => unfinished(result) || (wording.required && slot.parent.isSet && !slot.isSet && REQUIRED),
+  });
 }
 
 /** The fields of some of a mapping's options: by default, all. Keys that the schema lacks are passed over. */
@@ -35,13 +42,15 @@ export function fields(slot, shape, keys = shape.keys, { required = [] } = {}) {
 export const except = (shape, ...keys) => shape.keys.filter((key) => !keys.flat().includes(key));
 
 /** Fields that belong together, with a line for a problem between them. */
-export const together = (slot, title, ...children) => withErrors(h("div.stack.form-wide", { "data-title": title }, children), slot.path);
+export const together = (slot, title, ...children) =>
+  withErrors(h("div.stack.form-wide", { "data-title": title }, children), slot.path);
 
 /** An optional mapping, behind a checkbox. What was typed comes back if it is ticked again. */
-function group(slot, shape, wording) {
+export function group(slot, shape, keys = shape.keys) {
+  const wording = wordingOf(slot.path);
   const [details, inner] = [h("div.form-details"), slot.parent.at(slot.key, {})];
   let aside = {};
-  const draw = () => fill(details, slot.isSet && grid(fields(inner, shape)));
+  const draw = () => fill(details, slot.isSet && grid(fields(inner, shape, keys)));
   function onchange({ target: { checked } }) {
     if (!checked) aside = slot.value;
     slot.set(checked ? aside : undefined);
@@ -67,17 +76,26 @@ function toggle(slot, shape, wording) {
 
 export function option(slot, shape, required = false) {
   const wording = { ...wordingOf(slot.path), required };
-  const single = () => labelled(slot, wording, control(slot.form, shape, wording, slot.value, (value) => slot.set(value)));
+  const single = () =>
+    labelled(
+      slot,
+      wording,
+      control(slot.form, shape, wording, slot.value, (value) => slot.set(value)),
+    );
   if (shape.isAnything || (slot.isSet && !shape.fits(slot.value))) return single();
   if (shape.takes("boolean") && shape.scalars.length === 1) return toggle(slot, shape, wording);
-  if (shape.struct) return group(slot, shape, wording);
+  if (shape.struct) return group(slot, shape);
   if (slot.key === "when") return conditionBuilder(slot, wording.label);
   if (shape.mapping && (!shape.list || isMapping(slot.value))) return valueMapping(slot, shape, wording);
   if (!shape.list) return single();
   const item = shape.inside(shape.list);
   if (item.struct) return panelList(slot, wording, (place) => grid(fields(place, item)));
-  const known = item.keywords.length ? [...new Set([...item.keywords, ...shape.keywords])] : (slot.form.names[wording.names] ?? []);
-  return known.length && known.length <= MOST_CHIPS ? severalOf(slot, shape, wording, known) : valueList(slot, shape, wording);
+  const known = item.keywords.length
+    ? [...new Set([...item.keywords, ...shape.keywords])]
+    : (slot.form.names[wording.names] ?? []);
+  return known.length && known.length <= MOST_CHIPS
+    ? severalOf(slot, shape, wording, known)
+    : valueList(slot, shape, wording);
 }
 
 /**
@@ -94,7 +112,10 @@ export function oneOf(slot, label, ways, { first, fallback = ways[0], onChoose }
   }
   function choose([way]) {
     const leaving = current.keys.filter((key) => !way.keys.includes(key) || key === current.keys[0]);
-    aside.set(current, leaving.map((key) => [key, slot.at(key).value]));
+    aside.set(
+      current,
+      leaving.map((key) => [key, slot.at(key).value]),
+    );
     for (const key of leaving) slot.at(key).set(undefined);
     for (const [key, value] of aside.get(way) ?? []) slot.at(key).set(value);
     current = way;
@@ -102,14 +123,20 @@ export function oneOf(slot, label, ways, { first, fallback = ways[0], onChoose }
     onChoose?.();
   }
   begin();
-  const choices = chips(ways.map((way) => [way, way.label]), [current], choose, "radio");
+  const choices = chips(
+    ways.map((way) => [way, way.label]),
+    [current],
+    choose,
+    "radio",
+  );
   return h("div.stack.form-wide", Object.assign(choices, { role: "radiogroup", ariaLabel: label }), body);
 }
 
 /** The way of `oneOf` in which `key` is given. `draw(slot, shape)` replaces the plain fields of a mapping. */
 export function way(slot, shape, key, label, { keys = [], draw } = {}) {
   const member = shape.member(key);
-  if (!member.struct) return { label, keys: [key, ...keys], draw: () => grid(fields(slot, shape, [key, ...keys], { required: [key] })) };
+  if (!member.struct)
+    return { label, keys: [key, ...keys], draw: () => grid(fields(slot, shape, [key, ...keys], { required: [key] })) };
   const place = slot.at(key, {});
   const plain = () => [prose(member.struct.description), member.keys.length > 0 && grid(fields(place, member))];
   return { label, keys: [key, ...keys], start: {}, draw: () => together(place, label, (draw ?? plain)(place, member)) };

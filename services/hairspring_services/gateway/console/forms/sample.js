@@ -19,9 +19,14 @@ export async function recentEvents(page, topics, limit = 10) {
 
 function verdict(trial) {
   if (trial.error) return notice("bad", h("strong", "Would make a failed run: "), trial.error);
-  if (trial.matched) return notice("good", h("strong", "Matches."), trial.key !== null && [" Its key is ", h("code", trial.key), "."]);
+  if (trial.matched)
+    return notice("good", h("strong", "Matches."), trial.key !== null && [" Its key is ", h("code", trial.key), "."]);
   const failed = [...new Set(trial.tests.filter((test) => !test.passed).map((test) => test.path))];
-  return notice("warn", h("strong", "Does not match: "), failed.length ? ["see ", h("code", failed.join(", "))] : trial.reason);
+  return notice(
+    "warn",
+    h("strong", "Does not match: "),
+    failed.length ? ["see ", h("code", failed.join(", "))] : trial.reason,
+  );
 }
 
 export function samplePicker(page, form) {
@@ -32,7 +37,9 @@ export function samplePicker(page, form) {
 
   function use(event) {
     isTyped = false;
-    form.sample = event ? { id: event.id, topic: event.topic, time: event.time, headers: event.headers, data: event.data } : null;
+    form.sample = event
+      ? { id: event.id, topic: event.topic, time: event.time, headers: event.headers, data: event.data }
+      : null;
     text.value = event ? JSON.stringify(event.data, null, 2) : "";
     data.setError(null);
     form.previewSoon();
@@ -59,10 +66,12 @@ export function samplePicker(page, form) {
     const options = events.map((event, index) => [index, `${age(event)} ago · ${event.topic} · ${event.id}`]);
     const choice = select(options, { "aria-label": "Recent event", onchange: () => use(events[choice.value]) });
     const again = button("Look for new events", load, { kind: "quiet", icon: "retry", iconOnly: true });
-    const lack = wanted.length ? "No recent event is on these topics. Type one to try." : "Type an item or event to try.";
+    const lack = wanted.length
+      ? "No recent event is on these topics. Type one to try."
+      : "Type an item or event to try.";
     fill(picking, events.length ? choice : h("p.muted.small", lack), wanted.length > 0 && again);
     if (!isTyped) use(events[0]);
-    else if (form.sample) (form.sample = { data: form.sample.data }), form.previewSoon();
+    else if (form.sample) ((form.sample = { data: form.sample.data }), form.previewSoon());
   }
 
   const element = h("section.card.stack", { hidden: true }, h("h2", "Try an event"), picking, data, result);

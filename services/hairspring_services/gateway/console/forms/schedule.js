@@ -5,7 +5,11 @@ import { exact } from "../core/format.js";
 import { except, fields, grid, more, oneOf, way } from "./options.js";
 
 function monthly(slot, shape) {
-  const byKind = { label: "On a kind of day", keys: ["nth", "of"], draw: () => grid(fields(slot, shape, ["nth", "of"], { required: ["nth", "of"] })) };
+  const byKind = {
+    label: "On a kind of day",
+    keys: ["nth", "of"],
+    draw: () => grid(fields(slot, shape, ["nth", "of"], { required: ["nth", "of"] })),
+  };
   return [
     oneOf(slot, "Day", [way(slot, shape, "day", "On a date"), byKind]),
     grid(fields(slot, shape, except(shape, "day", "nth", "of"))),
@@ -27,7 +31,11 @@ export function scheduleBuilder(slot, shape) {
   const gist = h("p.form-gist");
   slot.form.watch(gist, ({ schedule }) => {
     const next = schedule?.firings[0];
-    fill(gist, schedule && h("strong", schedule.words), next && h("span.muted", `Next: ${exact(next, schedule.timezone)}`));
+    fill(
+      gist,
+      schedule && h("strong", schedule.words),
+      next && h("span.muted", `Next: ${exact(next, schedule.timezone)}`),
+    );
   });
   return [
     oneOf(slot, "Form of schedule", ways),

@@ -3,7 +3,12 @@
 import { isOfType } from "./values.js";
 
 // The schema sorts keywords by the alphabet. These have an order of their own.
-const ORDER = "mon tue wed thu fri sat sun first second third fourth last urgent normal low".split(" ");
+const ORDER = [
+  "mon tue wed thu fri sat sun",
+  "first second third fourth last",
+  "urgent normal low",
+  "run_failed run_expired run_succeeded trigger_paused trigger_overdue",
+].flatMap((line) => line.split(" "));
 const rank = (keyword) => (ORDER.includes(keyword) ? ORDER.indexOf(keyword) : ORDER.length);
 
 export class Shape {

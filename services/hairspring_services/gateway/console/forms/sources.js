@@ -10,13 +10,22 @@ export const FOR_EVENTS = ["when", "version", "on_change", "dedupe", ...WINDOWS]
 
 function request(slot, shape) {
   const usual = ["url", "connection", "items", "next"];
-  return [grid(fields(slot, shape, usual)), more("Method, headers, body and paging", slot, shape, except(shape, usual))];
+  return [
+    grid(fields(slot, shape, usual)),
+    more("Method, headers, body and paging", slot, shape, except(shape, usual)),
+  ];
 }
 
 function poll(slot, shape) {
   const plain = (place, member) => grid(fields(place, member));
-  const fetching = [way(slot, shape, "http", "From an API", { draw: request }), way(slot, shape, "sql", "From a database", { draw: plain })];
-  const pacing = [way(slot, shape, "every", "At an interval"), way(slot, shape, "schedule", "On a schedule", { draw: scheduleBuilder })];
+  const fetching = [
+    way(slot, shape, "http", "From an API", { draw: request }),
+    way(slot, shape, "sql", "From a database", { draw: plain }),
+  ];
+  const pacing = [
+    way(slot, shape, "every", "At an interval"),
+    way(slot, shape, "schedule", "On a schedule", { draw: scheduleBuilder }),
+  ];
   return [
     prose(shape.struct.description),
     oneOf(slot, "Fetch", fetching),
@@ -35,5 +44,9 @@ export function sourceChoice(slot, shape, wanted, onChoose) {
   };
   const ways = Object.entries(SOURCES).map(([key, { label }]) => way(slot, shape, key, label, details[key]));
   const find = (key) => ways.find(({ keys }) => keys[0] === key);
-  return oneOf(slot, "Source", ways, { first: slot.at("poll").isSet && find("poll"), fallback: find(wanted) ?? find("schedule"), onChoose });
+  return oneOf(slot, "Source", ways, {
+    first: slot.at("poll").isSet && find("poll"),
+    fallback: find(wanted) ?? find("schedule"),
+    onChoose,
+  });
 }

@@ -25,7 +25,7 @@ async function startingPoint(page) {
     return { draft: { ...draft, name: `${copy} copy`, replaces: null } };
   }
   const source = topic ? { event: { topic } } : queue && { queue: { name: queue } };
-  return { draft: { name: "", trigger: { ...(workflow && { workflow }), ...source }, alert: null, replaces: null } };
+  return { draft: { name: "", trigger: { workflow, ...source }, alert: null, replaces: null } };
 }
 
 const ownerWarning = (owner) =>
@@ -43,27 +43,51 @@ export default async function (page) {
   page.setTitle(name ? `Edit ${name}` : "Add trigger");
   if (!may("define")) return page.show(top, empty("Your role may not change definitions"));
 
-  const asked = [startingPoint(page), page.get("/definitions/schema"), page.get("/names"), name && page.get(path`/triggers/${name}`)];
+  const asked = [
+    startingPoint(page),
+    page.get("/definitions/schema"),
+    page.get("/names"),
+    name && page.get(path`/triggers/${name}`),
+  ];
   const [start, schema, choices, applied] = await Promise.all(asked);
   const kept = unsaved.get(address);
   const signals = applied?.constraints?.filter(({ guid }) => guid) ?? [];
-  const form = new Form(page, { draft: kept?.draft ?? start.draft, schema, choices, otherAlerts: start.other_alerts ?? [], signals });
+  const form = new Form(page, {
+    draft: kept?.draft ?? start.draft,
+    schema,
+    choices,
+    otherAlerts: start.other_alerts ?? [],
+    signals,
+  });
   form.yaml = kept?.yaml ?? null;
   const { element, soundDraft } = editor(page, form);
   const refusal = h("div", { role: "alert" });
   form.onChange = () => unsaved.set(address, form);
-  form.onTrouble = (error) => page.signal.aborted || fill(refusal, notice("warn", `${error.message} What you typed is kept.`));
+  form.onTrouble = (error) =>
+    page.signal.aborted || fill(refusal, notice("warn", `${error.message} What you typed is kept.`));
   form.watch(refusal, () => refusal.querySelector("button") || fill(refusal));
 
   const discard = (then) => () => (unsaved.delete(address), then());
   async function overwrite() {
-    const current = await page.get(path`/triggers/${name}/draft`).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    const current = await page
+      .get(path`/triggers/${name}/draft`)
+      .catch((error) => (error.status === 404 ? null : Promise.reject(error)));
     form.draft = { ...form.draft, replaces: current?.draft.replaces ?? null };
     await save();
   }
   function showConflict() {
-    const ways = h("div.row", button("Save mine over it", overwrite, { small: true }), button("Discard mine", discard(reload), { small: true }));
-    fill(refusal, notice("bad", h("div.spread", "This trigger was changed or deleted while you were editing. Nothing was saved.", ways)));
+    const ways = h(
+      "div.row",
+      button("Save mine over it", overwrite, { small: true }),
+      button("Discard mine", discard(reload), { small: true }),
+    );
+    fill(
+      refusal,
+      notice(
+        "bad",
+        h("div.spread", "This trigger was changed or deleted while you were editing. Nothing was saved.", ways),
+      ),
+    );
   }
   async function save() {
     fill(refusal);
@@ -82,11 +106,25 @@ export default async function (page) {
 
   const saving = button(name ? "Save" : "Add trigger", save, { kind: "primary" });
   const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && saving.click();
-  const actions = h("div.row", saving, button("Cancel", discard(() => go(home))), h("span.faint.small.wide-only", "Ctrl+Enter saves"));
-  const restored = h("div.spread", "These are your unsaved changes from before.", button("Discard them", discard(reload), { small: true }));
+  const actions = h(
+    "div.row",
+    saving,
+    button(
+      "Cancel",
+      discard(() => go(home)),
+    ),
+    h("span.faint.small.wide-only", "Ctrl+Enter saves"),
+  );
+  const restored = h(
+    "div.spread",
+    "These are your unsaved changes from before.",
+    button("Discard them", discard(reload), { small: true }),
+  );
   page.show(
     top,
     start.owner && start.owner !== "api" && ownerWarning(start.owner),
+    !choices.names.workflows &&
+      notice("warn", "A trigger runs a workflow, and none is defined. Apply one from a file first."),
     kept && notice("busy", restored),
     h("div", { onkeydown }, element, h("div.form-footer.stack", refusal, actions)),
   );

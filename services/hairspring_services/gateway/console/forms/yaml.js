@@ -11,14 +11,21 @@ export function yamlView(form) {
   function number() {
     const count = text.value.split("\n").length;
     text.rows = Math.max(18, count + 1);
-    numbers.replaceChildren(...Array.from({ length: count }, (_, index) => h("div", { class: faulty.has(index + 1) && "bad" }, index + 1)));
+    numbers.replaceChildren(
+      ...Array.from({ length: count }, (_, index) => h("div", { class: faulty.has(index + 1) && "bad" }, index + 1)),
+    );
   }
   function edited() {
     form.yaml = text.value;
     number();
     form.changed();
   }
-  const element = h("div.form-yaml", numbers, text, copyButton(() => text.value, "Copy the YAML"));
+  const element = h(
+    "div.form-yaml",
+    numbers,
+    text,
+    copyButton(() => text.value, "Copy the YAML"),
+  );
   form.watch(element, ({ problems }) => {
     faulty = new Set(problems.map(({ line }) => line));
     text.ariaInvalid = problems.length ? "true" : null;

@@ -20,15 +20,22 @@ export const CHANGES = {
   delete: { label: "Delete", done: "Deleted", icon: "trash", kind: "danger", needs: "define" },
 };
 
-export const fits = (change, { state }) => may(CHANGES[change].needs) && (CHANGES[change].from?.includes(state) ?? true);
+export const fits = (change, { state }) =>
+  may(CHANGES[change].needs) && (CHANGES[change].from?.includes(state) ?? true);
 
 /** Gives whether it was done. Deleting is always asked about, and so is a change to triggers that are not in view. */
 export async function change(action, names, isUnseen = false) {
   const { label, done } = CHANGES[action];
   const what = names.length === 1 ? names[0] : plural(names.length, "trigger");
-  const deleting = "Pending runs are stopped, and started ones finish. A trigger that a file owns comes back with its next apply.";
+  const deleting =
+    "Pending runs are stopped, and started ones finish. A trigger that a file owns comes back with its next apply.";
   if (action === "delete" && !(await confirm(`Delete ${what}?`, deleting, label))) return false;
-  if (action !== "delete" && isUnseen && !(await confirm(`${label} ${what}?`, "This reaches every page of the list.", label, "primary"))) return false;
+  if (
+    action !== "delete" &&
+    isUnseen &&
+    !(await confirm(`${label} ${what}?`, "This reaches every page of the list.", label, "primary"))
+  )
+    return false;
   await post(`/triggers/${action}`, { names });
   toast(`${done} ${what}.`);
   return true;
@@ -41,16 +48,27 @@ export function actionsOf(page, trigger, after) {
   const byHand = may("act") && !(definition.activity && definition.activity.use_data !== false);
   const changing = (id) => fits(id, trigger) && { ...CHANGES[id], run: doing(id, () => change(id, [name])) };
   const all = {
-    start: byHand && state !== "disabled" && { label: "Start now", icon: "play", run: doing("start", () => start(page, trigger, "production")) },
+    start: byHand &&
+      state !== "disabled" && {
+        label: "Start now",
+        icon: "play",
+        run: doing("start", () => start(page, trigger, "production")),
+      },
     enable: changing("enable"),
     test: byHand && { label: "Test", icon: "test", run: doing("test", () => start(page, trigger, "test")) },
     pause: changing("pause"),
     resume: changing("resume"),
     edit: may("define") && { label: "Edit", icon: "edit", href: `${link(name)}/edit` },
     runs: { label: "View runs", icon: "overview", href: path`#/runs?trigger=${name}` },
-    queue: source === "queue" && { label: "Open the queue", icon: "queue", href: path`#/queues/${definition.queue.name}` },
+    queue: source === "queue" && {
+      label: "Open the queue",
+      icon: "queue",
+      href: path`#/queues/${definition.queue.name}`,
+    },
     why: { label: "Why did it fire, or not?", icon: "info", href: path`#/why/${name}` },
-    backfill: may("act") && source === "schedule" && state !== "disabled" && { label: "Backfill", icon: "calendar", run: () => backfill(trigger) },
+    backfill: may("act") &&
+      source === "schedule" &&
+      state !== "disabled" && { label: "Backfill", icon: "calendar", run: () => backfill(trigger) },
     copy: may("define") && { label: "Make a copy", icon: "copy", href: path`#/new-trigger?copy=${name}` },
     disable: changing("disable"),
     delete: changing("delete"),
@@ -62,7 +80,12 @@ export function actionButton({ label, icon: name, href, run }, options = {}) {
   if (run) return button(label, run, { icon: name, ...options });
   const { iconOnly, kind, small } = options;
   const classes = [kind, small && "small", iconOnly && "square"].filter(Boolean).join(" ");
-  return h("a.button", { href, class: classes, ...(iconOnly && { title: label, "aria-label": label }) }, icon(name), !iconOnly && label);
+  return h(
+    "a.button",
+    { href, class: classes, ...(iconOnly && { title: label, "aria-label": label }) },
+    icon(name),
+    !iconOnly && label,
+  );
 }
 
 export const addLink = (href = "#/new-trigger", options = { kind: "primary" }) =>

@@ -21,10 +21,17 @@ export const link = (name) => path`#/triggers/${name}`;
 
 export const sourceOf = ({ source }) => h("span.trigger-source", icon(SOURCES[source].icon), SOURCES[source].label);
 
-export const workflowOf = ({ workflow }) => h("a.clip", { href: path`#/workflows?open=${workflow}`, title: workflow }, workflow);
+export const workflowOf = ({ workflow }) =>
+  h("a.clip", { href: path`#/workflows?open=${workflow}`, title: workflow }, workflow);
 
 export function stateOf({ state, error, replaying }) {
-  const trouble = error && h("span.bad.toned.trigger-trouble", { title: error, role: "img", "aria-label": `Error: ${error}` }, icon("warning"));
+  const trouble =
+    error &&
+    h(
+      "span.bad.toned.trigger-trouble",
+      { title: error, role: "img", "aria-label": `Error: ${error}` },
+      icon("warning"),
+    );
   const shown = replaying && state === "enabled" ? "replaying" : state;
   return h("span.trigger-source", badge(shown, shown === "completed" ? { tone: "busy" } : {}), trouble);
 }
@@ -40,7 +47,8 @@ export function firesOn({ source, schedule, definition: { event, poll, queue, ac
   return `${from}, ${poll.every ? `every ${poll.every}` : "on a schedule"}`;
 }
 
-export const zoneOf = ({ definition: { schedule, poll } }, fallback) => (schedule ?? poll?.schedule)?.timezone ?? fallback;
+export const zoneOf = ({ definition: { schedule, poll } }, fallback) =>
+  (schedule ?? poll?.schedule)?.timezone ?? fallback;
 
 export const nextOf = (trigger, zone) => countdown(trigger.next_fire_at ?? trigger.next_poll_at, zoneOf(trigger, zone));
 

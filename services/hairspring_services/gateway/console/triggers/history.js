@@ -15,7 +15,10 @@ export const RECENT = 10;
 const said = (text) => (text ? h("span.muted", { title: text }, text) : none());
 
 const RUNS = [
-  { title: "Run", cell: ({ id, mode }) => [h("a.mono", { href: path`#/runs/${id}` }, id), mode === "test" && [" ", tag("test")]] },
+  {
+    title: "Run",
+    cell: ({ id, mode }) => [h("a.mono", { href: path`#/runs/${id}` }, id), mode === "test" && [" ", tag("test")]],
+  },
   { title: "State", cell: ({ state }) => badge(state) },
   { title: "Reason or key", class: "fill wide-only", cell: ({ reason, key }) => said(reason ?? key) },
   { title: "Fired", cell: (run) => relativeTime(run.created_at) },
@@ -30,14 +33,19 @@ const DROPS = [
 ];
 
 export function runsCard(name, runs) {
-  const actions = [h("a", { href: path`#/why/${name}` }, "Why did it fire, or not?"), h("a", { href: path`#/runs?trigger=${name}` }, "All runs")];
+  const actions = [
+    h("a", { href: path`#/why/${name}` }, "Why did it fire, or not?"),
+    h("a", { href: path`#/runs?trigger=${name}` }, "All runs"),
+  ];
   const content = runs.length ? plainTable("Recent runs", RUNS, runs) : empty("No runs yet");
   return card("Recent runs", content, { actions: h("div.row.trigger-links", actions), flush: true });
 }
 
 export function dropsCard({ source }, drops) {
   if (drops.length) return card("Dropped events", plainTable("Dropped events", DROPS, drops), { flush: true });
-  return ["event", "poll"].includes(source) && card("Dropped events", h("p.muted", "No matching event has been dropped."));
+  return (
+    ["event", "poll"].includes(source) && card("Dropped events", h("p.muted", "No matching event has been dropped."))
+  );
 }
 
 function constraint(one) {
@@ -45,7 +53,11 @@ function constraint(one) {
     one.last_signal_at ? ["Last signal ", relativeTime(one.last_signal_at), ". "] : "No signal yet. ",
     one.kept > 0 && `${plural(one.kept, "signal")} kept for a run to come.`,
   ];
-  const about = h("div", h("p", h("strong", one.description)), one.kind === "external" && h("p.muted", signals));
+  const about = h(
+    "div",
+    h("p", h("strong", `Waits for ${one.description}`)),
+    one.kind === "external" && h("p.muted", signals),
+  );
   return h("div.stack", about, one.guid && signalInstructions(one));
 }
 

@@ -9,7 +9,11 @@ function open(opener, actions) {
   const entry = ({ label, icon: name, href, run, kind }) =>
     href
       ? h("a.button.quiet", { role: "menuitem", href }, icon(name), label)
-      : button(label, () => (menu.hidePopover(), run()), { kind: kind ? `quiet.${kind}` : "quiet", icon: name, role: "menuitem" });
+      : button(label, () => (menu.hidePopover(), run()), {
+          kind: kind ? `quiet.${kind}` : "quiet",
+          icon: name,
+          role: "menuitem",
+        });
   const items = actions.map(entry);
   function onkeydown(event) {
     const at = items.indexOf(event.target);

@@ -29,12 +29,22 @@ const MEANINGS = {
 function top(page, trigger, after) {
   const actions = [...actionsOf(page, trigger, after)];
   const shown = actions.filter(([id]) => IN_VIEW.includes(id));
-  const buttons = shown.map(([id, action]) => actionButton(action, { kind: ["start", "enable"].includes(id) ? "primary" : null }));
-  const rest = menuButton("More actions", actions.filter(([id]) => !IN_VIEW.includes(id)).map(([, action]) => action));
+  const buttons = shown.map(([id, action]) =>
+    actionButton(action, { kind: ["start", "enable"].includes(id) ? "primary" : null }),
+  );
+  const rest = menuButton(
+    "More actions",
+    actions.filter(([id]) => !IN_VIEW.includes(id)).map(([, action]) => action),
+  );
   const { labels, description: about } = trigger.definition;
   const tags = isMapping(labels) ? Object.entries(labels).map((pair) => pair.join(": ")) : listed(labels);
   return [
-    heading(trigger.name, { back: ["Triggers", "#/triggers"], beside: [stateOf(trigger), tags.map(tag)], about, actions: [buttons, rest] }),
+    heading(trigger.name, {
+      back: ["Triggers", "#/triggers"],
+      beside: [stateOf(trigger), tags.map(tag)],
+      about,
+      actions: [buttons, rest],
+    }),
     trigger.error && notice("bad", trigger.error),
     MEANINGS[trigger.state] && notice(trigger.state === "paused" ? "warn" : "plain", MEANINGS[trigger.state]),
   ];
@@ -48,7 +58,10 @@ function summary(trigger, fallbackZone) {
     ["Fires on", h("span", firesOn(trigger))],
     ["Source", sourceOf(trigger)],
     ["Workflow", workflowOf(trigger)],
-    [trigger.next_poll_at ? "Next fetch" : "Next firing", (trigger.next_fire_at ?? trigger.next_poll_at) && nextOf(trigger, zone)],
+    [
+      trigger.next_poll_at ? "Next fetch" : "Next firing",
+      (trigger.next_fire_at ?? trigger.next_poll_at) && nextOf(trigger, zone),
+    ],
     ["Last firing", when(trigger.last_fired_for)],
     ["Missed firings", trigger.missed > 0 && number(trigger.missed)],
     ["Last fetch", when(trigger.last_polled_at)],
@@ -64,14 +77,22 @@ function summary(trigger, fallbackZone) {
 
 function counts({ name, runs }) {
   const count = ([state, total]) =>
-    h("a", { href: path`#/runs?trigger=${name}&state=${state}` }, h(`strong.${total ? `toned.${toneOf(state)}` : "faint"}`, number(total)), words(state));
+    h(
+      "a",
+      { href: path`#/runs?trigger=${name}&state=${state}` },
+      h(`strong.${total ? `toned.${toneOf(state)}` : "faint"}`, number(total)),
+      words(state),
+    );
   return h("nav.card.flush.trigger-counts", { "aria-label": "Runs by state" }, Object.entries(runs).map(count));
 }
 
 export default async function (page) {
   const { name } = page.params;
   page.setTitle(name);
-  const [head, about, numbers, recent, dropped, waits, ahead, written] = [h("div.stack"), ...Array.from({ length: 7 }, () => h("div"))];
+  const [head, about, numbers, recent, dropped, waits, ahead, written] = [
+    h("div.stack.trigger-head"),
+    ...Array.from({ length: 7 }, () => h("div")),
+  ];
   const { timezone } = await page.get("/names");
   let described;
 
@@ -80,10 +101,19 @@ export default async function (page) {
     const wanted = JSON.stringify([trigger.definition, trigger.next_fire_at]);
     if (described === wanted) return;
     const [{ draft }, options] = [await page.get(path`/triggers/${name}/draft`), { signal: page.signal }];
-    const asked = [post("/drafts/yaml", draft, options), trigger.next_fire_at && post("/drafts/preview", { draft }, options)];
+    const asJson = (error) =>
+      error.status === 413 ? { yaml: JSON.stringify(trigger.definition, null, 2) } : Promise.reject(error);
+    const asked = [
+      post("/drafts/yaml", draft, options).catch(asJson),
+      trigger.next_fire_at && post("/drafts/preview", { draft }, options),
+    ];
     const [{ yaml }, preview] = await Promise.all(asked);
     redraw(written, yaml, () => card("Definition", h("div.trigger-definition", codeView(yaml))));
-    redraw(ahead, preview?.schedule ?? null, (schedule) => schedule && card("Next firings", firingList(schedule)));
+    redraw(
+      ahead,
+      preview?.schedule ?? null,
+      (schedule) => schedule && card("Next firings", firingList({ ...schedule, words: null })),
+    );
     described = wanted;
   }
 
@@ -98,7 +128,9 @@ export default async function (page) {
     ]);
     if (mine !== latest) return;
     const { runs: totals, constraints, ...steady } = trigger;
-    redraw(head, [trigger.state, trigger.error, trigger.replaying, trigger.definition], () => top(page, trigger, after));
+    redraw(head, [trigger.state, trigger.error, trigger.replaying, trigger.definition], () =>
+      top(page, trigger, after),
+    );
     redraw(about, steady, () => summary(trigger, timezone));
     redraw(numbers, totals, () => counts(trigger));
     redraw(recent, runs.items, (items) => runsCard(name, items));
@@ -108,5 +140,10 @@ export default async function (page) {
   }
 
   await page.poll(refresh, 2000);
-  page.show(head, about, numbers, h("div.trigger-columns", h("div.stack", recent, dropped), h("div.stack", ahead, waits, written)));
+  page.show(
+    head,
+    about,
+    numbers,
+    h("div.trigger-columns", h("div.stack", recent, dropped), h("div.stack", ahead, waits, written)),
+  );
 }

@@ -15,7 +15,11 @@ import { addLink } from "./actions.js";
 
 export const styles = [new URL("triggers.css", import.meta.url)];
 
-const about = { title: "Description", class: "fill", cell: ({ description }) => h("span.muted", { title: description }, description) };
+const about = {
+  title: "Description",
+  class: "fill",
+  cell: ({ description }) => h("span.muted", { title: description }, description),
+};
 const INPUTS = [
   { title: "Input", cell: ({ name }) => h("code", name) },
   { title: "Type", cell: ({ type }) => tag(type) },
@@ -31,13 +35,19 @@ const STEPS = [
 const adding = (name, options) => addLink(path`#/new-trigger?workflow=${name}`, options);
 
 function triggersOf({ name, triggers }) {
-  return triggers ? h("a", { href: path`#/triggers?workflow=${name}` }, plural(triggers, "trigger")) : h("span.muted", "No trigger");
+  return triggers
+    ? h("a", { href: path`#/triggers?workflow=${name}` }, plural(triggers, "trigger"))
+    : h("span.muted", "No trigger");
 }
 
 async function show(page, workflow) {
   const inputs = Object.entries(workflow.inputs).map(([name, input]) => ({ name, ...input }));
   const content = [
-    h("div.spread", h("p.muted", workflow.description), h("div.row.trigger-links", triggersOf(workflow), adding(workflow.name))),
+    h(
+      "div.spread",
+      h("p.muted", workflow.description),
+      h("div.row.trigger-links", triggersOf(workflow), adding(workflow.name)),
+    ),
     inputs.length > 0 && h("div.card.flush", plainTable("Inputs", INPUTS, inputs)),
     h("div.card.flush", plainTable("Steps", STEPS, workflow.steps)),
   ];
@@ -68,7 +78,13 @@ export default async function (page) {
     empty: () =>
       filters.isSet()
         ? empty("No workflow matches")
-        : empty("No workflows yet", ["Write one under ", h("code", "workflows"), " in a file, and run ", h("code", "hairspring apply"), "."]),
+        : empty("No workflows yet", [
+            "Write one under ",
+            h("code", "workflows"),
+            " in a file, and run ",
+            h("code", "hairspring apply"),
+            ".",
+          ]),
   });
   await page.poll(list.refresh, 10000);
   page.show(heading("Workflows"), filters.element, list.element);
