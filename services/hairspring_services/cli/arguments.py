@@ -204,6 +204,7 @@ def _add_triggers(commands: Any) -> None:
     listing.add_argument("--search", help="text in the name, workflow, description or labels")
     listing.add_argument("--state")
     listing.add_argument("--source")
+    listing.add_argument("--workflow")
     _limit(listing, None)
     _command(group, "show", "triggers:show", "show one trigger").add_argument("name")
 

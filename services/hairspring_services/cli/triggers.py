@@ -21,7 +21,7 @@ def _summary(trigger: dict[str, Any]) -> dict[str, Any]:
 
 
 async def list_triggers(arguments: Namespace) -> None:
-    wanted = {name: getattr(arguments, name) for name in ("search", "state", "source", "limit")}
+    wanted = {name: getattr(arguments, name) for name in ("search", "state", "source", "workflow", "limit")}
     async with Client() as client:
         items = [item if arguments.json else _summary(item) async for item in client.triggers(**wanted)]
     columns = {

@@ -112,9 +112,25 @@ class Client:
         search: str | None = None,
         state: str | None = None,
         source: str | None = None,
+        workflow: str | None = None,
         limit: int | None = None,
     ) -> AsyncIterator[Json]:
-        return self._items("triggers", limit=limit, search=search, state=state, source=source)
+        return self._items("triggers", limit=limit, search=search, state=state, source=source, workflow=workflow)
+
+    def workflows(self, *, search: str | None = None, limit: int | None = None) -> AsyncIterator[Json]:
+        return self._items("workflows", limit=limit, search=search)
+
+    async def draft(self, name: str) -> Json:
+        """A trigger and its own alert, to change and give to `save_draft`."""
+        draft: Json = (await self._json("GET", "triggers", name, "draft"))["draft"]
+        return draft
+
+    async def preview_draft(self, draft: Mapping[str, Any], event: Mapping[str, Any] | None = None) -> Json:
+        return await self._json("POST", "drafts", "preview", body=encode({"draft": draft, "event": event}))
+
+    async def save_draft(self, draft: Mapping[str, Any]) -> Json:
+        """Refused, with the status 409, if a new trigger's name is taken or an edited one has changed meanwhile."""
+        return await self._json("POST", "drafts", "save", body=encode(draft))
 
     async def trigger(self, name: str) -> Json:
         return await self._json("GET", "triggers", name)
