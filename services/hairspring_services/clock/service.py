@@ -8,7 +8,7 @@ from functools import partial
 from hairspring.runtime.config import Config
 from hairspring.runtime.loops import Loop
 from hairspring.runtime.service import Service, serve
-from hairspring_services.clock import gauges, queues, records, retention, stalls, tasks, timers
+from hairspring_services.clock import gauges, queues, records, retention, sampling, stalls, tasks, timers
 from hairspring_services.clock.purging import Purger
 from hairspring_services.clock.schedules import Ticker
 
@@ -25,7 +25,7 @@ async def _duties(service: Service) -> AsyncIterator[None]:
         Loop("rescue", partial(timers.rescue_runs, service)),
         Loop("tasks", partial(tasks.revoke_tasks, service)),
         Loop("workers", partial(tasks.forget_workers, service)),
-        Loop("tallies", partial(timers.fold_tallies, service)),
+        Loop("samples", partial(sampling.sample, service)),
         items,
         Loop("record_waits", partial(records.end_waits, service)),
         Loop("record_sets", partial(records.sweep, service)),

@@ -42,15 +42,3 @@ async def rescue_runs(service: Service) -> float:
 
 async def sweep_deleted(service: Service) -> float:
     return 0.0 if await service.database.fetchval("select hairspring.sweep_deleted($1)", _BATCH) else 5.0
-
-
-async def fold_tallies(service: Service) -> float:
-    await service.database.execute(
-        """with drained as (
-               delete from hairspring.new_tallies
-               where ctid = any(array(select ctid from hairspring.new_tallies limit 200000 for update skip locked))
-               returning *)
-           insert into hairspring.tallies as t select trigger_id, stage, sum(runs) from drained group by 1, 2 order by 1, 2
-           on conflict (trigger_id, stage) do update set runs = t.runs + excluded.runs"""
-    )
-    return 5.0

@@ -3,7 +3,7 @@ import { icon } from "./icon.js";
 import { toast } from "./toast.js";
 
 /**
- * `kind` is "primary", "danger" or "quiet". While `action` runs, further presses are ignored; what it throws is shown.
+ * `kind` is "primary", "danger", "quiet" or "link". While `action` runs, further presses are ignored; what it throws is shown.
  * With `iconOnly` the label is for hover and screen readers. Other options become attributes.
  */
 export function button(label, action, { kind, icon: name, iconOnly, small, ...attributes } = {}) {

@@ -30,3 +30,12 @@ export const facts = (pairs) =>
   );
 
 export const none = () => h("span.faint", "–");
+
+/** A strip of headline numbers, each {label, value, note, tone, href}. */
+export const figures = (entries) =>
+  h(
+    "dl.card.figures",
+    entries.map(({ label, value, note, tone, href }) =>
+      h("div", h("dt", label), h("dd", { class: tone ? `toned ${tone}` : null }, href ? h("a", { href }, value) : value), note && h("dd.muted", note)),
+    ),
+  );
