@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-SERVICES = ("gateway", "trigger-evaluator", "workflow-runner", "clock", "constraint-listener")
+SERVICES = ("gateway", "trigger-evaluator", "workflow-runner", "clock", "constraint-listener", "alert")
 # Each period's length, and the step of its samples, in seconds.
 PERIODS = {"15m": (900, 10), "1h": (3600, 30), "24h": (86400, 900), "7d": (7 * 86400, 7200)}
 

@@ -12,6 +12,7 @@ import { elapsed, relativeTime } from "../ui/time.js";
 import { UNFINISHED, runButtons } from "./actions.js";
 import { graph } from "./graph.js";
 import { reason } from "./reason.js";
+import { channelsCard } from "./records.js";
 import { stepView } from "./step.js";
 import { timeline } from "./timeline.js";
 
@@ -61,7 +62,7 @@ const mostTelling = (steps) =>
 
 export default async function (page) {
   const { id } = page.params;
-  const [top, said, overall, drawing, times, inputs, event] = Array.from({ length: 7 }, () => h("div"));
+  const [top, said, overall, drawing, times, channels, inputs, event] = Array.from({ length: 8 }, () => h("div"));
   const detail = h("section.card.stack", { "aria-label": "The chosen step" });
   let run;
   let latest = 0;
@@ -82,7 +83,8 @@ export default async function (page) {
     redraw(overall, [run.started_at, run.finished_at], () => card(null, summary(run)));
     redraw(drawing, [states, chosen.id], () => graph(steps, chosen.id, choose));
     redraw(times, [states, chosen.id, run.finished_at ?? Date.now()], () => timeline(run, Date.now(), chosen.id, choose));
-    redraw(detail, chosen, stepView);
+    redraw(detail, chosen, () => stepView(page, chosen));
+    redraw(channels, run.records, channelsCard);
     redraw(inputs, [run.inputs, run.input_sources], inputsCard);
     redraw(event, [run.event_id, run.event, run.events], eventCard);
   }
@@ -98,5 +100,5 @@ export default async function (page) {
   await page.poll(refresh, () => (UNFINISHED.includes(run.state) ? 1000 : 10000));
   drawing.className = "runs-canvas";
   page.setTitle(`${run.trigger} · Run ${id}`);
-  page.show(top, said, overall, drawing, h("div.columns.runs-halves", h("div.stack", card("Timeline", times), inputs), h("div.stack", detail, event)));
+  page.show(top, said, overall, drawing, h("div.columns.runs-halves", h("div.stack", card("Timeline", times), channels, inputs), h("div.stack", detail, event)));
 }

@@ -6,6 +6,7 @@ import { badge, tag } from "../ui/badge.js";
 import { codeView, jsonView } from "../ui/code.js";
 import { notice } from "../ui/states.js";
 import { elapsed, relativeTime } from "../ui/time.js";
+import { stepRecords } from "./records.js";
 
 const MOST_ATTEMPTS = 50;
 
@@ -22,13 +23,14 @@ const attemptView = (attempt, stepError) =>
     attempt.log && codeView(attempt.log),
   );
 
-export function stepView(step) {
+export function stepView(page, step) {
   const attempts = step.attempts.slice(-MOST_ATTEMPTS).reverse();
   const cut = step.attempts.length > MOST_ATTEMPTS && `: the last ${MOST_ATTEMPTS} of ${number(step.attempts.length)}`;
   const nothing = { pending: "It has not started.", running: "Its first attempt is in hand.", skipped: "It was skipped." };
   return [
     h("div.row", h("h2", step.id), tag(step.kind), step.in_finally && tag("finally"), badge(step.state)),
     step.error && notice(step.state === "failed" ? "bad" : "warn", step.error),
+    stepRecords(page, step),
     step.output !== null && [h("h3", "Output"), jsonView(step.output)],
     attempts.length
       ? [h("h3", "Attempts and logs", cut), h("ol.runs-attempts", attempts.map((attempt) => attemptView(attempt, step.error)))]
