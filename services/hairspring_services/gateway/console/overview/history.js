@@ -41,7 +41,7 @@ export function headlines(overview) {
     { label: "Events", value: number(total("events")), note: "in this period", href: "#/events" },
     { label: "Succeeded", value: number(succeeded), note: `${plural(total("fired"), "run")} fired`, href: "#/runs?state=succeeded" },
     { label: "Failed", value: number(failed), note: failing, tone: failed && "bad", href: "#/runs?state=failed" },
-    { label: "Unfinished runs", value: number(overview.unfinished), note: "pending, running or paused" },
+    { label: "Unfinished runs", value: number(overview.unfinished), note: "right now" },
     { label: "Lag", value: lag(overview.lag), note: plural(overview.unread, "unread event"), tone: overview.lag > 10 && "warn" },
     limitFigure(overview.limits),
   ]);

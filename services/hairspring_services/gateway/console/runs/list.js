@@ -32,12 +32,12 @@ function detail(run) {
 }
 
 const COLUMNS = [
-  { title: "Run", cell: (run) => h("a.mono", { href: path`#/runs/${run.id}` }, run.id) },
+  { title: "Run", cell: (run) => h("a.mono", { href: path`#/runs/${run.id}`, "aria-label": run.id }, h("span.wide-only", run.id.slice(0, -6)), run.id.slice(-6)) },
   { title: "State", cell: (run) => badge(run.state) },
   { title: "Trigger", cell: (run) => h("a.clip.plain-link", { href: path`#/triggers/${run.trigger}` }, run.trigger) },
   { title: "Steps", class: "wide-only", cell: progress },
   { title: "Reason or inputs", class: "fill wide-only runs-detail", cell: detail },
-  { title: "Fired", class: "number", cell: (run) => relativeTime(run.created_at) },
+  { title: "Fired", class: "number wide-only", cell: (run) => relativeTime(run.created_at) },
   { title: "Duration", class: "number wide-only", cell: (run) => elapsed(run.started_at, run.finished_at) },
 ];
 

@@ -73,7 +73,8 @@ export default async function (page) {
   }
 
   function draw() {
-    const { steps } = run;
+    const isOver = !UNFINISHED.includes(run.state);
+    const steps = run.steps.map((step) => (isOver && step.state === "pending" ? { ...step, state: "not_run" } : step));
     const chosen = steps.find((step) => step.id === page.query.step) ?? mostTelling(steps);
     const states = steps.map((step) => step.state);
     const beside = [badge(run.state), run.mode === "test" && tag("test"), run.backfill && tag("backfill"), copyButton(id, "Copy the id")];
@@ -100,5 +101,5 @@ export default async function (page) {
   await page.poll(refresh, () => (UNFINISHED.includes(run.state) ? 1000 : 10000));
   drawing.className = "runs-canvas";
   page.setTitle(`${run.trigger} · Run ${id}`);
-  page.show(top, said, overall, drawing, h("div.columns.runs-halves", h("div.stack", card("Timeline", times), channels, inputs), h("div.stack", detail, event)));
+  page.show(top, said, overall, drawing, h("div.columns.runs-halves", h("div.stack", card("Timeline", times), channels, inputs, event), detail));
 }

@@ -26,7 +26,7 @@ const attemptView = (attempt, stepError) =>
 export function stepView(page, step) {
   const attempts = step.attempts.slice(-MOST_ATTEMPTS).reverse();
   const cut = step.attempts.length > MOST_ATTEMPTS && `: the last ${MOST_ATTEMPTS} of ${number(step.attempts.length)}`;
-  const nothing = { pending: "It has not started.", running: "Its first attempt is in hand.", skipped: "It was skipped." };
+  const nothing = { pending: "It has not started.", not_run: "The run ended before it.", running: "Its first attempt is in hand.", skipped: "It was skipped." };
   return [
     h("div.row", h("h2", step.id), tag(step.kind), step.in_finally && tag("finally"), badge(step.state)),
     step.error && notice(step.state === "failed" ? "bad" : "warn", step.error),

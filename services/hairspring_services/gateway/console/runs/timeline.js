@@ -42,7 +42,7 @@ export function timeline(run, now, chosen, choose) {
   return h(
     "div.runs-timeline",
     h("div", { "aria-hidden": true }, h("span"), h("span.runs-scale.muted.small", marks)),
-    h("div.muted", cells("Before it started", null, [{ state: "pending", from: created, to: started || end }])),
+    h("div.muted", cells("Pending", null, [{ state: "pending", from: created, to: started || end }])),
     run.steps.map(row),
   );
 }
