@@ -40,32 +40,41 @@ async def many_triggers(dsn):
         return await rig.throughput(orders(COUNT))
 
 
+async def hold_a_backlog(rig, count):
+    held = {"workflow": "order", "event": {"topic": "held"}, "inputs": {"id": "x"}, "rate_limit": {"per_hour": 1}}
+    await rig.client.apply(definitions())
+    await rig.client.put_trigger("held", held)
+    before = await rig.finished()
+    await rig.publish([("events.held", b"{}", None)] * (count + 1))
+    await rig.wait_finished(before + 1)
+    await rig.throughput(orders(1))
+    assert (await rig.client.trigger("held"))["runs"]["pending"] == count
+
+
 async def beside_a_backlog(dsn):
     async with running(dsn) as rig:
-        held = {"workflow": "order", "event": {"topic": "held"}, "inputs": {"id": "x"}, "rate_limit": {"per_hour": 1}}
-        await rig.client.apply(definitions())
-        await rig.client.put_trigger("held", held)
-        await rig.publish([("events.held", b"{}", None)] * 1_000_001)
-        await rig.wait_finished(1)
-        await rig.throughput(orders(1))
-        assert (await rig.client.trigger("held"))["runs"]["pending"] == 1_000_000
+        await hold_a_backlog(rig, 1_000_000)
         await rig.database.execute("checkpoint")
         return await rig.throughput(orders(COUNT))
 
 
-async def over_a_long_history(dsn):
+async def make_a_history(rig, count):
     """One real run's row, and its identity, are copied by SQL to make the history: that is set-up, and is not timed."""
+    await rig.client.apply(definitions())
+    await rig.throughput(orders(1))
+    await rig.database.execute(
+        f"""insert into hairspring.finished_runs
+            select id - {count + 1} + n, version_id, body_id, created_at, started_at, finished_at, trigger_id, stage, fence,
+                   key, event_id, reason, firing, journal
+            from hairspring.finished_runs, generate_series(1, {count}) n;
+            insert into hairspring.sightings
+            select gen_random_uuid(), run_id, expires_at from hairspring.sightings, generate_series(1, {count})"""
+    )
+
+
+async def over_a_long_history(dsn):
     async with running(dsn) as rig:
-        await rig.client.apply(definitions())
-        await rig.throughput(orders(1))
-        await rig.database.execute(
-            """insert into hairspring.finished_runs
-               select id - 5000001 + n, version_id, body_id, created_at, started_at, finished_at, trigger_id, stage, fence,
-                      key, event_id, reason, firing, journal
-               from hairspring.finished_runs, generate_series(1, 5000000) n;
-               insert into hairspring.sightings
-               select gen_random_uuid(), run_id, expires_at from hairspring.sightings, generate_series(1, 5000000)"""
-        )
+        await make_a_history(rig, 5_000_000)
         await rig.database.execute("vacuum analyze")
         await rig.database.execute("checkpoint")
         return await rig.throughput(orders(COUNT))
@@ -100,7 +109,7 @@ async def silent_keys(dsn):
     return result
 
 
-def _schedules(count, cron):
+def schedules(count, cron):
     triggers = {
         f"s{n}": {"workflow": "order", "schedule": {"cron": cron(n)}, "inputs": {"id": str(n)}} for n in range(count)
     }
@@ -111,7 +120,7 @@ async def schedules_due_together(dsn, count=10_000):
     async with running(dsn) as rig:
         due = math.ceil(time.time() + 12)
         at = time.gmtime(due)
-        await rig.client.apply(_schedules(count, lambda _: f"{at.tm_sec} {at.tm_min} {at.tm_hour} * * ?"))
+        await rig.client.apply(schedules(count, lambda _: f"{at.tm_sec} {at.tm_min} {at.tm_hour} * * ?"))
         assert time.time() < due - 2, "applying overran the due time"
         await asyncio.sleep(due + 1.5 - time.time())
         await rig.wait_finished(count)
@@ -123,7 +132,7 @@ async def schedules_due_together(dsn, count=10_000):
 async def idle(dsn, seconds=20):
     async with running(dsn) as rig:
         hour = (time.gmtime().tm_hour + 12) % 24
-        document = _schedules(5_000, lambda n: f"{n % 60} {hour} * * *")
+        document = schedules(5_000, lambda n: f"{n % 60} {hour} * * *")
         document["triggers"] |= {f"t{n}": on_orders(when={"customer.id": n}) for n in range(5_000)}
         await rig.client.apply(document)
         await asyncio.sleep(8)

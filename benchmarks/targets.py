@@ -6,6 +6,7 @@ import audiences
 import constraints
 import endurance
 import polls
+import reading
 import scale
 import speed
 import starting
@@ -120,6 +121,14 @@ async def m2(bench):
     return [flat("all services with 10,000 waiting runs", small["rss_mb"], large["rss_mb"])]
 
 
+async def g7(bench):
+    ours = await bench.ours(reading.lists_and_pages)
+    slowest = {kind: max(ours[kind].items(), key=lambda entry: entry[1]) for kind in ("lists", "pages")}
+    return [
+        verdict(f"the slowest of the {kind}, {name}: {ms} ms", ms, at_most=200) for kind, (name, ms) in slowest.items()
+    ]
+
+
 async def g8(bench):
     ours = await bench.ours(scale.applying)
     return [
@@ -167,6 +176,7 @@ TARGETS = {
     "G4": g4,
     "G5": g5,
     "G6": g6,
+    "G7": g7,
     "G8": g8,
     "G9": g9,
     "G10": g10,

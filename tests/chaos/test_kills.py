@@ -11,7 +11,7 @@ from itertools import count
 import aiohttp
 import nats.errors
 
-from hairspring_services.cli.arguments import SERVICES
+from hairspring.messages.overview import SERVICES
 from support.cluster import kill
 from support.waiting import until
 from support.windows import busiest

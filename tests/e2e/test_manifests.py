@@ -14,8 +14,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from hairspring import Client
+from hairspring.messages.overview import SERVICES, build_parser
 from hairspring.runtime.config import from_environment
-from hairspring_services.cli.arguments import SERVICES, build_parser
 from hairspring_services.gateway.routes import ROUTES
 from support.cases import ROOT
 from support.pods import Pods, render

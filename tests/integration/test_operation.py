@@ -6,7 +6,7 @@ import json
 import nats
 import pytest
 
-from hairspring_services.cli.arguments import SERVICES
+from hairspring.messages.overview import SERVICES
 from support.cluster import CLEAN_ENVIRONMENT, is_ready, kill
 from support.user import run_program
 from support.waiting import until

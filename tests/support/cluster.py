@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import aiohttp
 import asyncpg
 
+from hairspring.messages.overview import SERVICES
 from hairspring.runtime.config import from_environment
-from hairspring_services.cli.arguments import SERVICES
 from hairspring_services.cli.serving import bring_up_to_date
 from hairspring_services.cli.up.nats import Nats
 from hairspring_services.cli.up.processes import Child, claim_port

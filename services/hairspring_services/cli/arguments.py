@@ -8,9 +8,9 @@ from typing import Any, get_args
 from hairspring import __version__
 from hairspring.messages.access import Role
 from hairspring.messages.control import ACTIONS
+from hairspring.messages.overview import PERIODS, SERVICES
 from hairspring.runs.states import STATES
 
-SERVICES = ("gateway", "trigger-evaluator", "workflow-runner", "clock", "constraint-listener", "alert")
 _PATH = "a YAML or JSON file, or a folder of them"
 
 
@@ -58,6 +58,7 @@ def build_parser() -> ArgumentParser:
     _add_queues(commands)
     _add_workers(commands)
     _add_alerts(commands)
+    _add_overview(commands)
     _add_access(commands)
     _limit(
         _command(commands, "incidents", "runs:incidents", "list what an operator must know of, such as lost events"), 20
@@ -133,6 +134,19 @@ def _add_answers(commands: Any) -> None:
     listing = _command(group, "list", "events:list_events", "list retained events, newest first")
     listing.add_argument("--topic", metavar="PATTERN", help="may hold the wildcards * and >")
     _limit(listing, 20)
+
+
+def _add_overview(commands: Any) -> None:
+    status = _command(commands, "status", "overview:status", "show services, rates, backlog and lag")
+    status.add_argument("--period", choices=PERIODS, default="1h", help="of the counts (default: 1h)")
+    _command(commands, "upcoming", "overview:upcoming", "list the next firings of the applied schedules")
+    calendars = commands.add_parser("calendars", help="look at calendars").add_subparsers(
+        metavar="ACTION", required=True
+    )
+    _limit(_command(calendars, "list", "overview:list_calendars", "list calendars"), None)
+    show = _command(calendars, "show", "overview:show_calendar", "list a calendar's days off")
+    show.add_argument("name")
+    show.add_argument("--year", type=_number(9999), help="(default: this year)")
 
 
 def _add_workers(commands: Any) -> None:

@@ -16,6 +16,7 @@ from hairspring_services.gateway.intake import Intake
 from hairspring_services.gateway.item_desk import ItemDesk
 from hairspring_services.gateway.tasks.claims import Claims
 from hairspring_services.gateway.tasks.reports import Reports
+from hairspring_services.gateway.views.upcoming import Lookahead
 from hairspring_services.gateway.webhooks import Webhooks
 
 
@@ -31,6 +32,7 @@ class Gateway:
         self.complaints = Allowances(burst=1, per_second=0.1)  # lines in the log that a stranger can cause
         self.applier = Applier(service)
         self.eras = Eras(service.database)
+        self.lookahead = Lookahead(service.database)
         self.intake = Intake(service)
         self.items = ItemDesk(service)
         self.claims, self.reports = Claims(service), Reports(service)

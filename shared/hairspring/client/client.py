@@ -250,6 +250,25 @@ class Client:
     async def worker(self, name: str) -> Json:
         return await self._json("GET", "workers", name)
 
+    async def overview(self, period: str = "1h") -> Json:
+        return await self._json("GET", "overview", query={"period": period})
+
+    async def services(self) -> list[Json]:
+        return list((await self._call("GET", "services"))["items"])
+
+    async def upcoming(self, *, timezone: str | None = None) -> Json:
+        """The next firings of schedules, and their number in each hour of the coming week."""
+        while True:
+            week = await self._json("GET", "upcoming", query={"timezone": timezone})
+            if week["counted"] == week["schedules"]:
+                return week
+
+    def calendars(self, *, limit: int | None = None) -> AsyncIterator[Json]:
+        return self._items("calendars", limit=limit)
+
+    async def calendar(self, name: str, *, year: int | None = None) -> Json:
+        return await self._json("GET", "calendars", name, query={"year": year})
+
     def queues(self, *, limit: int | None = None) -> AsyncIterator[Json]:
         return self._items("queues", limit=limit)
 

@@ -145,6 +145,8 @@ class StepView(Struct):
     error: str | None
     attempts: list[Attempt]
     records: dict[str, int] | None = None  # over an audience or a channel: `total`, and how many have ended in each way
+    needs: list[str] = []
+    in_finally: bool = False
 
 
 class RunView(Struct):

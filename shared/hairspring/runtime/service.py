@@ -15,6 +15,7 @@ from aiohttp import web
 from hairspring.bus.bus import Bus
 from hairspring.runtime.config import Config, ConfigError
 from hairspring.runtime.health import Health
+from hairspring.runtime.presence import present
 from hairspring.store import migrate
 from hairspring.store.database import UNAVAILABLE, Pool, explain, open_pool
 from hairspring.store.pooler import settings_fault
@@ -78,7 +79,11 @@ async def serve(
 
     if await _await_schema(service.database, stop):
         try:
-            async with asyncio.timeout(None) as deadline, duties(service) if duties else nullcontext():
+            async with (
+                present(name, config.port, service.database, service.bus),
+                asyncio.timeout(None) as deadline,
+                duties(service) if duties else nullcontext(),
+            ):
                 service.health.state = "serving"
                 _log.info("started", port=config.port)
                 await stop.wait()

@@ -61,6 +61,6 @@ class WorkingDays:
                 if text != "02-29" or last - first == 365:
                     days.discard(date(year, int(text[:2]), int(text[3:])).toordinal())
             if calendar.country and days:
-                days -= public_holidays(calendar.country, calendar.subdivision, year)
+                days.difference_update(public_holidays(calendar.country, calendar.subdivision, year))
             self._years[year] = sorted(days)
         return self._years[year]

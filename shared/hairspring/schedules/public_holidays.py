@@ -1,6 +1,7 @@
 """Public holidays, from the `holidays` package, which is imported only once a calendar names a country."""
 
 import warnings
+from collections.abc import Mapping
 from functools import cache, lru_cache
 
 from hairspring.values.data import excerpt, suggest
@@ -36,11 +37,12 @@ def subdivision_code(country: str, text: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def public_holidays(country: str, subdivision: str | None, year: int) -> frozenset[int]:
+def public_holidays(country: str, subdivision: str | None, year: int) -> Mapping[int, str]:
+    """Their names, by day."""
     import holidays
 
     subdiv = subdivision_code(country, subdivision) if subdivision else None
     # Searches pass through years beyond a country's tables, which the package would warn about on standard error.
     with warnings.catch_warnings(action="ignore"):
         found = holidays.country_holidays(country_code(country), subdiv=subdiv, years=year)
-    return frozenset(day.toordinal() for day in found)
+    return {day.toordinal(): name for day, name in found.items()}

@@ -1,12 +1,13 @@
 """The nominal times of a schedule: its form, then its calendar, then its bounds."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from copy import copy
 
 from hairspring.definitions.fields import Faults
 from hairspring.definitions.schedules import OffDays, Schedule
 from hairspring.schedules.calendars import WorkingDays
-from hairspring.schedules.days import BEGINNING, DAY, END, milliseconds
+from hairspring.schedules.days import BEGINNING, DAY, END, HOUR, milliseconds
 from hairspring.schedules.density import most_per_hour
 from hairspring.schedules.forms import read_end, read_instant, source_of
 from hairspring.schedules.off_days import Moved, Skipped
@@ -47,6 +48,17 @@ class Timetable:
     def count(self, after: float, through: float) -> int:
         """How many firings there are in (after, through]."""
         return sum(len(walls) for _, _, walls in self._between(milliseconds(after), milliseconds(through)))
+
+    def count_by_hour(self, after: float, through: float, start: float) -> Iterator[tuple[int, int]]:
+        """The firings in (after, through], as hours since `start` with their counts. An hour may come twice."""
+        origin = milliseconds(start)
+        for _, base, walls in self._between(milliseconds(after), milliseconds(through)):
+            done = 0
+            while done < len(walls):
+                hour = (base + walls[done] - origin) // HOUR
+                reached = bisect_left(walls, origin + (hour + 1) * HOUR - base, done)
+                yield hour, reached - done
+                done = reached
 
     def last(self, after: float, through: float) -> float | None:
         """The latest firing in (after, through]."""

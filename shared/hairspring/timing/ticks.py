@@ -55,12 +55,12 @@ class _Stretch:
     last: float
 
 
-def _table(timing: Timing, cursor: Cursor) -> Timetable:
+def table_of(timing: Timing, cursor: Cursor) -> Timetable:
     return timing.table if cursor.restarted_at is None else timing.table.restarted(cursor.restarted_at)
 
 
 def _due(timing: Timing, cursor: Cursor, until: float) -> _Stretch | None:
-    table, left = _table(timing, cursor), timing.allowance - cursor.spent
+    table, left = table_of(timing, cursor), timing.allowance - cursor.spent
     until = min(until, timing.ends_at)
     due = takewhile(lambda instant: instant <= until, table.after(cursor.through))
     first = list(islice(due, int(max(0, min(left, MOST_AT_ONCE)))))
@@ -78,7 +78,7 @@ def upcoming(timing: Timing | None, cursor: Cursor) -> float | None:
     """The nominal time of the first firing after the cursor."""
     if timing is None or cursor.spent >= timing.allowance:
         return None
-    instant = next(_table(timing, cursor).after(cursor.through), None)
+    instant = next(table_of(timing, cursor).after(cursor.through), None)
     return instant if instant is not None and instant <= timing.ends_at else None
 
 

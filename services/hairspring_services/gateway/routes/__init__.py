@@ -5,6 +5,7 @@ from hairspring_services.gateway.routes import (
     answers,
     audit,
     backfill,
+    calendars,
     catalog,
     constraints,
     control,
@@ -14,6 +15,7 @@ from hairspring_services.gateway.routes import (
     firing,
     hooks,
     incidents,
+    overview,
     queue_work,
     queues,
     records,
@@ -46,4 +48,6 @@ ROUTES = [
     *queue_work.ROUTES,
     *incidents.ROUTES,
     *alerts.ROUTES,
+    *overview.ROUTES,
+    *calendars.ROUTES,
 ]

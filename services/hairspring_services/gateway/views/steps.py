@@ -36,7 +36,10 @@ async def outlines(database: Database, workflow_version_ids: set[int]) -> dict[i
 
 def step_views(outline: Outline, journal: list[Entry], is_running: bool) -> list[StepView]:
     progress = Progress({step_id for step_id, _, _, is_cleanup in outline.steps if is_cleanup}, outline.may_fail)
-    steps = {step_id: StepView(step_id, kind, "pending", None, None, []) for step_id, kind, _, _ in outline.steps}
+    steps = {
+        step_id: StepView(step_id, kind, "pending", None, None, [], needs=sorted(needs), in_finally=is_cleanup)
+        for step_id, kind, needs, is_cleanup in outline.steps
+    }
     latest: dict[tuple[str, str | None], Attempt] = {}
     for entry in journal:
         progress.absorb(entry)
