@@ -43,12 +43,11 @@ async def test_a_run_is_controlled_from_its_page_and_hostile_text_stays_text(use
 
 async def test_runs_are_acted_on_in_bulk_and_by_keyboard(user, page):
     await user.define(delay="1h")
-    ids = [await user.fire(user.name) for _ in range(2)]
-    for _ in range(26):
+    for _ in range(28):
         await user.emit(user.name)
     await page.goto(f"#/runs?trigger={user.name}")
-    await user.reach(26, ["pending"])
-    await expect(page.locator("tbody tr")).to_have_count(len(ids) + 26)
+    await user.reach(28, ["pending"])
+    await expect(page.locator("tbody tr")).to_have_count(28)
     await page.keyboard.press("Tab")
     await expect(page.get_by_text("Skip to content")).to_be_focused()
     await page.keyboard.press("Enter")
@@ -77,7 +76,12 @@ async def test_the_overview_queues_and_calendars(user, page):
     queue = {"schema": {"type": "object", "required": ["n"]}, "sla": "1h"}
     await user.apply({"queues": {"jobs": queue}, "calendars": {"office": {"yearly": ["12-24"]}}})
     await user.define(name="nightly", schedule={"cron": "0 3 * * *"})
+    await user.define([{"id": "end", "fail": "no"}], name="broken")
+    alert = {"events": ["run_failed"], "triggers": ["broken"], "to": ["pager"]}
+    await user.apply({"contacts": {"pager": {"webhook": "UNSET_URL"}}, "alerts": {"broken": alert}})
+    await user.wait(await user.fire("broken"))
     await page.goto("../")
+    await expect(page.locator(".card", has_text="Undelivered alerts")).to_contain_text("To pager")
     await expect(page.locator(".overview-list .badge.good")).to_have_count(len(user.cluster.replicas))
     await page.get_by_role("button", name="03:00: 1 firing").last.click()
     await expect(page.get_by_role("dialog")).to_contain_text("nightly")

@@ -60,6 +60,13 @@ const mostTelling = (steps) =>
   steps.findLast((step) => step.state === "succeeded" && !step.in_finally) ??
   steps[0];
 
+/** Scrolls a box, and not the page, until its chosen step is in sight. */
+function reveal(box) {
+  const [outer, inner] = [box, box.querySelector("[aria-pressed=true]")].map((element) => element.getBoundingClientRect());
+  const by = (start, end) => (inner[start] < outer[start] || inner[end] > outer[end] ? (inner[start] + inner[end] - outer[start] - outer[end]) / 2 : 0);
+  box.scrollBy(by("left", "right"), by("top", "bottom"));
+}
+
 export default async function (page) {
   const { id } = page.params;
   const [top, said, overall, drawing, times, channels, inputs, event] = Array.from({ length: 8 }, () => h("div"));
@@ -70,6 +77,7 @@ export default async function (page) {
   function choose(step) {
     page.setQuery({ step });
     draw();
+    [drawing, times].forEach(reveal);
   }
 
   function draw() {
@@ -100,6 +108,8 @@ export default async function (page) {
 
   await page.poll(refresh, () => (UNFINISHED.includes(run.state) ? 1000 : 10000));
   drawing.className = "runs-canvas";
+  times.className = "runs-times";
   page.setTitle(`${run.trigger} · Run ${id}`);
   page.show(top, said, overall, drawing, h("div.columns.runs-halves", h("div.stack", card("Timeline", times), channels, inputs, event), detail));
+  [drawing, times].forEach(reveal);
 }
