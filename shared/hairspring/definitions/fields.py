@@ -5,7 +5,7 @@ A field's `check` runs during validation, and raises ValueError with the remedy.
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -19,9 +19,6 @@ Faults = Iterator[tuple[Path, str]]
 
 
 class Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    # Keys of the language that this release does not have. They are refused as such, rather than as misspellings.
-    unavailable: ClassVar[tuple[str, ...]] = ()
-
     def faults(self) -> Faults:
         """What is wrong between this spec's fields, by path from the spec."""
         return iter(())

@@ -131,8 +131,6 @@ class _Checker:
         for name, member in value.items():
             if name in fields:
                 member = self.check(fields[name].type, member, (*at, name))
-            elif name in spec.unavailable:
-                member = self._bad((*at, name), f"{name!r} is not available in this release")
             else:
                 near = suggest(name, fields)
                 hint = near or f"; the keys here are {', '.join(fields) or 'none'}"
