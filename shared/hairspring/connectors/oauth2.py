@@ -78,7 +78,7 @@ class TokenSource:
         answer = reply.body if type(reply.body) is dict else {}
         token = answer.get("access_token")
         if reply.status != 200 or type(token) is not str or not TOKEN.fullmatch(token):
-            raise _refusal(reply, answer, scrub.plus(self._rotated, _basic(client)))
+            raise _refusal(reply, answer, scrub.plus(self._rotated, _basic(client)), self.spec.refresh_token)
         if client.refresh_token and type(rotated := answer.get("refresh_token")) is str and rotated:
             self._rotated = rotated
         life = _life(answer.get("expires_in"))
@@ -89,7 +89,7 @@ class TokenSource:
         """RFC 6749 has every server accept the client in a Basic header, but many read it only from the form."""
         in_header = bool(client.secret) and self._in_header is not False
         reply = await http.send(self._request(client, in_header, trust))
-        if in_header and self._in_header is None and reply.status in (400, 401, 403):
+        if in_header and self._in_header is None and reply.status in (400, 401, 403) and not _is_spent(reply):
             in_header = False
             reply = await http.send(self._request(client, in_header, trust))
         if reply.status == 200:
@@ -115,6 +115,11 @@ def _basic(client: _Client) -> str:
     return base64.b64encode(f"{quote(client.id, safe='')}:{quote(client.secret, safe='')}".encode()).decode()
 
 
+def _is_spent(reply: Reply) -> bool:
+    """The server knows the client, so asking in another way would only hide this answer."""
+    return type(reply.body) is dict and reply.body.get("error") == "invalid_grant"
+
+
 def _life(expires_in: Any) -> float:
     try:
         return max(1.0, float(expires_in))
@@ -122,8 +127,14 @@ def _life(expires_in: Any) -> float:
         return _UNSTATED_LIFE
 
 
-def _refusal(reply: Reply, answer: dict[str, Any], scrub: Scrubber) -> CallError:
+def _refusal(reply: Reply, answer: dict[str, Any], scrub: Scrubber, refresh_secret: str | None) -> CallError:
     """Quotes only the fields meant for errors, since any other could hold a token."""
     said = [text for name in ("error", "error_description") if type(text := answer.get(name)) is str]
     detail = data.excerpt(scrub.text(": ".join(said)), 300) or "the reply has no access_token"
+    if refresh_secret and _is_spent(reply):
+        detail += (
+            f"; put a new refresh token in the secret {refresh_secret}. If the provider revokes each one as it rotates, "
+            "a restart or a second process will fail so again, because Hairspring stores no secret: "
+            "use client credentials or a token_file"
+        )
     return CallError(f"no OAuth2 token: HTTP {reply.status}: {detail}", reply.is_transient, reply.retry_after())
