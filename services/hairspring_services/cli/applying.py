@@ -35,7 +35,7 @@ def summary(applied: dict[str, Any]) -> str:
 
 async def apply(arguments: Namespace) -> None:
     sources = read_sources(arguments.path)
-    options = {name: getattr(arguments, name) for name in ("owner", "prune", "take_over", "dry_run")}
+    options = {name: getattr(arguments, name) for name in ("owner", "prune", "take_over", "allow_ended", "dry_run")}
     async with Client() as client:
         applied = await send(client, sources, **options)
     if arguments.json:

@@ -13,7 +13,7 @@ from hairspring.definitions.document import SECTIONS
 from hairspring.gates.event import Event
 from hairspring.gates.rule import Rule
 from hairspring.gates.trial import Trial, try_event
-from hairspring.timing.checks import timings
+from hairspring.timing.checks import poll_timings, timings
 from hairspring.values import data, topics
 from hairspring.values.errors import UserError
 from hairspring.values.times import format_instant, parse_instant, parse_zone
@@ -54,13 +54,15 @@ def next_firings(arguments: Namespace) -> None:
     definitions = read_definitions(arguments.path, after)
     if arguments.after:  # now that its zone is known, should it have no offset
         after = parse_instant(arguments.after, parse_zone(definitions.settings.timezone))
-    found = timings(definitions, dict.fromkeys(definitions.triggers, after))
+    anchors = dict.fromkeys(definitions.triggers, after)
+    polls = poll_timings(definitions, anchors)
+    found = timings(definitions, anchors) | polls
     firings = {name: list(islice(timing.firings(), arguments.count)) for name, timing in found.items()}
     if arguments.json:
         print_json({name: list(map(format_instant, instants)) for name, instants in firings.items()})
         return
     for name, timing in found.items():
-        print(printable(f"{name}: {timing.in_words}"))
+        print(printable(f"{name}{' (its poll)' if name in polls else ''}: {timing.in_words}"))
         local = "%a %Y-%m-%d %H:%M:%S %Z"
         rows = (
             (format_instant(at), datetime.fromtimestamp(at, timing.table.zone).strftime(local)) for at in firings[name]

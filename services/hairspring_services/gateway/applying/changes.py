@@ -9,6 +9,7 @@ import msgspec
 from hairspring.definitions import document
 from hairspring.definitions.alert_references import own_alerts, used_for_telling, watched_triggers
 from hairspring.definitions.document import SETTINGS, Checked, Definitions, Key
+from hairspring.definitions.polls import PollCursor
 from hairspring.definitions.problems import Problem
 from hairspring.definitions.settings import Defaults
 from hairspring.definitions.triggers import Trigger
@@ -23,8 +24,9 @@ API_OWNER = "api"
 class Stored:
     owner: str
     spec: str
-    cadence: str | None = None  # these two are a trigger's
+    cadence: str | None = None  # these three are a trigger's
     anchored_at: float = 0.0
+    locked_since: str | None = None  # its poll's cursor.since as JSON, once an item has been stored
 
 
 @dataclass(slots=True)
@@ -33,6 +35,7 @@ class Request:
     owner: str
     prune: bool = False
     take_over: bool = False
+    allow_ended: bool = False  # new schedules may be over already, as in an export
     keep_owner: bool = False  # an edit of one entry leaves it with the owner that it has
     delete: Collection[Key] = ()
     guard: Callable[[Mapping[Key, Stored]], None] | None = None  # raises if what is stored rules the request out
@@ -101,12 +104,8 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
         if old is None:
             written[key] = Stored(request.owner, spec)
             created.add(key)
-        elif not same and _since(entry) not in (None, _since(data.decode(old.spec))):
-            problems.append(
-                Problem(
-                    (*key, "event", "since"), "is locked once the trigger exists; to replay again, make a new trigger"
-                )
-            )
+        elif not same and key not in request.checked.broken and (moved := _moved_since(key, entry, old)):
+            problems.append(moved)
         elif same and (old.owner == request.owner or not request.take_over):
             unchanged += 1
         elif request.keep_owner:
@@ -128,9 +127,13 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
     ]
     checked = [name for _, name in triggers] if SETTINGS in changed else renewed
     anchors = {name: anchor_of(triggers["triggers", name], stored.get(("triggers", name)), now) for name in checked}
-    definitions = document.link(
-        Checked(entries, request.checked.broken | watched.keys() - triggers.keys(), problems), staying, anchors
-    )
+
+    def may_have_ended(name: str) -> bool:
+        old = stored.get(key := ("triggers", name))
+        return request.allow_ended or (old is not None and _schedule(data.decode(old.spec)) == _schedule(triggers[key]))
+
+    whole = Checked(entries, request.checked.broken | watched.keys() - triggers.keys(), problems)
+    definitions = document.link(whole, staying, anchors, may_have_ended)
     return Changes(definitions, written, created, sorted(leaving), unchanged, renewed, anchors)
 
 
@@ -166,6 +169,25 @@ def _queues(step: Any) -> set[Key]:
 
 def _since(entry: Any) -> Any:
     return (entry.get("event") or {}).get("since")
+
+
+def _moved_since(key: Key, entry: Any, old: Stored) -> Problem | None:
+    if _since(entry) not in (None, _since(data.decode(old.spec))):
+        return Problem(
+            (*key, "event", "since"), "is locked once the trigger exists; to replay again, make a new trigger"
+        )
+    if old.locked_since and (cursor := (entry.get("poll") or {}).get("cursor")):
+        since = data.encode(msgspec.convert(cursor, PollCursor).since).decode()
+        if since != old.locked_since:
+            message = (
+                f"is locked at {old.locked_since}, since items have been read; to start afresh, make a new trigger"
+            )
+            return Problem((*key, "poll", "cursor", "since"), message)
+    return None
+
+
+def _schedule(trigger: Any) -> Any:
+    return (trigger.get("poll") or trigger).get("schedule")
 
 
 def _defaults(settings: Any) -> Defaults:

@@ -21,6 +21,7 @@ _PRIORITIES = {"urgent": 0, "normal": 1, "low": 2}
 def policy_of(trigger: Trigger, defaults: Defaults) -> Policy:
     rate, caps = trigger.rate_limit or RateLimit(), trigger.concurrency or Concurrency()
     calendar = None if trigger.schedule else trigger.calendar  # a schedule minds its calendar before there is a run
+    max_queue_time = parse_duration(trigger.max_queue_time or defaults.max_queue_time)
     return Policy(
         limited=bool(rate.as_list() or caps.total or calendar or trigger.cancel_on or trigger.pause_after_failures),
         rates=rate.as_list(),
@@ -31,13 +32,13 @@ def policy_of(trigger: Trigger, defaults: Defaults) -> Policy:
         overflow=caps.overflow,
         shared_as=caps.group,
         priority=_PRIORITIES[trigger.priority],
-        patience=parse_duration(trigger.delay or "0s")
-        + parse_duration(trigger.max_queue_time or defaults.max_queue_time),
+        patience=parse_duration(trigger.delay or "0s") + max_queue_time,
         urgent_at=instant_of(trigger.urgent_at, trigger, defaults),
         buffer=parse_duration(trigger.maintenance_buffer or defaults.maintenance_buffer),
         calendar=calendar,
         guarded=trigger.cancel_on is not None,
         failure_limit=trigger.pause_after_failures,
+        max_queue_time=max_queue_time,
     )
 
 

@@ -26,9 +26,10 @@ async def stored(
                where deleted_at is null and ($1::text[] is null or name = any($1) or (policy).shared_as = any($2))
                union
                select l.trigger_id + l.upstream_id - w.id from wanted w join hairspring.links l on w.id in (l.trigger_id, l.upstream_id))
-           select section, name, owner, spec, null, 0 from hairspring.definitions where section < 'triggers' or section > 'triggers'
+           select section, name, owner, spec, null, 0, null from hairspring.definitions where section < 'triggers' or section > 'triggers'
            union all
-           select d.section, d.name, d.owner, d.spec, t.cadence, date_part('epoch', t.anchored_at)
+           select d.section, d.name, d.owner, d.spec, t.cadence, date_part('epoch', t.anchored_at),
+                  (select since from hairspring.polls where trigger_id = t.id and cursor_position is not null)
            from hairspring.triggers t join hairspring.definitions d on d.section = 'triggers' and d.name = t.name
            where t.id = any(array(table wanted))""",
         None if triggers is None else [name for name in triggers if "\0" not in name],  # faulty names come too
