@@ -5,7 +5,7 @@ from argparse import Namespace
 from hairspring.client import Client
 from hairspring.values import data
 from hairspring_services.cli.events import parse_argument
-from hairspring_services.cli.output import print_json, print_list, print_table, print_yaml
+from hairspring_services.cli.output import count, print_json, print_list, print_table, print_yaml
 
 
 async def list_queues(arguments: Namespace) -> None:
@@ -49,3 +49,13 @@ async def add(arguments: Namespace) -> None:
         print(f"Nothing was added: item {added['id']} has that reference.")
     else:
         print(added["id"])
+
+
+async def retry(arguments: Namespace) -> None:
+    async with Client() as client:
+        if arguments.all:
+            retried = await client.retry_items(arguments.name)
+        else:
+            await client.retry_item(arguments.name, arguments.id)
+            retried = 1
+    print_json({"count": retried}) if arguments.json else print(f"Retried {count(retried, 'item')}.")

@@ -1,6 +1,7 @@
 """Where items are added, and where workers take them and hand them in."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,15 +11,28 @@ import msgspec
 from asyncpg import Record
 
 from hairspring.definitions.settings import Settings
-from hairspring.messages.queues import AddedItem
+from hairspring.messages.queues import AddedItem, Withholding
 from hairspring.queues.items import Lease
 from hairspring.runtime.service import Service
 from hairspring.store import items
 from hairspring.store.items import ItemResult, ItemRow, StoredQueue
+from hairspring.store.outlooks import forecaster
+from hairspring.timing.outlook import Forecaster
 from hairspring.values.times import parse_zone
 from hairspring_services.gateway.web import Refusal
 
 _POLL_SECONDS = 1.0
+_RETRY_BATCH = 5000
+_RUN = """select is_test, (select true from hairspring.stops where run_id = r.id) as stopping,
+                 (select calendar from hairspring.triggers where id = r.trigger_id)
+          from hairspring.live_runs r where id = $1"""
+
+
+class Withheld(Exception):
+    """The run that a claim names may take no item now."""
+
+    def __init__(self, cause: Withholding) -> None:
+        self.cause = cause
 
 
 class ItemDesk:
@@ -26,6 +40,7 @@ class ItemDesk:
         self._database, self._bus, self._health = service.database, service.bus, service.health
         self._lines = defaultdict[int, asyncio.Lock](asyncio.Lock)
         self._news: asyncio.Event | None = None
+        self._forecaster = Forecaster(-1, Settings(), {})
 
     async def zone(self) -> tzinfo:
         spec = await self._database.fetchval("select spec from hairspring.definitions where section = 'settings'")
@@ -54,7 +69,8 @@ class ItemDesk:
         """Of the workers that wait on a queue only the first looks for items, so an idle crowd costs as much as one."""
 
         async def take() -> Sequence[Record]:
-            await self._check_run(run_id)
+            if run_id is not None:
+                await self._check_run(run_id)
             return await items.take(self._database, queue, count, run_id, worker, leased=True)
 
         if (rows := await take()) or not wait:
@@ -86,12 +102,26 @@ class ItemDesk:
         self._news.set()
         self._news = asyncio.Event()
 
-    async def _check_run(self, run_id: int | None) -> None:
-        if run_id is not None:
-            is_test = await self._database.fetchval("select is_test from hairspring.live_runs where id = $1", run_id)
-            if is_test is not False:
-                why = "is a test" if is_test else "has ended, or never existed"
-                raise Refusal(409, f"The run {run_id} {why}, so it can take no item.")
+    async def _check_run(self, run_id: int) -> None:
+        run = await self._database.fetchrow(_RUN, run_id)
+        if run is None or run["is_test"]:
+            why = "is a test" if run else "has ended, or never existed"
+            raise Refusal(409, f"The run {run_id} {why}, so it can take no item.")
+        if run["stopping"]:
+            raise Withheld("stop")
+        if run["calendar"]:
+            self._forecaster = await forecaster(self._database, self._forecaster)
+            if run["calendar"] in self._forecaster.at(time.time()).closed_calendars:
+                raise Withheld("calendar")
+
+    async def retry(self, queue: StoredQueue, item_id: int | None) -> int:
+        """Puts one failed item back in line, or all of them. Returns how many."""
+        began, count = await self._database.fetchval("select now()"), 0
+        query = "select hairspring.retry_items($1, $2, $3, $4)"
+        while moved := await self._database.fetchval(query, queue.id, item_id, began, _RETRY_BATCH):
+            count += moved
+            await self._bus.hint("queues")
+        return count
 
     async def renew(self, queue: StoredQueue, leases: list[Lease]) -> list[Lease]:
         """Returns those that no longer hold."""

@@ -1,8 +1,9 @@
 -- Work queues. Only the functions here change an item.
 --
 --     deferred ──► new ──► in_progress ──► succeeded, failed
---         ▲         ▲           │
---         └─────────┴───────────┘  retried, or given back
+--         ▲         ▲           │                       │
+--         └─────────┼───────────┘  retried, given back  │
+--                   └───────────────────────────────────┘  retried by hand
 
 -- A queue that is no longer defined keeps its row, and its items until retention takes them.
 create table hairspring.queues (
@@ -166,6 +167,25 @@ begin
     )
     select coalesce(bool_or(state = 'new'), false) into requeued from finished;
     return requeued;
+end $$;
+
+-- Makes new again one failed item, or up to `batch` of them, with retries and SLA afresh. Those that failed after
+-- `began` stay, so that a caller who repeats this until it answers 0 is not kept busy by a worker that fails them again.
+create function hairspring.retry_items(queue integer, item bigint, began timestamptz, batch integer) returns integer
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+declare
+    ids bigint[] := array[item];
+    moved integer;
+begin
+    if item is null then
+        ids := array(select id from hairspring.items
+                     where queue_id = queue and state = 'failed' and priority >= 0 and finished_at + interval '0' <= began
+                     order by priority, id limit batch for update);
+    end if;
+    update hairspring.items set state = 'new', fence = fence + 1, attempts = 0, ready_at = now(), finished_at = null, output = null
+    where id = any(ids) and (queue_id = queue and state = 'failed' and finished_at <= began) is true;
+    get diagnostics moved = row_count;
+    return moved;
 end $$;
 
 -- The effects of steps, which count only if their run's result was recorded.
