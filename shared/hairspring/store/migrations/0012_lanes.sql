@@ -39,6 +39,16 @@ begin
         limit most) r);
 end $$;
 
+-- Whether a run has ended whose key has yet to hear of it, so that its room could go to a later run than that key's next.
+-- New runs are later than all that are ready, so their nudges hold nothing back, however many come.
+create function hairspring.may_overtake(members integer[]) returns boolean
+language plpgsql stable set plan_cache_mode = force_generic_plan as $$
+declare
+    unheard bigint := (select min(oldest) from hairspring.key_nudges where id > 0 and trigger_ids && members);
+begin
+    return unheard is not null and coalesce(unheard < (hairspring.runs_of_lanes(members, '{ready}', 1, true))[1], false);
+end $$;
+
 -- How many of a lane's runs may go now; and if none, why, and until when.
 create function hairspring.judge(t hairspring.triggers, lane hairspring.stage, outlook hairspring.outlook, moment timestamptz)
 returns hairspring.hold
@@ -71,6 +81,8 @@ begin
         room := policy.total - hairspring.count_started(hairspring.members(t.id, policy), policy.total);
         if room = 0 then
             return (0, 'infinity'::timestamptz, 'concurrency'::text);
+        elsif policy.per_key is not null and hairspring.may_overtake(hairspring.members(t.id, policy)) then
+            return (0, moment + interval '1 microsecond', null::text);
         elsif policy.total = 1 and exists (select from hairspring.constraint_sets where trigger_id = t.id)
               and hairspring.is_behind_constrained((hairspring.runs_of_lanes(array[t.id], '{ready}', 1, false))[1], t.id, policy, null) then
             return (0, 'infinity'::timestamptz, 'order'::text);

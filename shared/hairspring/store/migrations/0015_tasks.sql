@@ -10,6 +10,8 @@ create table hairspring.tasks (
     lease float8,
     deadline timestamptz,
     expires_at timestamptz,
+    overdue_at timestamptz,  -- when it will have waited for a worker longer than max_queue_time
+    review_at timestamptz,  -- that, or its trigger's urgent_at if sooner; null once both have been acted on
     priority integer not null,
     stopping boolean not null default false,
     killed boolean not null default false,
@@ -26,6 +28,7 @@ create table hairspring.tasks (
     constraint tasks_are_consistent check ((worker is null) = (expires_at is null))
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
 create index tasks_waiting on hairspring.tasks (name, lane, priority, run_id) where worker is null;
+create index tasks_to_review on hairspring.tasks (review_at) where worker is null and review_at is not null;
 create index tasks_leased on hairspring.tasks (expires_at) where expires_at is not null;
 
 create table hairspring.workers (
@@ -50,13 +53,49 @@ create type hairspring.new_task as (
 create function hairspring.offer_tasks(offers hairspring.new_task[], recorded bigint[]) returns void
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 begin
-    insert into hairspring.tasks (run_id, ticket, name, pool, workers, timeout, idempotency_key, input, trace, lane, priority)
+    insert into hairspring.tasks (run_id, ticket, name, pool, workers, timeout, idempotency_key, input, trace, lane, priority,
+                                  overdue_at, review_at)
     select o.run_id, o.ticket, o.name, o.pool, o.workers, o.timeout, o.idempotency_key, o.input, o.trace,
            hash_array_extended(o.workers || o.pool, 0),
-           coalesce((select case when (t.policy).urgent_at <= date_part('epoch', now()) then 0 else (t.policy).priority end
-                     from hairspring.triggers t where t.id = o.trigger_id), 1)
-    from unnest(offers) o where o.run_id in (select unnest(recorded))
+           case when t.urgent_at <= now() then 0 else coalesce(t.priority, 1) end,
+           t.overdue_at, least(t.overdue_at, case when t.urgent_at > now() then t.urgent_at end)
+    from unnest(offers) o left join lateral (
+        select (policy).priority, to_timestamp((policy).urgent_at) as urgent_at, now() + (policy).max_queue_time * interval '1 second' as overdue_at
+        from hairspring.triggers where id = o.trigger_id offset 0) t on true
+    where o.run_id in (select unnest(recorded))
     on conflict do nothing;
+end $$;
+
+-- Makes urgent up to `batch` tasks that have waited until their review, and returns how many. Those past max_queue_time
+-- raise queue_time_exceeded, within the same hourly allowance as runs that wait to start.
+create function hairspring.hasten_tasks(batch integer) returns integer
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    moved integer;
+begin
+    with hastened as (
+        update hairspring.tasks set priority = 0, review_at = case when overdue_at > now() then overdue_at end
+        where ctid = any(array(select ctid from hairspring.tasks where worker is null and review_at <= now()
+                               order by review_at limit batch for update skip locked))
+        returning run_id, name, review_at is null as is_overdue
+    ), oldest as materialized (
+        select distinct on (r.trigger_id) r.trigger_id, h.run_id, h.name
+        from hastened h, lateral (select trigger_id from hairspring.live_runs where id = h.run_id and not is_test offset 0) r
+        where h.is_overdue order by r.trigger_id, h.run_id
+    ), allowed as (
+        insert into hairspring.queue_alerts as a select trigger_id, now() from oldest
+        on conflict (trigger_id) do update set raised_at = now() where a.raised_at <= now() - interval '1 hour'
+        returning trigger_id
+    ), raised as (
+        insert into hairspring.incidents (kind, trigger_id, detail)
+        select 'queue_time_exceeded', trigger_id,
+               format('The task %L of run %s has waited for a worker longer than max_queue_time, and is now urgent.', name, run_id)
+        from oldest where trigger_id = any(array(table allowed))
+    )
+    select count(*) into moved from hastened;
+    return moved;
 end $$;
 
 create type hairspring.claimed_task as (

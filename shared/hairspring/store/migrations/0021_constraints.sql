@@ -120,6 +120,9 @@ begin
     select trigger_id, name, valid_for * interval '1 second' from unnest(wanted) where trigger_id = any(ids)
     on conflict (trigger_id, name) do update set valid_for = excluded.valid_for;
     update hairspring.cohorts set outdated = true, hopeful_at = null, review_at = now() where trigger_id = any(ids);
+    update hairspring.live_runs set cohort = hairspring.no_cohort(), gives_up_at = null, reason = null
+    where id = any(array(select id from hairspring.live_runs
+                         where stage = 'parked' and trigger_id = any(ids) and unmet_since is not null for update skip locked));
 end $$;
 
 -- What senders call.
@@ -230,6 +233,7 @@ begin
 end $$;
 
 -- `gives_up_at` and `reason` say when, and by which constraint, a run's checking stops. With no cohort the run fails.
+-- A parked run takes those two and joins no cohort, so it can expire and cannot pass.
 create function hairspring.enrol(members hairspring.enrolment[], new_needs hairspring.needs[], new_checks hairspring.new_check[])
 returns void language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
@@ -258,7 +262,8 @@ begin
         select m from unnest(members) m
         where m.ticket is null
           and (select cohort = hairspring.no_cohort() and fence = m.fence from hairspring.live_runs where id = m.run_id for update skip locked));
-    update hairspring.live_runs r set cohort = m.cohort, cohort_at = moment, gives_up_at = to_timestamp(m.gives_up_at), reason = m.reason
+    update hairspring.live_runs r
+    set cohort = case when r.stage = 'constrained' then m.cohort end, cohort_at = moment, gives_up_at = to_timestamp(m.gives_up_at), reason = m.reason
     from (select m.*, (select ctid from hairspring.live_runs where id = m.run_id) as place from unnest(members) m
           where m.cohort is not null offset 0) m
     where r.ctid = m.place;
@@ -483,7 +488,8 @@ begin
     expired := cardinality(hairspring.end_runs(array(
         select (id, fence, 'expired', format('stop_checking ran out for %s', reason)
                 || coalesce(', while it waited for ' || hairspring.shortfall(cohort, trigger_id), ''), null, '')::hairspring.move
-        from hairspring.live_runs r where gives_up_at <= moment and not (select outdated from hairspring.cohorts where id = r.cohort)
+        from hairspring.live_runs r
+        where gives_up_at <= moment and (select outdated from hairspring.cohorts where id = r.cohort) is not true
         order by gives_up_at limit batch for update skip locked)));
 
     has_checks := exists (select from hairspring.checks where due_at < moment + interval '2 seconds');
