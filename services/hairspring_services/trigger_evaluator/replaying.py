@@ -4,6 +4,7 @@ Replay and live batches take turns in one loop. So when a cursor reaches the liv
 still, and the trigger can cross over with no gap and no repeat.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
@@ -21,6 +22,14 @@ from hairspring_services.trigger_evaluator.matching import Match, Reading, match
 from hairspring_services.trigger_evaluator.version import Version
 
 _JOINING_BYTES = 8 * 2**20
+_LOOK_SECONDS = 2.0
+# A revision that was made while a stream could not be reached has only a time for its mark. Any end that the stream has
+# had since divides its events as well, and unlike the time is reached without a further event.
+_OPEN_MARKS = f"""
+    update hairspring.revisions
+    set mark_sequence = case when $1 = '{OWN}' then $2 else mark_sequence end,
+        stream_marks = case when $1 = '{OWN}' then stream_marks else jsonb_set(stream_marks, array[$1, '0'], to_jsonb($2::bigint)) end
+    where id <= $3 and case when $1 = '{OWN}' then mark_sequence else (stream_marks -> $1 -> 0)::bigint end = {2**63 - 1}"""
 
 
 class Replayer:
@@ -28,6 +37,8 @@ class Replayer:
         self._ledger, self._catalog, self._own, self._wake = ledger, ledger.catalog, own, wake
         self._feeds = Feeds(own, self._open, self._ignore)
         self._reached: dict[str, int] = {}  # what the open feeds have been read through
+        self._looked_from: tuple[object, ...] = ()
+        self._look_at = 0.0
 
     async def close(self) -> None:
         await self._feeds.close()
@@ -60,11 +71,25 @@ class Replayer:
                 return bool(messages)
         # Live evaluation would pass over an event from before the trigger, so the replay follows until none is left.
         revision = self._catalog.revision
-        await self._catalog.refresh(self._ledger.database)
+        await self._look_again(live)
         if self._catalog.revision != revision:
             return True
         ready = [trigger_id for trigger_id in replays if self._catalog.predates_unread_events(trigger_id)]
         return (bool(ready) and await self._join(ready)) or bool(messages)
+
+    async def _look_again(self, live: dict[str, int]) -> None:
+        """Which revisions are behind the live position changes only when that moves, or when a mark is closed."""
+        position = (live, self._ledger.place.inbox_id, self._catalog.revision)
+        if time.monotonic() >= self._look_at:
+            self._look_at = time.monotonic() + _LOOK_SECONDS
+            for name in live:
+                with suppress(BusError):
+                    end = (await self._own.sibling(name).state()).last.sequence
+                    await self._ledger.database.execute(_OPEN_MARKS, name, end, self._catalog.revision)
+        elif position == self._looked_from:
+            return
+        await self._catalog.refresh(self._ledger.database)
+        self._looked_from = position
 
     async def _place(self, replays: dict[int, Replay], live: dict[str, int]) -> None:
         since, starts = min(replay.since for replay in replays.values()), dict(live)
