@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from msgspec import Raw
@@ -13,6 +14,8 @@ from hairspring.values import data, limits
 from hairspring.values.errors import UserError
 from hairspring_services.cli.output import count, print_json, print_list, printable
 
+_BATCH, _READ_BYTES = 2000, limits.MIB
+
 
 def parse_argument(text: str, name: str) -> Any:
     try:
@@ -21,23 +24,56 @@ def parse_argument(text: str, name: str) -> Any:
         raise UserError(f"""{name} is not JSON ({error}). Write it in single quotes, like '{{"id": 1}}'.""") from None
 
 
-def _lines() -> Iterator[tuple[int, Raw]]:
-    """Each event on standard input, with its line. One JSON value over several lines is one event."""
-    read = lambda: sys.stdin.buffer.readline(limits.VALUE_BYTES + 3)  # noqa: E731
-    first = True
-    for number, line in enumerate(iter(read, b""), 1):
-        if not (line := line.decode("utf-8-sig", "surrogateescape").strip().encode(errors="surrogateescape")):
-            continue
-        if first and line in (b"{", b"["):
-            line += sys.stdin.buffer.read(limits.VALUE_BYTES)
-        first = False
-        if len(line) > limits.VALUE_BYTES:
-            raise UserError(f"Line {number} is larger than an event's limit of {limits.in_words(limits.VALUE_BYTES)}.")
-        try:
-            data.parse(line)
-        except ValueError as error:
-            raise UserError(f"Line {number} is not JSON in UTF-8 ({error}).") from None
-        yield number, Raw(line)
+def _chunks() -> Iterator[list[bytes]]:
+    """The whole lines that each read of standard input brings, so that a slow writer's events wait for no others."""
+    rest = b""
+    while chunk := os.read(sys.stdin.fileno(), _READ_BYTES):
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield lines
+        if len(rest) > limits.VALUE_BYTES + 4:  # which leaves room for a BOM and a CR
+            break
+    yield [rest]
+
+
+def _batches() -> Iterator[dict[int, Raw]]:
+    """The events on standard input, by line. One JSON value over several lines is one event."""
+    chunks, number, first = _chunks(), 0, True
+    for lines in chunks:
+        batch: dict[int, Raw] = {}
+        for line in (rest := iter(lines)):
+            number += 1
+            if not (line := line.decode("utf-8-sig", "surrogateescape").strip().encode(errors="surrogateescape")):
+                continue
+            if first and line in (b"{", b"["):
+                line = _joined(chain([line], rest, chain.from_iterable(chunks)))
+            first = False
+            if fault := _fault_of(line):
+                yield batch
+                raise UserError(f"Line {number} {fault}.")
+            batch[number] = Raw(line)
+            if len(batch) == _BATCH:
+                yield batch
+                batch = {}
+        yield batch
+
+
+def _joined(lines: Iterator[bytes]) -> bytes:
+    whole = bytearray()
+    for line in lines:
+        whole += line + b"\n"
+        if len(whole) > limits.VALUE_BYTES:
+            break
+    return bytes(whole)
+
+
+def _fault_of(line: bytes) -> str | None:
+    if len(line) > limits.VALUE_BYTES:
+        return f"is larger than an event's limit of {limits.in_words(limits.VALUE_BYTES)}"
+    try:
+        data.parse(line)
+    except ValueError as error:
+        return f"is not JSON in UTF-8 ({error})"
+    return None
 
 
 async def emit(arguments: Namespace) -> None:
@@ -49,8 +85,9 @@ async def emit(arguments: Namespace) -> None:
             return
         ids: list[str] = []
         try:
-            for number, line in _lines():  # one at a time, so that they keep their order
-                ids.append(await client.emit(arguments.topic, line, id=arguments.id and f"{arguments.id}-{number}"))
+            for batch in filter(None, _batches()):  # one after the other, so that they keep their order
+                named = [f"{arguments.id}-{number}" for number in batch] if arguments.id else None
+                ids += await client.emit_many(arguments.topic, batch.values(), ids=named)
         except UserError as error:
             raise UserError(f"{error} Published before that: {count(len(ids), 'event')}.") from None
     print_json({"ids": ids}) if arguments.json else print(f"Published {count(len(ids), 'event')}.")
