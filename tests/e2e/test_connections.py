@@ -355,6 +355,14 @@ async def test_a_rotated_refresh_token_outlives_a_timeout_and_an_edit(caller, ta
     assert [grant["refresh_token"] for grant in issuer.grants][:2] == ["refresh-0", "refresh-1"]
 
 
+async def test_a_refresh_token_that_another_process_has_spent_is_explained(caller, target, issuer):
+    await caller.connect(http={"base_url": target.url, "oauth2": {**issuer.spec, "refresh_token": "REFRESH"}})
+    issuer.grants.append({"refresh_token": "refresh-0"})
+    error = await failure(caller.send())
+    assert "invalid_grant; put a new refresh token in the secret REFRESH" in str(error)
+    assert not error.transient and "refresh-0" not in str(error)
+
+
 @pytest.mark.parametrize(("status", "transient"), [(400, False), (503, True)])
 async def test_without_a_token_nothing_is_sent(caller, target, issuer, status, transient):
     await caller.connect(http={"base_url": target.url, "oauth2": issuer.spec})

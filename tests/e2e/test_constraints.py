@@ -202,6 +202,23 @@ async def test_stop_checking_expires_a_run_and_a_late_signal_serves_its_retry(us
     assert await ends(user, run["id"]) == "succeeded"
 
 
+async def test_a_paused_run_expires_by_stop_checking_as_it_stands(user):
+    await hold(user, GO | {"stop_checking": "1h"})
+    waiting = await user.fire(user.name)
+    await says(user, waiting, "'go'")
+    await hold(user, GO | {"stop_checking": "1h"}, delay="10m")
+    delayed = await user.fire(user.name)
+    await user.control_runs("pause", trigger=user.name)
+
+    async def knows_its_end():
+        return (await user.why(delayed, kind="run"))["run"]["expires_at"]
+
+    await until(knows_its_end, patience=10)
+    await hold(user, GO | {"stop_checking": "300ms"})
+    for run in await user.reach(2, ["expired"]):
+        assert run["reason"].startswith("stop_checking ran out for the signal 'go'")
+
+
 async def test_a_retried_run_that_had_started_needs_no_second_signal(user):
     [guid] = await hold(user, GO, workflow={"steps": [{"id": "a", "fail": "no"}]})
     await user.signal(guid)

@@ -229,3 +229,17 @@ async def test_firing_by_hand(user):
     with pytest.raises(HairspringError, match="disabled") as refusal:
         await user.fire(user.name)
     assert refusal.value.status == 409
+
+
+async def test_a_batch_is_stored_in_order_and_all_or_none(user):
+    await user.define()
+    with pytest.raises(HairspringError, match=r"Nothing was stored\. Item 1: .*128 levels"):
+        await user.emit_many(user.name, ["lost", json.loads("[" * 129 + "]" * 129)])
+    deep = json.loads("[" * 128 + "]" * 128)
+    assert await user.emit_many("unheard", [deep], ids=["deep"]) == ["deep"]
+    await user.emit(user.name, 0, id="x-1")
+    lines = "".join(f'"{n}{" " * 900}"\n' for n in range(200)).encode()  # more than a pipe holds
+    status, _, err = await user.command("emit", user.name, "-", "--id", "x", stdin=lines + b"{oops\n1\n")
+    assert status == 1 and "Line 201 is not JSON" in err and "before that: 200 events" in err
+    await user.settle()
+    assert [run["event_id"] for run in await user.all_runs()] == [f"x-{n}" for n in range(1, 201)]

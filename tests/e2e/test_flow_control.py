@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import pytest
 
+from support.cluster import kill
 from support.flow import KEY, incidents, instant, says, states_become
 from support.waiting import until
 from support.windows import busiest, seconds
@@ -58,6 +59,22 @@ async def test_keys_go_in_parallel_and_each_in_sequence_within_the_total(user, t
     target.release.set()
     runs = await user.reach(5)
     assert all(in_sequence([run for run in runs if run["key"] == key]) for key in "ab")
+
+
+async def test_a_run_is_not_overtaken_while_its_key_has_yet_to_hear_of_its_room(user):
+    await user.define(SLEEP, key=KEY, concurrency={"total": 1, "per_key": 1})
+    await send(user, "aab")
+    first, _, last = await states_become(user, "running pending pending")
+    await says(user, last, "its concurrency limit is reached")
+    await says(user, first, "until")
+    await user.cluster.sql(  # the first run ends behind more news of keys than one admission takes in
+        f"""do $$ begin
+            insert into hairspring.key_nudges (trigger_ids, key_hashes) select '{{}}', '{{}}' from generate_series(1, 20);
+            perform hairspring.end_runs(array(
+                select (id, fence, 'stopped', null, null, '')::hairspring.move from hairspring.live_runs where id = {first["id"]}));
+            end $$"""
+    )
+    await states_become(user, "stopped running pending")
 
 
 @pytest.mark.parametrize("cap", ["total", "per_key"])
@@ -149,6 +166,16 @@ async def test_a_changed_cap_per_key_binds_the_runs_that_already_wait(user):
     await states_become(user, "running running pending pending running")
     await user.define(SLEEP, key=KEY)
     await states_become(user, "running " * 5)
+
+
+async def test_a_new_cap_per_key_binds_events_that_were_not_yet_evaluated(user):
+    await user.define(SLEEP, key=KEY)
+    evaluator = user.cluster.only("trigger-evaluator")
+    kill(evaluator, evaluator.stop_signal)
+    await send(user, "aab")
+    await user.define(SLEEP, key=KEY, concurrency={"per_key": 1})
+    await user.cluster.revive(evaluator)
+    await states_become(user, "running pending running")
 
 
 async def test_a_new_cap_per_key_binds_a_long_backlog(user):

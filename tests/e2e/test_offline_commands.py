@@ -80,3 +80,20 @@ async def test_a_slip_in_the_event_is_not_taken_for_text(folder):
 async def test_a_path_that_does_not_exist(tmp_path):
     status, _, err = await run_program("validate", tmp_path / "nope.yaml")
     assert (status, err) == (1, f"Cannot read {tmp_path / 'nope.yaml'}: No such file or directory.\n")
+
+
+async def test_next_and_test_cover_a_poll_that_backs_up_an_event(folder):
+    (folder / "b.yaml").write_text("""
+calendars: {closed: {dates: [2027-03-02]}}
+triggers:
+  backed:
+    workflow: ship
+    event: {topic: orders.created}
+    poll: {schedule: {daily: {at: "02:00"}}, http: {url: "https://shop.example/orders"}, id: "{{ event.data.id }}"}
+    dedupe: {by: "{{ event.data.city }}"}
+    calendar: closed
+    disable_at: 2027-03-03T00:00
+""")
+    _, out, _ = await run_program("next", folder, "--after", "2027-03-01T00:00Z", "--json")
+    assert json.loads(out) == {"backed": ["2027-03-01T02:00:00Z", "2027-03-02T02:00:00Z"]}
+    assert json.loads((await try_event(folder, EVENT.encode(), "--json"))[1])["backed"]["matched"]

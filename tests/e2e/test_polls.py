@@ -8,6 +8,7 @@ import asyncpg
 import pytest
 from aiohttp import web
 
+from hairspring import HairspringError
 from support.cluster import Cluster
 from support.polls import FROM_ZERO, define, fired, items, polled_again, serving_api, shown, table_poll
 from support.waiting import until
@@ -140,13 +141,17 @@ async def test_the_cursor_survives_pausing_disabling_and_applying_again(user, ap
     assert api.requests[asked].query["since"] == "2"
 
 
-async def test_a_changed_since_does_not_move_the_cursor(user, api):
+async def test_since_is_locked_once_an_item_has_been_stored(user, api):
     api.items = items([1, 5])
+    await define(user, api.poll(cursor=FROM_ZERO | {"since": 9}))
+    await polled_again(user)
     await define(user, api.poll(cursor=FROM_ZERO | {"since": 3}))
     await user.reach(1)
-    await define(user, api.poll())
-    await failing(user, "cursor.since is locked at 3")
-    await user.settle()
+    for cursor in (FROM_ZERO, {"from": FROM_ZERO["from"]}):
+        with pytest.raises(HairspringError, match=r"poll\.cursor\.since: is locked at 3"):
+            await define(user, api.poll(cursor=cursor))
+    await define(user, api.poll(cursor=FROM_ZERO | {"since": 3, "lookback": 1}))
+    await polled_again(user)
     assert await fired(user) == ["5@5"]
 
 

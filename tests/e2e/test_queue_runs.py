@@ -142,6 +142,27 @@ async def test_what_a_worker_took_for_a_run_returns_when_the_run_ends(user, targ
         await user.claim_items(user.name, "w", run_id=run_id)
 
 
+async def test_a_worker_gets_no_item_for_a_run_on_a_day_off_or_after_a_stop(user, target):
+    working_days = {"calendars": {user.name: {"dates": ["2020-01-01"]}}}
+    await user.apply(working_days)
+    await define_queue(user)
+    await fill(user, 3)
+    await user.define([{"id": "call", "http": {"url": f"{target.url}/hang"}}], manual={}, calendar=user.name)
+    run_id = await user.fire(user.name)
+    await until(lambda: target.calls)
+
+    async def claim():
+        _, reply = await user.request("POST", f"/v1/queues/{user.name}/claim", json={"run_id": run_id, "wait": 0})
+        return len(reply["items"]), reply.get("withheld")
+
+    await user.apply({"calendars": {user.name: days_off()}})
+    assert await claim() == (0, "calendar")
+    await user.apply(working_days)
+    assert await claim() == (1, None)
+    await user.control_run("stop", run_id)
+    assert await claim() == (0, "stop")
+
+
 async def test_enqueue_checks_the_schema_and_a_test_run_changes_nothing(user):
     await define_queue(user, schema=INVOICE)
     item = {"data": "{{ event.data }}", "reference": "{{ event.data.number }}", "priority": "low"}

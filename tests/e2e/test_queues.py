@@ -101,6 +101,26 @@ async def test_failures_are_retried_as_often_as_the_queue_says(user):
     assert [(item["attempts"], item["error"]) for item in items] == [(2, "still busy"), (1, "void")]
 
 
+async def test_a_failed_item_is_retried_by_hand_with_its_attempts_afresh(user):
+    await define_queue(user)
+    await fill(user, 4)
+    done, *failed = await user.claim_items(user.name, "w", max=4)
+    failures = [{"id": item["id"], "error": "no"} for item in failed]
+    await user.complete_items(user.name, [{"id": done["id"]}, *failures])
+    with pytest.raises(HairspringError, match="has not failed"):
+        await user.retry_item(user.name, done["item_id"])
+    with pytest.raises(HairspringError, match="no item"):
+        await user.retry_item(user.name, "999999999")
+
+    item = await user.retry_item(user.name, failed[0]["item_id"])
+    assert (item["state"], item["attempts"], item["finished_at"]) == ("new", 0, None)
+    assert await user.complete_items(user.name, failures[:1]) == [failed[0]["id"]]
+    status, out, _ = await user.command("queues", "retry", user.name, "--all", "--json")
+    assert (status, json.loads(out)) == (0, {"count": 2})
+    again = await user.claim_items(user.name, "w", max=4)
+    assert [(item["item_id"], item["attempt"]) for item in again] == [(item["item_id"], 1) for item in failed]
+
+
 async def test_a_slow_pace_puts_the_sla_at_risk_before_it_is_missed(user):
     await define_queue(user, sla="8s")
     await fill(user, 500)

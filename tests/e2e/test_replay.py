@@ -55,6 +55,20 @@ async def test_a_replay_knows_which_events_a_webhook_verified(user):
     assert outputs(await user.all_runs()) == ["real"]
 
 
+async def test_a_replay_that_was_applied_while_nats_was_down_ends_with_no_further_event(user):
+    await user.emit(user.name, "before")
+    await user.settle()
+    kill(user.cluster.nats.child, user.cluster.nats.child.stop_signal)
+    await user.define(event={"topic": user.name, "since": "1h"})
+    await user.cluster.start_nats()
+
+    async def has_joined():
+        return not (await user.trigger(user.name))["replaying"]
+
+    await until(has_joined, "the replay to end", patience=20)
+    assert outputs(await user.reach(1)) == ["before"]
+
+
 async def test_a_replay_passes_the_gates_in_the_events_own_time_and_survives_a_kill(launch):
     user = await launch()
     for n in range(3):

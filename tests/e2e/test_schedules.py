@@ -196,3 +196,23 @@ async def test_a_schedule_that_throws_hurts_no_other(launch):
     await user.cluster.add("clock")
     await user.reach(2)
     assert "could not be worked out" in (await user.trigger("broken"))["error"]
+
+
+async def test_an_export_with_schedules_that_have_ended_can_be_restored(user, tmp_path):
+    ended = {
+        "at": {"at": "2020-01-01T09:00"},
+        "by": {"every": "1h", "end_by": "2020-01-01"},
+        "after": {"cron": "@daily", "start_at": "2020-01-01T00:00", "end_after": 2, "missed": "all"},
+    }
+    triggers = {f"{user.name}-{name}": {"workflow": user.name, "schedule": spec} for name, spec in ended.items()}
+    (file := tmp_path / "export.json").write_text(json.dumps({"workflows": {user.name: NOTE}, "triggers": triggers}))
+    status, _, err = await user.command("apply", file)
+    assert (status, err.count("--allow-ended")) == (1, 3)
+    assert (await user.command("apply", file, "--allow-ended"))[0] == 0
+    await user.apply({"workflows": {user.name: {"steps": WHEN}}})
+    for name in triggers:
+        await state_is(user, "completed", name)
+        assert await user.all_runs(name) == []
+    never = {"workflow": user.name, "schedule": {"rrule": "FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30"}}
+    with pytest.raises(HairspringError, match="never"):
+        await user.apply({"triggers": {user.name: never}}, allow_ended=True)

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 import threading
+import time
 
 import psutil
 import pytest
@@ -13,6 +14,7 @@ from hairspring import HairspringError, TransientError, Worker
 from hairspring.definitions.sources import Sources
 from support.cases import ROOT
 from support.cluster import PROGRAM
+from support.flow import incidents, instant
 from support.waiting import until
 from support.workers import claim, reason_says, spawned, speak, task_step, working
 
@@ -144,6 +146,21 @@ async def test_urgent_tasks_go_first(user):
         run_ids.append(await user.fire(priority))
         await reason_says(user, run_ids[-1], "has no worker")
     assert [(await claim(user))[0]["run_id"] for _ in run_ids] == run_ids[::-1]
+
+
+async def test_a_task_becomes_urgent_while_it_waits_for_a_worker(user):
+    run_ids = []
+    for name, options in {
+        "patient": {},
+        "dated": {"priority": "low", "urgent_at": instant(time.time() + 0.8)},
+        "overdue": {"priority": "low", "max_queue_time": "1s"},
+    }.items():
+        await user.define(task_step(user), name=name, **options)
+        run_ids.append(await user.fire(name))
+        await reason_says(user, run_ids[-1], "has no worker")
+    assert await until(lambda: incidents(user, "overdue"), patience=10) == ["queue_time_exceeded"]
+    assert [(await claim(user))[0]["run_id"] for _ in run_ids] == [*run_ids[1:], run_ids[0]]
+    assert await incidents(user, "dated") == []
 
 
 async def test_the_first_free_worker_gets_the_task(user):

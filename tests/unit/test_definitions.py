@@ -78,7 +78,6 @@ def test_a_faulty_step(step, message):
     [
         ("rate_limit: {per_minute: 0}", "must be at least 1"),
         ("rate_limit: {per_minute: true}", "takes a whole number, not true"),
-        ("activity: {}", "not available in this release"),
         ("when: {a: {gt: x}}", "when.a.gt: gt takes a number"),
         ("when: {if: '{{ inputs.n }}'}", "'inputs' is not known here"),
         ("inputs: {N: 1}", "did you mean 'n'?"),

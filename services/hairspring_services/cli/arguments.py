@@ -106,6 +106,7 @@ def _add_definitions(commands: Any) -> None:
     apply.add_argument("--owner", default="default", metavar="NAME", help="whose entries these are (default: default)")
     apply.add_argument("--prune", action="store_true", help="remove the owner's entries that are not in PATH")
     apply.add_argument("--take-over", action="store_true", help="take entries that another owner applied")
+    apply.add_argument("--allow-ended", action="store_true", help="accept schedules that are over, as in an export")
     apply.add_argument("--dry-run", action="store_true", help="print the changes and make none")
 
     export = _command(commands, "export", "applying:export", "print the applied definitions")
@@ -299,6 +300,12 @@ def _add_queues(commands: Any) -> None:
     add.add_argument("name")
     add.add_argument("data", help="JSON")
     add.add_argument("--reference", help="unique in the queue")
+
+    retry = _command(group, "retry", "queues:retry", "make failed items new again")
+    retry.add_argument("name")
+    which = retry.add_mutually_exclusive_group(required=True)
+    which.add_argument("id", nargs="?")
+    which.add_argument("--all", action="store_true", help="all that failed")
 
     load = _command(group, "load", "loading.command:load", "add the rows of a CSV or JSON Lines file")
     load.add_argument("name")

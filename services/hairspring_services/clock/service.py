@@ -24,6 +24,7 @@ async def _duties(service: Service) -> AsyncIterator[None]:
         *(schedules, due, sweep, expiry),
         Loop("rescue", partial(timers.rescue_runs, service)),
         Loop("tasks", partial(tasks.revoke_tasks, service)),
+        Loop("urgent_tasks", partial(tasks.hasten_tasks, service)),
         Loop("workers", partial(tasks.forget_workers, service)),
         Loop("samples", partial(sampling.sample, service)),
         items,

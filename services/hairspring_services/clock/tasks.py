@@ -1,4 +1,4 @@
-"""Tasks that were killed, ran out of time or lost their worker, and workers that are long gone."""
+"""Tasks that were killed, ran out of time, waited too long or lost their worker, and workers that are long gone."""
 
 from asyncpg import Record
 from prometheus_client import Counter
@@ -34,6 +34,10 @@ def _letter(row: Record) -> tuple[int, bool, bytes]:
         error = f"{worker} was lost: it sent no heartbeat for {row['lease']:g}s"
     log = row["log"].decode() if row["log"] else None
     return row["run_id"], False, answer(row["ticket"], error=error, transient=not row["killed"], log=log)
+
+
+async def hasten_tasks(service: Service) -> float:
+    return 0.0 if await service.database.fetchval("select hairspring.hasten_tasks($1)", _BATCH) == _BATCH else 1.0
 
 
 async def forget_workers(service: Service) -> float:

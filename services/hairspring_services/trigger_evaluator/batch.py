@@ -17,7 +17,7 @@ from hairspring.runs.states import Mode, Phase
 from hairspring.store.rows import Move
 from hairspring.values import data, limits
 from hairspring_services.trigger_evaluator.clauses import Clause
-from hairspring_services.trigger_evaluator.version import Version
+from hairspring_services.trigger_evaluator.version import OPEN, Version
 
 _INLINE_BYTES = 1500  # a larger event would widen the run's row past what PostgreSQL keeps in line
 _FULL_BYTES = 32 * limits.MIB
@@ -166,7 +166,9 @@ class Batch:
         arrived_at = (cause.arrived_at or cause.at) if version.waits or error else None
         firing, weight = self._encode(cause, inputs, mode, worker, arrived_at, dict(given or {}) if error else None)
 
-        phase: Phase = "queued" if rule.limits_keys else "ready"
+        # A version that has been replaced cannot know whether its trigger has a limit per key by now.
+        is_keyed = rule.limits_keys or (key is not None and version.until_revision != OPEN)
+        phase: Phase = "queued" if is_keyed else "ready"
         due_at = expires_at = None
         hashed = key_hash(key) if key is not None or rule.limits_keys else None
         is_test = mode == "test"

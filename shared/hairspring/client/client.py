@@ -54,6 +54,12 @@ class Client:
         body = encode({} if data is None else data)
         return str((await self._call("POST", "events", topic, body=body, key=key))["id"])
 
+    async def emit_many(self, topic: str, events: Iterable[Any], *, ids: Iterable[str] | None = None) -> list[str]:
+        """Publishes up to 10,000 events, given by their data: in order, and all or none. Returns their ids."""
+        named = ((event, str(uuid4())) for event in events) if ids is None else zip(events, ids, strict=True)
+        body = encode([{"data": event, "id": id} for event, id in named])
+        return list((await self._call("POST", "events", topic, "batch", body=body))["ids"])
+
     def events(self, *, topic: str | None = None, limit: int | None = None) -> AsyncIterator[Json]:
         """Retained events, newest first. `topic` may hold wildcards."""
         return self._items("events", limit=limit, topic=topic)
@@ -85,9 +91,10 @@ class Client:
         owner: str = "default",
         prune: bool = False,
         take_over: bool = False,
+        allow_ended: bool = False,
         dry_run: bool = False,
     ) -> Json:
-        query = {"owner": owner, "prune": prune, "take_over": take_over, "dry_run": dry_run}
+        query = {"owner": owner, "prune": prune, "take_over": take_over, "allow_ended": allow_ended, "dry_run": dry_run}
         return await self._json("PUT", "definitions", body=encode(definitions), query=query)
 
     async def plan(
@@ -301,6 +308,14 @@ class Client:
         """Each is a mapping of `add_item`'s arguments. If one is faulty, none is added."""
         reply = await self._call("POST", "queues", queue, "items", body=encode(list(items)), key=str(uuid4()))
         return list(reply["items"])
+
+    async def retry_item(self, queue: str, id: str) -> Json:
+        """Makes a failed item new again, and returns it."""
+        return await self._json("POST", "queues", queue, "items", id, "retry")
+
+    async def retry_items(self, queue: str) -> int:
+        """The same for all of the queue's failed items. Returns how many."""
+        return int((await self._call("POST", "queues", queue, "retry"))["count"])
 
     async def claim_items(
         self, queue: str, worker: str, *, max: int = 1, wait: float = 0, run_id: str | None = None

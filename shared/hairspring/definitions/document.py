@@ -1,6 +1,6 @@
 """A set of definitions: its sections, and the checks within and between its entries."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,7 +117,12 @@ def check_entries(document: Any) -> Checked:
     return checked
 
 
-def link(checked: Checked, others: Mapping[Key, Any], anchors: Mapping[str, float] | None = None) -> Definitions:
+def link(
+    checked: Checked,
+    others: Mapping[Key, Any],
+    anchors: Mapping[str, float] | None = None,
+    may_have_ended: Callable[[str], bool] = lambda _: False,
+) -> Definitions:
     """Joins entries with others that are already applied. Raises InvalidDefinitions, with every problem.
 
     The schedules in `anchors` are checked as if they were first applied at those times.
@@ -125,7 +130,7 @@ def link(checked: Checked, others: Mapping[Key, Any], anchors: Mapping[str, floa
     definitions = msgspec.convert(nest({**others, **checked.entries}), Definitions)
     faults = [
         *reference_faults(definitions, checked.broken),
-        *timing_faults(definitions, anchors or {}, checked.broken),
+        *timing_faults(definitions, anchors or {}, checked.broken, may_have_ended),
     ]
     if problems := [*checked.problems, *(Problem(path, message) for path, message in faults)]:
         raise InvalidDefinitions(problems)

@@ -4,6 +4,7 @@ All time here is the events' own arrival time, so a backlog gives the firings th
 fires what is due before it adds the next event, so a window that is due exactly then does not take that event.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -41,17 +42,17 @@ class Window(msgspec.Struct, array_like=True):
 
 
 @dataclass(frozen=True, slots=True)
-class Gate:
+class Gate(ABC):
     kind: ClassVar[str]
 
     @property
+    @abstractmethod
     def holds_for(self) -> float:
         """The longest from an event's arrival to a firing that has it."""
-        raise NotImplementedError
 
+    @abstractmethod
     def add(self, window: Window, event: Held) -> list[list[Held]]:
         """Changes the window, and returns the events of each firing. A window that is left empty is closed."""
-        raise NotImplementedError
 
 
 def _take(window: Window) -> list[Held]:

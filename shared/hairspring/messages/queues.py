@@ -9,6 +9,7 @@ from hairspring.values import limits
 
 ItemState = Literal["new", "deferred", "in_progress", "succeeded", "failed"]
 ITEM_STATES: tuple[ItemState, ...] = get_args(ItemState)
+Withholding = Literal["stop", "calendar"]
 
 
 class NewItem(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -85,8 +86,19 @@ class ClaimedItem(Struct):
 
 
 class ClaimedItems(Struct):
+    """`withheld` says why the run that the claim names gets no item."""
+
     items: list[ClaimedItem]
     lease_seconds: float
+    withheld: Withholding | None = None
+
+
+class Nothing(Struct, forbid_unknown_fields=True):
+    """An empty body. A filter that was guessed at must not be ignored."""
+
+
+class RetriedItems(Struct):
+    count: int
 
 
 class ItemHeartbeat(Struct, forbid_unknown_fields=True):

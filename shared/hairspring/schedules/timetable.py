@@ -88,7 +88,7 @@ class Timetable:
     def faults(self) -> Faults:
         """What only the calendar or the time of applying shows to be wrong, by path from the schedule."""
         schedule = self._schedule
-        if schedule.monthly and schedule.monthly.of == "working_day" and not self._working_days:
+        if self._lacks_calendar():
             yield ("monthly", "of"), "working_day needs a calendar; name one in the trigger's `calendar`"
         elif schedule.start_at and self._end < self._start:
             yield ("end_by",), f"{schedule.end_by} is before start_at, {schedule.start_at}"
@@ -100,6 +100,20 @@ class Timetable:
             yield ("end_by",), f"{schedule.end_by} ({self.zone}) is already past"
         else:
             yield self._why_idle()
+
+    def has_ended(self) -> bool:
+        """Of one with faults: whether they come only of its being applied too late."""
+        schedule = self._schedule
+        if self._lacks_calendar() or (schedule.start_at and self._end < self._start):
+            return False
+        if schedule.at:
+            return read_instant(schedule.at, self.zone) <= self._applied
+        if schedule.end_by and not schedule.start_at:  # it may count from its applying, and so have no past
+            return self._end <= self._applied or bool(self._fires(self._form()))
+        return any(self._source.between(BEGINNING, self._applied))
+
+    def _lacks_calendar(self) -> bool:
+        return bool(self._schedule.monthly and self._schedule.monthly.of == "working_day" and not self._working_days)
 
     def _why_idle(self) -> tuple[tuple[str], str]:
         schedule, form = self._schedule, self._form()

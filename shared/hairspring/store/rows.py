@@ -43,3 +43,4 @@ class Policy(NamedTuple):
     calendar: str | None
     guarded: bool
     failure_limit: int | None
+    max_queue_time: float

@@ -7,7 +7,7 @@ import msgspec
 from hairspring.definitions.settings import Defaults
 from hairspring.definitions.triggers import Trigger
 from hairspring.schedules.calendars import WorkingDays
-from hairspring.timing.timing import Timing
+from hairspring.timing.timing import Timing, instant_of
 from hairspring.values.times import parse_duration
 
 _FIRST_RETRY = 5.0
@@ -22,7 +22,8 @@ def poll_timing(
     if not (trigger.poll and (schedule := trigger.poll.schedule)):
         return None
     days = days if schedule.monthly and schedule.monthly.of == "working_day" else None
-    return Timing(name, msgspec.structs.replace(trigger, schedule=schedule), defaults, days, anchored_at, None)
+    fetches = msgspec.structs.replace(trigger, schedule=schedule, calendar=trigger.calendar if days else None)
+    return Timing(name, fetches, defaults, days, anchored_at, instant_of(trigger.disable_at, trigger, defaults))
 
 
 class Pace:

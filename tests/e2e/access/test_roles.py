@@ -33,6 +33,8 @@ ALLOWED = {
         POST /v1/alerts/resend
         POST /v1/alerts/{id}/resend
         POST /v1/runs/pause|resume|stop|kill|retry|rollback|release
+        POST /v1/queues/{name}/retry
+        POST /v1/queues/{name}/items/{id}/retry
     """,
     "admin operator viewer scheduler": """
         GET /v1/triggers|runs
@@ -58,6 +60,7 @@ ALLOWED = {
     "admin operator publisher limited": """
         POST /v1/events
         POST /v1/events/{topic}
+        POST /v1/events/{topic}/batch
     """,
     "admin operator publisher worker": """
         POST /v1/queues/{name}/items

@@ -57,7 +57,7 @@ async def explain(database: Database, run_id: int) -> RunAnswer | None:
             await _ahead(database, run_id, row),
         )
         await add_reasons(database, answer.ahead)
-        ends = [row["expires_at"], row["gives_up_at"] if row["stage"] == "constrained" else None]
+        ends = [row["expires_at"], row["gives_up_at"]]
         answer.expires_at = instant(min(filter(None, ends))) if any(ends) and not run.started_at else None
         stops_at = await database.fetchval("select min(due_at) from hairspring.deadlines where run_id = $1", run_id)
         answer.stops_at = stops_at and instant(stops_at)

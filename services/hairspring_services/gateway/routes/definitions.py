@@ -33,9 +33,9 @@ async def export(gateway: Gateway, request: web.Request) -> dict[str, Any]:
 
 async def apply(gateway: Gateway, request: web.Request) -> Applied:
     """Applies definitions, as JSON or YAML: all of them, or none."""
-    take_over, dry_run = flag(request, "take_over"), flag(request, "dry_run")
+    take_over, allow_ended, dry_run = (flag(request, name) for name in ("take_over", "allow_ended", "dry_run"))
     async with definitions_in(request) as wanted:
-        wanted.take_over = take_over
+        wanted.take_over, wanted.allow_ended = take_over, allow_ended
         return note_changes(request, await gateway.applier.apply(wanted, dry_run))
 
 
@@ -64,6 +64,7 @@ _APPLY_QUERY = {
     "owner": "Whose entries these are; `default` unless given.",
     "prune": "`true` removes the owner's entries that are not in the body.",
     "take_over": "`true` takes entries that another owner applied.",
+    "allow_ended": "`true` accepts schedules that are already over, as an export may hold.",
     "dry_run": "`true` reports the changes and makes none.",
 }
 

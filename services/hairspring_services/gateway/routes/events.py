@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 from uuid import uuid4
 
+import msgspec
 from aiohttp import web
 
 from hairspring.messages import cloudevents
 from hairspring.messages.api import Accepted
-from hairspring.messages.receipts import Receipt
+from hairspring.messages.receipts import BatchedEvent, Receipt
 from hairspring.store.rows import NewEvent
-from hairspring.values import data, topics
+from hairspring.values import data, limits, topics
 from hairspring_services.gateway.access.roles import PUBLISH, Caller
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.intake import event_headers
@@ -19,18 +20,33 @@ from hairspring_services.gateway.web import CALLER, Refusal, Route, event_data, 
 
 async def emit(gateway: Gateway, request: web.Request) -> Accepted:
     """Publishes an event. The body is its data, and the Idempotency-Key header its id."""
-    topic = request.match_info["topic"]
-    try:
-        topics.check_topic(topic)
-    except ValueError as error:
-        raise Refusal(400, sentence(error)) from None
-    _permit(request[CALLER], topic)
+    topic = _topic_of(request)
     event_id = text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key") or str(uuid4())
     body = await read_body(request, gateway.intake.largest_event)
     event_data(body, media_type(request))
     event = _unverified(topic, event_id, event_headers(request), body, await gateway.webhooks.current())
     await gateway.intake.accept([event])
     return Accepted(event_id)
+
+
+async def emit_batch(gateway: Gateway, request: web.Request) -> Receipt:
+    """Publishes a list of events on one topic: in order, and all or none."""
+    topic, body = _topic_of(request), await read_body(request, 2 * limits.VALUE_BYTES)
+    headers, webhooks = event_headers(request), await gateway.webhooks.current()
+    try:
+        given = msgspec.json.decode(body, type=list[BatchedEvent])
+    except (ValueError, RecursionError) as error:
+        raise Refusal(400, f'Nothing was stored. The body must be a list of {{"data", "id"}}: {error}.') from None
+
+    def events() -> Iterator[NewEvent]:
+        for index, event in enumerate(given):
+            try:
+                data.parse(content := bytes(event.data))
+            except ValueError as error:
+                raise Refusal(400, f"Nothing was stored. Item {index}: {error}.") from None
+            yield _unverified(topic, text_of(event.id or str(uuid4()), "An event's id"), headers, content, webhooks)
+
+    return Receipt(ids=await gateway.intake.accept(events()))
 
 
 async def emit_cloudevents(gateway: Gateway, request: web.Request) -> Receipt:
@@ -51,6 +67,16 @@ async def emit_cloudevents(gateway: Gateway, request: web.Request) -> Receipt:
         raise Refusal(400, f"This is not a usable CloudEvent: {error}.") from None
     await gateway.intake.accept(_permitted(request, [event]))
     return Receipt(event.event_id)
+
+
+def _topic_of(request: web.Request) -> str:
+    topic = request.match_info["topic"]
+    try:
+        topics.check_topic(topic)
+    except ValueError as error:
+        raise Refusal(400, sentence(error)) from None
+    _permit(request[CALLER], topic)
+    return topic
 
 
 def _permit(caller: Caller, topic: str) -> None:
@@ -99,5 +125,6 @@ def _unverified(topic: str, event_id: str, headers: dict[str, str], body: bytes,
 
 ROUTES = [
     Route("POST", "/v1/events/{topic}", emit, Accepted, Any, status=202, who=PUBLISH),
+    Route("POST", "/v1/events/{topic}/batch", emit_batch, Receipt, list[BatchedEvent], status=202, who=PUBLISH),
     Route("POST", "/v1/events", emit_cloudevents, Receipt, Any, status=202, who=PUBLISH),
 ]

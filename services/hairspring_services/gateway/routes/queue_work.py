@@ -1,5 +1,7 @@
 """Work queues, for workers: claim, heartbeat and completion."""
 
+import asyncio
+
 from aiohttp import web
 from msgspec import Raw
 
@@ -17,6 +19,7 @@ from hairspring.store.items import ItemResult
 from hairspring.values import data, limits
 from hairspring_services.gateway.access.roles import WORK
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.item_desk import Withheld
 from hairspring_services.gateway.routes.queues import queue_of
 from hairspring_services.gateway.web import Refusal, Route, number, read_json, sentence, text_of
 
@@ -26,7 +29,13 @@ async def claim(gateway: Gateway, request: web.Request) -> ClaimedItems:
     queue, asked = await queue_of(gateway, request), await read_json(request, ItemClaim)
     worker = text_of(asked.worker, "worker", 4 * limits.NAME_LENGTH)
     run_id = number(asked.run_id, "run_id", 0) or None
-    rows = await gateway.items.claim(queue, asked.max, asked.wait, worker, run_id, lambda: request.transport is None)
+    try:
+        rows = await gateway.items.claim(
+            queue, asked.max, asked.wait, worker, run_id, lambda: request.transport is None
+        )
+    except Withheld as withheld:
+        await asyncio.sleep(min(asked.wait, 1))  # so that a worker that only asks again does not spin
+        return ClaimedItems([], queue.lease.total_seconds(), withheld.cause)
     claimed = [
         ClaimedItem(str(Lease(item_id, fence)), str(item_id), attempt, reference, Raw(content))
         for item_id, fence, attempt, reference, content in rows

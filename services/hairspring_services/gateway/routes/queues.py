@@ -8,11 +8,20 @@ import msgspec
 from aiohttp import web
 
 from hairspring.messages.api import Page
-from hairspring.messages.queues import ITEM_STATES, AddedItem, AddedItems, ItemView, NewItem, QueueView
+from hairspring.messages.queues import (
+    ITEM_STATES,
+    AddedItem,
+    AddedItems,
+    ItemView,
+    NewItem,
+    Nothing,
+    QueueView,
+    RetriedItems,
+)
 from hairspring.queues.items import check_item
 from hairspring.store.items import ItemRow, StoredQueue, find_queue
 from hairspring.values import data, limits
-from hairspring_services.gateway.access.roles import FEED
+from hairspring_services.gateway.access.roles import ACT, FEED
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views import queues as views
 from hairspring_services.gateway.web import (
@@ -24,6 +33,7 @@ from hairspring_services.gateway.web import (
     page_size,
     parameter,
     read_body,
+    read_json,
     text_of,
 )
 
@@ -72,6 +82,20 @@ async def show_item(gateway: Gateway, request: web.Request) -> ItemView:
     raise Refusal(404, f"The queue has no item {item_id}.")
 
 
+async def retry_item(gateway: Gateway, request: web.Request) -> ItemView:
+    """Makes a failed item new again, with the queue's retries afresh."""
+    item = await show_item(gateway, request)
+    if not await gateway.items.retry(await queue_of(gateway, request), int(item.id)):
+        raise Refusal(409, f"The item {item.id} has not failed, so it cannot be retried.")
+    return await show_item(gateway, request)
+
+
+async def retry_all(gateway: Gateway, request: web.Request) -> RetriedItems:
+    """Makes all of the queue's failed items new again."""
+    await read_json(request, Nothing)
+    return RetriedItems(await gateway.items.retry(await queue_of(gateway, request), None))
+
+
 async def add(gateway: Gateway, request: web.Request) -> AddedItem | AddedItems:
     """Adds an item, or a list: all or none, answered as {"items": […]}. Honours Idempotency-Key."""
     queue, body = await queue_of(gateway, request), await read_body(request, _BODY_BYTES)
@@ -109,4 +133,6 @@ ROUTES = [
     Route(
         "POST", "/v1/queues/{name}/items", add, AddedItem | AddedItems, NewItem | list[NewItem], status=201, who=FEED
     ),
+    Route("POST", "/v1/queues/{name}/items/{id}/retry", retry_item, ItemView, who=ACT),
+    Route("POST", "/v1/queues/{name}/retry", retry_all, RetriedItems, who=ACT),
 ]

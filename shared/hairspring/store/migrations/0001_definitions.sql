@@ -51,7 +51,8 @@ create type hairspring.policy as (
     buffer float8,  -- seconds before a maintenance window
     calendar text,
     guarded boolean,  -- it has cancel_on
-    failure_limit integer
+    failure_limit integer,
+    max_queue_time float8  -- seconds that one of its tasks may wait for a worker
 );
 
 -- A deleted trigger keeps its row, so that its runs keep their name.

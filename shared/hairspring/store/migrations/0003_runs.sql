@@ -38,7 +38,7 @@ create table hairspring.live_runs (
     constraint live_runs_are_consistent check (
         stage < 'succeeded' and (stage = 'running') = (runner_id is not null)
         and (stage = 'sleeping' or (stage = 'delayed') = (due_at is not null))
-        and (stage = 'constrained') = (cohort is not null)
+        and (stage = 'parked' or (stage = 'constrained') = (cohort is not null))
     )
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
 create index live_runs_by_lane on hairspring.live_runs (stage, trigger_id, id) where trigger_id is not null;
@@ -150,7 +150,8 @@ create table hairspring.nudges (
 create table hairspring.key_nudges (
     id bigint generated always as identity primary key,
     trigger_ids integer[] not null,
-    key_hashes bigint[] not null
+    key_hashes bigint[] not null,
+    oldest bigint  -- of the runs that came or went
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
 
 -- Live and finished runs in one shape, for reading. Here `weight` leaves out an event that is stored apart.

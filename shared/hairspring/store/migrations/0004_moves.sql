@@ -12,8 +12,8 @@ begin
         from (select stage, trigger_id, min(id) as floor from unnest(places) where stage in ('ready', 'resumable') group by 1, 2) lanes
         group by stage
     )
-    insert into hairspring.key_nudges (trigger_ids, key_hashes)
-    select array_agg(trigger_id), array_agg(key_hash) from unnest(places) where stage = 'queued' having count(*) > 0;
+    insert into hairspring.key_nudges (trigger_ids, key_hashes, oldest)
+    select array_agg(trigger_id), array_agg(key_hash), min(nullif(id, 0)) from unnest(places) where stage = 'queued' having count(*) > 0;
 end $$;
 
 -- The triggers whose runs count towards this one's concurrency.

@@ -30,7 +30,8 @@ declare
 begin
     with parked as (
         update hairspring.live_runs set stage = 'parked', parked_due_at = due_at, due_at = null,
-                                        cohort = null, gives_up_at = null, reason = null
+                                        gives_up_at = null, reason = null,  -- a listener works these out again
+                                        cohort = case when unmet_since is not null then hairspring.no_cohort() end
         where id = any(ids) and stage::text in ('delayed', 'constrained', 'queued', 'ready')
         returning id, trigger_id, key_hash, unmet_since
     )
@@ -51,7 +52,7 @@ begin
         set stage = case when parked_due_at is not null then 'delayed' when unmet_since is not null then 'constrained'
                          when key_hash is null then 'ready' else 'queued' end::hairspring.stage,
             cohort = case when parked_due_at is null and unmet_since is not null then hairspring.no_cohort() end,
-            due_at = parked_due_at, parked_due_at = null
+            due_at = parked_due_at, parked_due_at = null, gives_up_at = null, reason = null
         where id = any(ids) and stage::text = 'parked'
         returning id, trigger_id, stage, key_hash
     )
