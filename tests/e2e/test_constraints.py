@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import asyncpg
 import pytest
+from aiohttp import web
 
 from hairspring.client import HairspringError
 from support.cluster import Cluster
@@ -193,7 +194,9 @@ async def test_stop_checking_expires_a_run_and_a_late_signal_serves_its_retry(us
     assert run["reason"].startswith("stop_checking ran out for the signal 'go', while it waited for the signal 'go'")
     await hold(user, GO | {"stop_checking": "1h"})
     await user.control_run("retry", run["id"])
-    await says(user, run["id"], "the signal 'go'; checking stops at ")
+    reason = await says(user, run["id"], "the signal 'go'; checking stops at ")
+    answer = (await user.why(run["id"]))["run"]
+    assert answer["until"] is None and reason.endswith(answer["expires_at"])
     await user.control_run("stop", run["id"])
     assert await ends(user, run["id"]) == "stopped"
     await user.signal(guid)
@@ -294,7 +297,8 @@ async def test_waiting_runs_follow_an_edit_and_a_guid_lasts_as_long_as_its_name(
     assert (await user.trigger(user.name))["constraints"] == []
 
 
-async def test_every_source_waits(user):
+async def test_every_source_waits(user, target):
+    target.replies = [web.json_response([1])]
     past = datetime.now(UTC) - timedelta(days=3)
     sources = {
         "event": {"event": {"topic": user.name}},
@@ -302,6 +306,7 @@ async def test_every_source_waits(user):
         "backfill": {"schedule": {"cron": f"0 0 {past.day} {past.month} *"}},
         "queue": {"queue": {"name": user.name}},
         "activity": {"activity": {"trigger": "upstream"}},
+        "poll": {"poll": {"http": {"url": target.url}, "every": "1h", "id": "{{ event.data }}"}},
     }
     triggers = {name: {"workflow": "note", "constraints": [GO], **source} for name, source in sources.items()}
     triggers["upstream"] = {"workflow": "note", "manual": {}}
@@ -373,13 +378,14 @@ async def test_slow_queries_hold_up_no_other(user):
     blocker = await asyncpg.connect(user.cluster.database_url)
     try:
         await blocker.execute("select pg_advisory_lock(7)")
-        stuck = count("select $1::int from pg_advisory_xact_lock_shared(7)", TAG, timeout="1h")
-        await hold(user, {"count": stuck}, name="slow")
+        stuck = [f"select $1::int + {n} from pg_advisory_xact_lock_shared(7)" for n in range(4)]
+        await hold(user, *({"count": count(query, TAG, timeout="1h", every="1h")} for query in stuck), name="slow")
         for number in range(1, 121):
             last = await user.fire("slow", data={"tag": number})
         await says(user, last, "has not answered yet")
         await hold(user, {"count": count("select 1.5")})
-        assert await ends(user, await user.fire(user.name)) == "succeeded"
+        for _ in range(4):  # either listener may take one
+            assert await ends(user, await user.fire(user.name)) == "succeeded"
     finally:
         await blocker.close()
     assert {run["state"] for run in await user.reach(120, trigger="slow")} == {"succeeded"}

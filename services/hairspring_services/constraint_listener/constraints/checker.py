@@ -1,11 +1,11 @@
 """Takes the count queries that are due, and gives each a task of its own."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 from typing import Any
 from uuid import UUID, uuid4
 from weakref import WeakValueDictionary
@@ -17,7 +17,6 @@ from asyncpg import Record
 
 from hairspring.connectors.connections import Connections
 from hairspring.connectors.http import CallError
-from hairspring.connectors.postgres import SESSIONS
 from hairspring.runs.constraints import Check
 from hairspring.runtime.batcher import Batcher
 from hairspring.runtime.loops import Loop
@@ -25,10 +24,11 @@ from hairspring.store.database import UNAVAILABLE, Pool
 from hairspring.store.rows import LEASE_SECONDS, RENEW_SECONDS
 from hairspring.values import data
 from hairspring_services.constraint_listener.constraints.counting import count
+from hairspring_services.constraint_listener.constraints.sessions import Sessions
 
 _SLOTS, _CLAIMED_AT_ONCE, _IDLE_SECONDS = 2000, 50, 2.0
-# Of a connection's sessions, one query takes few whatever its params, and the slow ones together take half.
-_SESSIONS_A_QUERY, _SESSIONS_FOR_SLOW, _SLOW_SECONDS = 3, SESSIONS // 2, 1.0
+_SESSIONS_A_QUERY = 3  # whatever its params
+_SLOW_SECONDS = 1.0
 _GATHER_SECONDS = 0.02  # under a backlog, so that claims and results go many to a statement
 _log = structlog.get_logger()
 _QUERIES = prometheus_client.Counter("hairspring_count_queries", "Count queries made, by outcome.", ["outcome"])
@@ -39,7 +39,8 @@ class Checker:
     def __init__(self, database: Pool, on_results: Callable[[], None]) -> None:
         self._database, self._on_results, self._connections = database, on_results, Connections(database)
         self._in_hand: dict[asyncio.Task[None], tuple[Record, UUID]] = {}
-        self._shares = WeakValueDictionary[UUID | str, asyncio.Semaphore]()
+        self._shares = WeakValueDictionary[UUID, asyncio.Semaphore]()
+        self._sessions = WeakValueDictionary[str, Sessions]()
         self._results = Batcher(self._record)
         self._claiming, self._renewing = Loop("counts", self._claim), Loop("count_leases", self._renew)
 
@@ -83,18 +84,12 @@ class Checker:
             ids, claims = [row["check_id"] for row, _ in held], list({claim for _, claim in held})
             await self._database.execute("select hairspring.renew_checks($1, $2, $3)", ids, claims, seconds)
 
-    def _share(self, name: UUID | str, sessions: int) -> asyncio.Semaphore:
-        return self._shares.setdefault(name, asyncio.Semaphore(sessions))
-
     async def _attend(self, row: Record, claim: UUID) -> None:
         check = _decode_check(row["content"])
-        async with AsyncExitStack() as shares:
-            await shares.enter_async_context(self._share(row["of_shape"], _SESSIONS_A_QUERY))
-            if row["was_slow"]:
-                await shares.enter_async_context(self._share(check.connection, _SESSIONS_FOR_SLOW))
-            began = time.monotonic()
-            number, error = await self._outcome(check)
-        is_slow = time.monotonic() - began >= min(_SLOW_SECONDS, check.timeout)
+        async with self._shares.setdefault(row["of_shape"], asyncio.Semaphore(_SESSIONS_A_QUERY)):
+            sessions = self._sessions.setdefault(check.connection, Sessions())
+            (number, error), seconds = await sessions.run(partial(self._outcome, check), row["was_slow"])
+        is_slow = seconds >= min(_SLOW_SECONDS, check.timeout)
         _QUERIES.labels("failed" if error else "counted").inc()
         with suppress(*UNAVAILABLE):  # the lease runs out, and the query is made again
             await self._results.submit((row["check_id"], claim, row["claimed_at"], is_slow, number, error))
