@@ -102,13 +102,22 @@ async def test_a_trigger_that_silently_stops_is_reported_once_an_episode(launch,
     assert "constraint-listener" in details["polling"] and "trigger-evaluator" in details["listening"]
 
 
-async def test_runs_with_no_runner_are_reported(launch):
+async def test_runs_that_wait_for_an_absent_service_are_reported(launch):
     user = await launch(without=["constraint-listener", "clock", "workflow-runner"])
     await user.apply({"settings": {"overdue_after": "300ms"}})
-    await user.define(manual={})
-    await user.fire(user.name)
+    signal = {"constraints": [{"external": {"name": "go"}}]}
+    triggers = {"plain": {}, "constrained": signal, "delayed": {"delay": "1ms"}, "not yet": {"delay": "1h", **signal}}
+    for name, options in triggers.items():
+        await user.define(name=name, manual={}, **options)
+        await user.fire(name)
+    await user.cluster.sql("update hairspring.constraints_watch set settled_at = now() - interval '1 minute'")
 
     async def raised():
-        return [incident["detail"] async for incident in user.incidents()]
+        found = {incident["trigger"]: incident["detail"] async for incident in user.incidents()}
+        return len(found) >= 3 and found
 
-    assert await until(raised) == ["Its runs cannot start, since no workflow-runner is running."]
+    details = await until(raised)
+    assert details.keys() == {"plain", "constrained", "delayed"}
+    assert details["plain"] == "Its runs cannot start, since no workflow-runner is running."
+    assert details["constrained"].endswith("Check the constraint-listener.")
+    assert details["delayed"].endswith("Check the clock.")

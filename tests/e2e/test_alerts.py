@@ -22,7 +22,7 @@ from support.waiting import until
 def cluster(postgres, tmp_path_factory):
     cluster = Cluster(postgres, tmp_path_factory.mktemp("cluster"), SECRETS_DIR=tmp_path_factory.mktemp("secrets"))
     try:
-        yield asyncio.run(cluster.start(without=["constraint-listener"]))
+        yield asyncio.run(cluster.start())
     finally:
         cluster.close()
 
@@ -114,6 +114,21 @@ async def test_incidents_are_told_whether_or_not_they_have_a_trigger(user, targe
         f"Trigger paused: {user.name}",
         "Events lost",
     }
+
+
+async def test_long_waits_slas_and_failing_polls_are_told(user, target):
+    poll = {"http": {"url": f"{target.url}/reset"}, "id": "{{ event.data }}", "every": "100ms"}
+    waits = [{"id": "hold", "wait_for": {"manual": True}}]
+    await user.define(waits, concurrency={"total": 1}, max_queue_time="10ms")
+    await watch(user, ["queue_time_exceeded", "sla_at_risk", "poll_failing"], triggers=None)
+    await user.apply({"queues": {"late": {"sla": "1s"}}, "triggers": {"asking": {"workflow": user.name, "poll": poll}}})
+    await user.add_item("late", 1)
+    _, behind = [await user.fire(user.name) for _ in range(2)]
+    told = {body["subject"]: body["text"] for body in await posted(target, 3, "/hook")}
+    await user.delete_trigger("asking")
+    assert behind in told[f"Run waiting too long: {user.name}"]
+    assert "the queue 'late' will miss its SLA" in told["SLA at risk"]
+    assert "5 times in a row" in told["Poll failing: asking"]
 
 
 async def test_a_storm_is_one_message_and_then_a_digest(user, target):
@@ -218,6 +233,19 @@ async def test_notify_sends_each_message_in_order_and_a_test_run_none(user, targ
     assert [(body["subject"], body["text"]) for body in sent] == [(f"No. {n}", "two\nlines\\0") for n in (1, 2, 3)]
     assert {(body["event"], body["items"][0]["run_id"]) for body in sent} == {("notify", run_id)}
     assert len([message async for message in user.alerts(contact=user.name)]) == 3
+
+
+async def test_an_alert_goes_ahead_of_a_backlog_of_notify_messages(user, target):
+    await contact(user, f"{target.url}/hang")
+    await user.define([{"id": "tell", "notify": {"to": user.name, "text": "Hi"}, "for_each": [1, 2, 3]}])
+    await user.fire(user.name)
+    await posted(target, 1)
+    await user.define(FAIL)
+    await watch(user)
+    await fail(user)
+    await kept(user, "collecting")
+    target.release.set()
+    assert [body["event"] for body in await posted(target, 4)] == ["notify", "run_failed", "notify", "notify"]
 
 
 async def test_what_an_alert_names_stays_whole(user):

@@ -1,5 +1,6 @@
 """Enrols what has begun to wait, and has PostgreSQL release or expire what is due."""
 
+import time
 from collections.abc import Callable
 
 from prometheus_client import Counter
@@ -9,6 +10,7 @@ from hairspring.values import limits
 from hairspring_services.constraint_listener.constraints.enrolling import Enrolment
 
 _BATCH, _BATCH_BYTES = 1000, 16 * limits.MIB
+_SEEN_SECONDS = 5.0  # hairspring.late_triggers allows for this
 _RELEASED = Counter("hairspring_runs_released", "Runs whose constraints came to hold.")
 _GIVEN_UP = Counter("hairspring_runs_given_up", "Runs that were still waiting at their stop_checking.")
 
@@ -33,6 +35,7 @@ _STEPS = "select * from hairspring.count_waits where cohort = hairspring.no_coho
 class Releaser:
     def __init__(self, service: Service, on_checks_due: Callable[[], None]) -> None:
         self._database, self._bus, self._on_checks_due = service.hot[0], service.bus, on_checks_due
+        self._be_seen_at = 0.0
 
     async def work(self) -> float:
         [outlook] = await self._database.fetch(_OUTLOOK)
@@ -46,6 +49,9 @@ class Releaser:
 
         query = "select * from hairspring.settle_constraints($1, $2)"
         [settled] = await self._database.fetch(query, outlook["through"], _BATCH)
+        if time.monotonic() >= self._be_seen_at:
+            await self._database.execute("update hairspring.constraints_watch set settled_at = now()")
+            self._be_seen_at = time.monotonic() + _SEEN_SECONDS
         if settled["passed"] or settled["answered"] or settled["expired"] or enrolment.has_failures:
             await self._bus.hint("runs")
         if settled["answered"]:

@@ -32,6 +32,7 @@ create table hairspring.messages (
 create unique index messages_collecting on hairspring.messages (alert, contact, kind, is_test) where state = 'collecting';
 create index messages_by_thread on hairspring.messages (alert, contact, kind, is_test, id) where every is not null;
 create index messages_due on hairspring.messages (contact, due_at, id) where due_at is not null;
+create index messages_of_alerts on hairspring.messages (contact, created_at) where alert is not null and settled_at is null;
 create index messages_by_state on hairspring.messages (state, id);
 create index messages_by_contact on hairspring.messages (contact, id);
 create index messages_settled on hairspring.messages (state, settled_at) where settled_at is not null;
@@ -125,7 +126,15 @@ begin
     return (select date_part('epoch', min(due_at) - now()) from hairspring.next_messages where contact <> all(busy) and isfinite(due_at));
 end $$;
 
--- Takes one due message for each contact but the busy ones.
+-- A contact has few unsettled alerts, and may have any number of notify steps' messages.
+create function hairspring.due_alert(of_contact text) returns bigint
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set plan_cache_mode = force_generic_plan as $$
+begin
+    return (select id from hairspring.messages
+            where contact = of_contact collate "C" and alert is not null and settled_at is null and due_at <= now() order by created_at limit 1);
+end $$;
+
+-- Takes one due message for each contact but the busy ones: an alert, if it has any.
 create function hairspring.claim_messages(busy text[], most integer, lease interval) returns setof hairspring.messages
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 begin
@@ -135,7 +144,8 @@ begin
     set state = 'sending', due_at = clock_timestamp() + lease, fence = fence + 1, attempts = attempts + 1,
         trying_since = coalesce(trying_since, now()),
         quiet_until = case when state = 'collecting' then clock_timestamp() + every else quiet_until end
-    where id = any(array(select id from hairspring.next_messages where due_at <= now() and contact <> all(busy) order by due_at limit most))
+    where id = any(array(select coalesce(hairspring.due_alert(contact), id) from hairspring.next_messages
+                         where due_at <= now() and contact <> all(busy) order by due_at limit most))
       and due_at <= now()  -- its lease may have been renewed meanwhile
     returning *;
 end $$;
@@ -165,6 +175,13 @@ begin
     end if;
 end $$;
 
+-- A listener that is at work moves this every five seconds.
+create table hairspring.constraints_watch (
+    only_row boolean primary key default true check (only_row),
+    settled_at timestamptz not null default now()
+) with (fillfactor = 10);
+insert into hairspring.constraints_watch default values;
+
 -- Triggers for which something should have been done by now. `since` is null where only watching can tell how long.
 create view hairspring.late_triggers as
 select trigger_id, case when error is null then next_at end as since,
@@ -183,6 +200,19 @@ select t.id, greatest((select date_part('epoch', watermark) + 5 from hairspring.
        'What would fire it is not being evaluated. Check the trigger-evaluator and NATS'
 from hairspring.triggers t
 where (select watermark from hairspring.evaluator) < now() - interval '6 seconds' and t.source not in ('schedule', 'manual')
+union all
+select w.trigger_id, (select date_part('epoch', settled_at) + 5 from hairspring.constraints_watch),
+       'What its runs wait for is not being checked. Check the constraint-listener'
+from (select trigger_id from hairspring.constraint_sets s
+      where exists (select from hairspring.live_runs where stage = 'constrained' and trigger_id = s.trigger_id offset 0)
+      union select (select trigger_id from hairspring.live_runs where id = run_id) from hairspring.count_waits) w
+where (select settled_at from hairspring.constraints_watch) < now() - interval '6 seconds'
+union all
+-- Timers that an event could cancel go by the watermark. The longest overdue stand for a backlog.
+select r.trigger_id, min(date_part('epoch', r.due_at)), 'A delay or wait of its runs is over, and they have not been woken. Check the clock'
+from (values (false, now()), (true, (select watermark from hairspring.evaluator))) g (guarded, moment), lateral (
+    select trigger_id, due_at from hairspring.live_runs where guarded = g.guarded and due_at < g.moment order by due_at limit 10000) r
+group by r.trigger_id
 union all
 select t.id, null, 'Its runs cannot start, since no workflow-runner is running'
 from hairspring.triggers t
