@@ -1,6 +1,9 @@
+from contextlib import nullcontext
+
 import pytest
 
 from hairspring.client.transport import HairspringError
+from support.records import PICK, each, fired, listed
 from support.waiting import until
 
 TWO = [
@@ -135,6 +138,74 @@ async def test_output_past_the_limit_is_a_failed_run(user):
     [run] = await user.reach(1, trigger=name)
     assert run["state"] == "failed"
     assert "8 MiB" in run["reason"]
+    with pytest.raises(HairspringError, match="too large to keep"):
+        await user.control_run("retry", run["id"])
+    await follow(user, use_data=False)
+    await user.control_run("retry", run["id"])
+    assert (await user.wait(run["id"], timeout=30))["state"] == "succeeded"
+
+
+async def test_a_firing_by_hand_does_not_outlast_its_trigger(user):
+    await user.define(ONE, manual={})
+    await user.fire(name := await follow(user, use_data=False))
+    await user.delete_trigger(name)
+    await follow(user, use_data=False)
+    upstream = await fired(user, {"n": 1})
+    await heard(user)
+    assert upstream["id"] in [run["event_id"] for run in await user.all_runs(name)]
+
+
+async def test_when_tests_the_outputs(user):
+    await user.define(ONE, manual={})
+    name, source = f"{user.name}-big", {"trigger": user.name}
+    await user.define(name=name, activity=source, when={"if": "{{ event.data.a.n > 5 }}"})
+    small, big, wrong = [(await fired(user, {"n": n}))["id"] for n in (1, 9, [])]
+    runs = await user.reach(2, trigger=name)
+    assert [(run["event_id"], run["state"]) for run in runs] == [(big, "succeeded"), (wrong, "failed")]
+    assert [(drop["event_id"], drop["reason"]) async for drop in user.drops(name)] == [(small, "unmatched")]
+    await user.define(name=name, activity=source, when={"a.n": {"gt": 5}})
+    with pytest.raises(HairspringError, match="do not meet `when`"):
+        await user.control_run("retry", runs[1]["id"])
+    with pytest.raises(HairspringError, match="needs use_data"):
+        await user.define(name=name, activity=source | {"use_data": False}, when={"a.n": 1})
+
+
+async def test_it_takes_the_records_of_its_own_upstream_run_and_why_names_that(user):
+    await user.define([PICK, each(channel="mail")], manual={})
+    name = f"{user.name}-next"
+    await user.define([each(source={"channel": "mail"})], name=name, activity={"trigger": user.name, "steps": "send"})
+    await user.pause(name)  # so that both upstream runs have ended before either is read
+    first, _ = await fired(user, ["a", "b"]), await fired(user, ["b", "c"])
+    await user.resume(name)
+    runs = await user.reach(2, ["succeeded"], name)
+    assert [await listed(user, run) for run in runs] == [["a", "b"], ["c"]]
+
+    assert (await user.why(runs[0]["id"]))["run"]["cause"] == f"the run {first['id']} of {user.name}"
+    await user.disable(user.name)
+    answer = (await user.why(name))["trigger"]
+    assert answer["summary"].endswith("it fires when the step send has completed.")
+    assert f"It depends on {user.name}, which is disabled." in answer["notes"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "rule", "is_safe"),
+    [
+        ("pick", "all_complete", False),
+        ("send", "any_starts", False),
+        (["send", "aside"], "any_completes", False),
+        ("aside", "all_complete", False),
+        (["send", "aside"], "all_complete", True),
+        (["send", "last"], "any_completes", True),
+        ("last", "any_starts", True),
+        ("tidy", "any_starts", True),
+    ],
+)
+async def test_it_may_not_read_records_before_they_are_all_there(user, steps, rule, is_safe):
+    others = [{"id": "aside", "needs": "pick", "set": 1}, {"id": "last", "set": 1}]
+    await user.define(workflow={"steps": [PICK, each(channel="mail"), *others], "finally": [{"id": "tidy", "set": 1}]})
+    activity = {"trigger": user.name, "steps": steps, "start_when": rule}
+    with nullcontext() if is_safe else pytest.raises(HairspringError, match="can fire before the step 'send'"):
+        await user.define([each(source={"channel": "mail"})], name=f"{user.name}-next", activity=activity)
 
 
 async def test_references_are_checked_with_what_is_applied(user):

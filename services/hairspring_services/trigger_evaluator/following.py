@@ -11,8 +11,8 @@ from asyncpg import Record
 
 from hairspring.gates.dedupe import fingerprint
 from hairspring.gates.event import Event
-from hairspring.gates.rule import GateError
-from hairspring.runs.firing import decode_firing
+from hairspring.gates.rule import GateError, Rule
+from hairspring.runs.firing import Firing, decode_firing
 from hairspring.runs.journal import decode_journal
 from hairspring.values import data, limits
 from hairspring_services.trigger_evaluator import catching_up
@@ -35,9 +35,9 @@ _SETTLE = """
     where l.trigger_id = s.trigger_id and l.upstream_id = s.upstream_id and l.fired_through < s.run_id"""
 
 
-def stand_in(trigger: str) -> bytes:
+def stand_in(trigger_id: int) -> bytes:
     """The identity under which a firing by hand is remembered, until it has taken the next firing's place."""
-    return fingerprint(trigger, "stand-in")
+    return fingerprint(str(trigger_id), "stand-in")
 
 
 def _identity(notice: Record) -> bytes:
@@ -67,7 +67,8 @@ class Follower:
         self.wake()
         query = "select * from hairspring.followed_runs($1, $2)"
         runs = {row["id"]: row for row in await ledger.database.fetch(query, _run_ids(notices), _BATCH_BYTES)}
-        batch = await ledger.new_batch([*map(_identity, notices), *{stand_in(notice["name"]) for notice in notices}])
+        stand_ins = {stand_in(notice["trigger_id"]) for notice in notices}
+        batch = await ledger.new_batch([*map(_identity, notices), *stand_ins])
         settled, heard = [], []
         for notice in notices:
             if batch.is_full or notice["run_id"] not in runs:
@@ -100,19 +101,41 @@ def _decide(batch: Batch, version: Version, notice: Record, run: Record) -> None
     event, run_id = Event(str(run["id"]), None, {}, at, at), 0
     if run["firing"] is None:
         batch.drop(version, Cause.of(event), "rolled_back", f"run {run['id']} was removed before it could be followed")
-    elif earlier := batch.memory.recall(stand_in(rule.name), now):
+    elif not rule.activity.use_data and (earlier := batch.memory.recall(stand_in(version.trigger_id), now)):
         batch.drop(version, Cause.of(event), "replaced", f"run {earlier.run_id}, fired by hand, took its place")
-        batch.memory.remember(stand_in(rule.name), 0, 0)
+        batch.memory.remember(stand_in(version.trigger_id), 0, 0)
     else:
-        event.depth, error = decode_firing(run["firing"]).depth, None
-        try:
-            event.data = _outputs(run["journal"]) if rule.activity.use_data else {}
-        except ValueError as fault:
-            error = GateError(f"{fault}; pass on less, or set use_data: false")
-        cause = Cause.of(event)
-        cause.upstream = run["id"] if rule.activity.use_data else None
-        run_id = batch.fire(version, cause, error=error)
+        event.depth = decode_firing(run["firing"]).depth
+        run_id = _fire(batch, version, event, run if rule.activity.use_data else None)
     batch.memory.remember(_identity(notice), run_id, now + _REMEMBERED)
+
+
+def _fire(batch: Batch, version: Version, event: Event, source: Record | None) -> int:
+    """`source` is the run whose data it takes. Returns 0 if that does not meet `when`."""
+    error, is_wanted = None, True
+    try:
+        if source:
+            event.data = None  # stays so if the outputs cannot be passed on
+            event.data = _outputs(source["journal"])
+        is_wanted = version.rule.accepts(event, Cause.of(event).scope)
+    except GateError as fault:
+        error = fault
+    cause = Cause.of(event)
+    if not is_wanted:
+        batch.drop(version, cause, "unmatched", f"the outputs of run {event.id} do not meet `when`")
+        return 0
+    cause.upstream = source["id"] if source else None
+    return batch.fire(version, cause, error=error)
+
+
+def check_retry(rule: Rule, firing: Firing, view: dict[str, Any]) -> None:
+    """For a run that could not be made from its upstream's outputs, and is to be made afresh. Raises GateError."""
+    if not (firing.upstream and rule.activity and rule.activity.use_data):
+        return
+    if view["data"] is None:
+        raise GateError("the upstream run's output was too large to keep; set use_data: false, or fire that trigger")
+    if not rule.accepts(Event(view["id"], None, view["data"], 0, 0), {"event": view, "events": [view]}):
+        raise GateError("the upstream run's outputs do not meet `when`")
 
 
 def _outputs(journal: bytes) -> dict[str, Any]:
@@ -121,5 +144,8 @@ def _outputs(journal: bytes) -> dict[str, Any]:
         for entry in decode_journal(journal)
         if entry.item is None and entry.state in ("succeeded", "skipped", "failed") and entry.due_at is None
     }
-    data.encode_bounded(outputs, "the upstream run's output")
+    try:
+        data.encode_bounded(outputs, "the upstream run's output")
+    except ValueError as fault:
+        raise GateError(f"{fault}; pass on less, or set use_data: false") from None
     return outputs
