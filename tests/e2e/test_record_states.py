@@ -135,3 +135,13 @@ async def test_what_a_trigger_remembers_outlives_its_runs_and_goes_with_it(launc
     assert await taken(user, states="opened") == ["1"]
     await user.delete_trigger("job-next", "job", "always")
     await until(lambda: holds(fulfilments=0, record_states=0, record_owners=0, **gone), "the sweep")
+
+
+async def test_a_run_that_waits_for_the_records_of_a_deleted_trigger_fails(user):
+    await user.define([PICK, each(channel="mail")])
+    await user.define([each(source={"channel": "mail"})], name="orphan", input_from=user.name)
+    run_id = await user.fire("orphan")
+    await user.reach(1, ["paused"], "orphan")
+    await user.delete_trigger("orphan", user.name)
+    run = await user.wait(run_id, timeout=30)
+    assert run["state"] == "failed" and f"there is no trigger '{user.name}' any more" in run["reason"]

@@ -16,9 +16,9 @@ _STANDS_IN = 3650 * 86400
 
 async def fire(ledger: Ledger, requests: list[FireRequest]) -> list[FireReply]:
     while True:
-        batch = await ledger.new_batch(
-            [*map(_identity, requests), *(stand_in(request.trigger) for request in requests)]
-        )
+        versions = (ledger.catalog.current.get(request.trigger) for request in requests)
+        stand_ins = {stand_in(version.trigger_id) for version in versions if version and version.rule.activity}
+        batch = await ledger.new_batch([*map(_identity, requests), *stand_ins])
         replies = [_decide(request, ledger.catalog, batch, time.time()) for request in requests]
         if await ledger.commit(batch):
             return replies
@@ -47,5 +47,5 @@ def _decide(request: FireRequest, catalog: Catalog, batch: Batch, now: float) ->
     run_id = batch.fire(version, cause, request.key, request.inputs, request.mode)
     batch.memory.remember(_identity(request), run_id, now + _REMEMBERED)
     if activity and request.mode == "production" and version.is_enabled(now):
-        batch.memory.remember(stand_in(request.trigger), run_id, now + _STANDS_IN)
+        batch.memory.remember(stand_in(version.trigger_id), run_id, now + _STANDS_IN)
     return FireReply(run_id)

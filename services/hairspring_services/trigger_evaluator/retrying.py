@@ -15,6 +15,7 @@ from hairspring.runs.firing import Firing, decode_firing, run_view
 from hairspring.runs.states import Phase
 from hairspring.values import data, limits
 from hairspring_services.trigger_evaluator.batch import Row
+from hairspring_services.trigger_evaluator.following import check_retry
 from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
 
 _BYTES_AT_ONCE = 16 * limits.MIB
@@ -98,6 +99,7 @@ def _make_afresh(rule: Rule, row: Record, firing: Firing) -> tuple[str | None, F
     view = data.decode(row["event"]) if row["event"] else firing.event
     scope: dict[str, Any] = {"event": view, "events": firing.events or [view]}
     key = row["key"]
+    check_retry(rule, firing, view)
     if view["topic"] is not None:  # a firing by hand meets no `when`, and may have been given its key
         if not rule.accepts(Event(view["id"], view["topic"], view["data"], 0, 0), scope):
             raise GateError("its event does not meet `when`")

@@ -139,7 +139,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
             yield (extra,), f"a trigger has one source, and this one has {sources[0]}; any trigger can be fired by hand"
         if self.event is None and self.poll is None:
             others = {
-                "when": self.condition is not None,
+                "when": self.condition is not None and not self.activity,
                 "dedupe": self.dedupe is not True,
                 "on_change": self.on_change,
             }

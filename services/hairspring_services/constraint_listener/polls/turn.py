@@ -56,13 +56,12 @@ class Turn:
     async def fail(self, error: SourceError) -> float:
         plan, failures, message = self._plan, self._claim.failures + 1, data.excerpt(str(error), 1000)
         delay = plan.pace.backoff(failures, error.retry_after, random.random())
-        retry_at = await queries.fail(self._database, self._claim, plan.digest, message, delay)
         _FETCHES.labels("failed").inc()
         _log.warning("poll_failed", trigger=plan.name, failures=failures, cause=message)
-        if failures == FAILURES_FOR_INCIDENT:
+        if failures == FAILURES_FOR_INCIDENT:  # before it is counted, or a crash in between would lose the incident
             detail = f"The poll of {plan.name!r} has failed {failures} times in a row: {message}"
             await raise_incident(self._database, "poll_failing", detail, self._claim.trigger_id)
-        return retry_at
+        return await queries.fail(self._database, self._claim, plan.digest, message, delay)
 
     async def _fetch(self) -> bool:
         """Answers whether anything is new."""

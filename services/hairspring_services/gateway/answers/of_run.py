@@ -7,6 +7,7 @@ from hairspring.messages.api import RunView
 from hairspring.runs.states import ENDINGS
 from hairspring.store.database import Database
 from hairspring.values.data import excerpt
+from hairspring_services.gateway.answers import of_activity
 from hairspring_services.gateway.answers.traces import BRIEF, brief
 from hairspring_services.gateway.views import reasons, runs
 from hairspring_services.gateway.views.paging import instant
@@ -49,7 +50,8 @@ async def explain(database: Database, run_id: int) -> RunAnswer | None:
         for state in ("waiting", "failed")
     )
     topic = run.event.get("topic") if run.event else None
-    answer = RunAnswer(_summary(run), brief_of(run), run.trigger, _cause(run), topic, None, None, None, [], failed, [])
+    cause = await of_activity.cause(database, run) or _cause(run)
+    answer = RunAnswer(_summary(run), brief_of(run), run.trigger, cause, topic, None, None, None, [], failed, [])
     if not run.finished_at and (row := await database.fetchrow(_LIVE, [run_id])):
         answer.waiting_steps, answer.until, answer.ahead = (
             waiting,
@@ -68,9 +70,7 @@ def _until(row: Record, run: RunView) -> str | None:
     if row["due_at"]:
         return instant(row["due_at"])
     # Several limits can be shut at once, and the reason names the one that counts.
-    times = (
-        instant(row[name]) for name in ("key_opens_at", "held_until", "shared_opens_at", "gives_up_at") if row[name]
-    )
+    times = (instant(row[name]) for name in ("key_opens_at", "held_until", "shared_opens_at") if row[name])
     return next((at for at in times if at in (run.reason or "")), None)
 
 

@@ -11,7 +11,7 @@ from hairspring.definitions.fields import listed
 from hairspring.messages.answers import EventAnswer, RunBrief, TriggerAnswer
 from hairspring.messages.api import Incident, TriggerView
 from hairspring.values.times import format_duration
-from hairspring_services.gateway.answers import of_event
+from hairspring_services.gateway.answers import of_activity, of_event
 from hairspring_services.gateway.answers.archive import Archive, moment
 from hairspring_services.gateway.answers.finding import Found
 from hairspring_services.gateway.answers.of_run import brief_of
@@ -52,7 +52,7 @@ async def explain(gateway: Gateway, name: str) -> TriggerAnswer | None:
     )
     answer = TriggerAnswer(
         _summary(view, facts),
-        list(_notes(view, facts, pending)),
+        [*_notes(view, facts, pending), *await of_activity.notes(database, view)],
         view,
         recent,
         failed,
@@ -109,7 +109,7 @@ def _summary(view: TriggerView, facts: Record) -> str:
     if view.source == "queue":
         return f"It is enabled, and watches the queue {view.definition['queue']['name']}."
     if view.source == "activity":
-        return f"It is enabled, and follows the runs of {view.definition['activity']['trigger']}."
+        return of_activity.summary(view)
     return "It is enabled, and fires only by hand." if view.source == "manual" else "It is enabled."
 
 

@@ -277,8 +277,8 @@ begin atomic
     insert into hairspring.record_waits select * from unnest(waits) where run_id = any(recorded) on conflict do nothing;
 end;
 
--- Mails the runs whose trigger has records by now. It waits for the step that brings the first ones to end, or a run
--- would get only a few of them.
+-- Mails the runs whose trigger has records by now, or is gone. It waits for the step that brings the first ones to end,
+-- or a run would get only a few of them.
 create function hairspring.end_record_waits(entry bytea) returns integer
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$
 declare
@@ -297,6 +297,8 @@ begin
               and channel = w.channel and id > 0
             order by trigger_id, channel, run_id, id limit 1) f
         where (select ended from hairspring.record_sets where id = f.set_id) is not false
+        union all
+        select * from awaited w where (select id from hairspring.triggers where name = w.trigger_name and deleted_at is null) is null
     ), over as (
         delete from hairspring.record_waits where ctid = any(array(
             select w.ctid from ready r, lateral (
