@@ -1,0 +1,84 @@
+"""Strikes a private installation with faults under load, and checks every guarantee. See docs/guarantees.md."""
+
+import argparse
+import asyncio
+import json
+import shutil
+import sys
+import tempfile
+import time
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from chaos.drill import checker, report
+from chaos.drill.faults import FAULTS
+from chaos.drill.sabotage import SABOTAGE
+from chaos.drill.stage import drill
+from hairspring_services.cli.up.postgres import Postgres
+from support.cluster import kill
+
+_SHOWN = 5
+
+
+def parse():
+    parser = argparse.ArgumentParser("./dev chaos", description=__doc__)
+    add = parser.add_argument
+    add("--faults", nargs="+", choices=FAULTS, default=list(FAULTS), metavar="FAULT", help=f"of {', '.join(FAULTS)}")
+    add("--seed", type=int, default=1, help="chooses the traffic, the victims and the pauses (default 1)")
+    add("--brief", action="store_true", help="strike once with each fault, and not for long")
+    add("--cluster", action="store_true", help="use three NATS nodes for every fault, and not only for node-loss")
+    add(
+        "--break",
+        dest="broken",
+        nargs="+",
+        choices=SABOTAGE,
+        default=[],
+        help="break these in the database; the run must then fail",
+    )
+    add("--resume-within", type=float, default=checker.RESUME_SECONDS, metavar="SECONDS", help="for a busy machine")
+    return parser.parse_args()
+
+
+async def run(options, folder):
+    postgres = Postgres(folder)
+    postgres.prepare()
+    postgres.child.start()
+    try:
+        await postgres.child.wait_until(postgres.is_ready)
+        drills = []
+        acts = checker.grouped(dict.fromkeys(options.faults), lambda name: options.cluster or name == "node-loss")
+        for trio, faults in acts.items():
+            (home := folder / ("three-nodes" if trio else "one-node")).mkdir()
+            more = {
+                "is_brief": options.brief,
+                "sabotage": [SABOTAGE[name] for name in options.broken],
+                "say": partial(print, flush=True),
+            }
+            drills.append(seen := await drill(postgres, home, faults, options.seed, trio=trio, **more))
+            (home / "evidence.json").write_text(json.dumps(asdict(seen)))
+        return drills
+    finally:
+        kill(postgres.child, postgres.child.stop_signal)
+        postgres.clean_up()
+
+
+def main():
+    options, began = parse(), time.monotonic()
+    folder = Path(tempfile.mkdtemp(prefix="hairspring-chaos-"))
+    print(f"Seed {options.seed}. Logs and data are in {folder}, which is kept if the run fails.", flush=True)
+    drills = asyncio.run(run(options, folder))
+    print(f"\n{report.table(drills)}\n")
+    total = 0
+    for seen in drills:
+        for check, sentences in checker.violations(seen, options.resume_within).items():
+            total += len(sentences)
+            print(f"VIOLATED: {check.replace('_', ' ')} ({len(sentences):,})", *sentences[:_SHOWN], sep="\n  ")
+    print(f"{total:,} violations, in {time.monotonic() - began:.0f} s.")
+    if not total:
+        shutil.rmtree(folder)
+    return int(total > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
