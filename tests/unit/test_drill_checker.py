@@ -29,6 +29,7 @@ class History(Evidence):
                 self.add(trigger, None, second, scheduled_for=second)
         self.calls.append(Call(self.run("campaign").id, "r1", "key of r1", 2.3, 2.4))
         self.fulfilled.append("r1")
+        self.alerted_at += [3, 4]
         self.alerts += [{"delivery_id": "d1", "count": 1}, {"delivery_id": "d1", "count": 1}]
 
     def send(self, id, topic, at, starts=None, route="http"):
@@ -153,6 +154,7 @@ BROKEN = {
     "work_resumes": {
         "late": lambda seen: change(seen.run("task"), finished_at=16.1),
         "interrupted work is late": lambda seen: change(seen.run("every-firing"), started_at=0.2, finished_at=16.1),
+        "alerts are late": lambda seen: change(seen, alerted_at=[0.9, 16.1]),
         "only old work": lambda seen: change(seen.events["task"], sent_at=0.9),
     },
 }

@@ -224,18 +224,19 @@ def nothing_else_went_wrong(seen):
     yield from seen.mishaps
 
 
-def resumption(fault, runs, events):
+def resumption(fault, runs, seen):
     """How long after the fault's end work had resumed, and what was last; infinity if it has not.
 
     Every run that had started must have finished, and every trigger must have finished a new one: for an event sent
-    after the fault, unless its limits make that wait its turn.
+    after the fault, unless its limits make that wait its turn. And an alert must have been delivered.
     """
 
     def is_new(run):
-        event = None if run.trigger in THROTTLED else events.get(run.event_id)
+        event = None if run.trigger in THROTTLED else seen.events.get(run.event_id)
         return (event.sent_at if event else run.started_at or 0) >= fault.ended
 
     times = dict.fromkeys((f"a new run of {trigger}" for trigger in STEADY), math.inf)
+    times["an alert"] = min((at for at in seen.alerted_at if at >= fault.ended), default=math.inf)
     for run in runs:
         finished_at, name = run.finished_at or math.inf, f"a new run of {run.trigger}"
         if run.started_at and run.started_at < fault.ended < finished_at:
@@ -248,7 +249,7 @@ def resumption(fault, runs, events):
 
 def work_resumes(seen, within=RESUME_SECONDS):
     for fault in seen.faults:
-        seconds, last = resumption(fault, seen.runs, seen.events)
+        seconds, last = resumption(fault, seen.runs, seen)
         if seconds == math.inf:
             yield f"after {fault.name}, {last} never finished"
         elif seconds > within:

@@ -75,6 +75,7 @@ class Evidence:
 
     calls: list[Call] = field(default_factory=list)
     alerts: list[dict] = field(default_factory=list)  # the bodies that the contact took
+    alerted_at: list[float] = field(default_factory=list)
 
     runs: list[Run] = field(default_factory=list)
     missed: int = 0  # by the schedule that does not make up for every firing

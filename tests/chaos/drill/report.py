@@ -36,7 +36,7 @@ def counts(seen):
 
 
 def peaks(seen):
-    resumptions = [checker.resumption(fault, seen.runs, seen.events)[0] for fault in seen.faults]
+    resumptions = [checker.resumption(fault, seen.runs, seen)[0] for fault in seen.faults]
     return {
         "most starts in a second, rate-limited": checker.busiest_second(seen),
         "most runs at once, capped": checker.most_capped(seen),

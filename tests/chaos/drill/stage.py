@@ -122,7 +122,7 @@ class Stage:
     async def until_resumed(self, fault):
         async def resumed():
             runs = [Run(*row) for row in await self.ask(record.RECENT, fault.ended)]
-            found = checker.resumption(fault, runs, self.seen.events)
+            found = checker.resumption(fault, runs, self.seen)
             return found[0] < math.inf and found
 
         return await until(resumed, f"work to resume after {fault.name}", _PATIENCE)

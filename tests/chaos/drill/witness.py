@@ -35,6 +35,7 @@ class Witness:
             return await self._misbehave(request)
         if request.path == "/alert":
             self._seen.alerts.append(body)
+            self._seen.alerted_at.append(time.time())
         else:
             call.answered_at = time.time()
         return web.json_response({})
