@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import time
+from contextlib import asynccontextmanager
 
 from chaos.drill.evidence import Wipe
 from chaos.drill.workload import SILENCE, STEP_TIMEOUT
@@ -20,7 +21,7 @@ async def kills(stage):
         if is_even:
             victims = await stage.one_of_each()
         else:
-            victims = random.sample([child for pair in replicas.values() for child in pair], len(replicas))
+            victims = random.sample(stage.services, len(replicas))
         victims = random.sample(victims, min(left, len(victims)))
         async with stage.fault("kill -9"):
             for child in victims:
@@ -81,28 +82,29 @@ async def node_loss(stage):
         await trio.revive(node)
 
 
+@asynccontextmanager
+async def _without_evaluators(stage):
+    evaluators = stage.cluster.replicas["trigger-evaluator"]
+    await asyncio.gather(*(stage.end(child, signal.SIGTERM) for child in evaluators))
+    yield
+    for child in evaluators:
+        child.start()
+
+
 async def wipe(stage):
-    """The evaluator is held still for a moment, so that there is something unread to lose."""
-    evaluator = await stage.cluster.active_evaluator()
-    async with stage.fault("NATS's storage wiped", is_gentle=True):
-        evaluator.process.send_signal(signal.SIGSTOP)
+    """The evaluators are stopped first, so that there is something unread to lose."""
+    async with stage.fault("NATS's storage wiped", is_gentle=True), _without_evaluators(stage):
         await asyncio.sleep(0.5)
-        await stage.end(evaluator, signal.SIGKILL)
         await _end_nats(stage, signal.SIGKILL)
         [[evaluated]] = await stage.ask("select sequence from hairspring.evaluator")
         await asyncio.sleep(0.5)  # for receipts that are on their way
         stage.seen.wipe = Wipe(time.time(), evaluated)
         await stage.cluster.start_nats(wiped=True)
-        evaluator.start()
 
 
 async def evaluator_down(stage):
-    evaluators = stage.cluster.replicas["trigger-evaluator"]
-    async with stage.fault("both evaluators down", is_gentle=True):
-        await asyncio.gather(*(stage.end(child, signal.SIGTERM) for child in evaluators))
+    async with stage.fault("both evaluators down", is_gentle=True), _without_evaluators(stage):
         await asyncio.sleep(SILENCE * (1.25 if stage.is_brief else 5))
-        for child in evaluators:
-            child.start()
 
 
 async def worker(stage):
@@ -126,9 +128,9 @@ async def target(stage):
 
 
 async def sigterm(stage):
-    services = [child for pair in stage.cluster.replicas.values() for child in pair]
+    victims = [*await stage.one_of_each(), stage.workers[0]] if stage.is_brief else stage.services + stage.workers
     async with stage.fault("SIGTERM to everything in turn", is_gentle=True):
-        for child in stage.random.sample(services + stage.workers, len(services + stage.workers)):
+        for child in stage.random.sample(victims, len(victims)):
             if status := await stage.end(child, signal.SIGTERM):
                 stage.seen.mishaps.append(f"{child.name} left with status {status} on SIGTERM")
             child.start()

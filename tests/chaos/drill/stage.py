@@ -18,13 +18,14 @@ from chaos.drill.faults import FAULTS
 from chaos.drill.load import Load
 from chaos.drill.witness import Witness
 from chaos.drill.workload import SCHEDULES, WEBHOOK_SECRET, definitions
+from hairspring.messages.tasks import LEASE_SECONDS
 from hairspring.store.database import UNAVAILABLE
 from hairspring_services.cli.up.processes import Child
 from support.cluster import CLEAN_ENVIRONMENT, Cluster, is_ready, kill
 from support.user import connected
 from support.waiting import until
 
-_PATIENCE = 120
+_PATIENCE = 90
 
 
 class Stage:
@@ -38,6 +39,7 @@ class Stage:
         self.cluster = cluster = Cluster(postgres, folder, trio, **secrets)
         stack.callback(self._close_cluster)
         await cluster.start(replicas=2)
+        self.services = [child for pair in cluster.replicas.values() for child in pair]
         self._database = await asyncpg.create_pool(cluster.database_url, min_size=0, max_size=2)
         stack.callback(self._database.terminate)
         self.user = await stack.enter_async_context(connected(cluster))
@@ -55,7 +57,8 @@ class Stage:
         self.load.start((await self.user.trigger("gated"))["constraints"][0]["guid"], self._has_run)
 
     def _worker(self, name, url):
-        command = [sys.executable, str(Path(__file__).with_name("worker.py")), name, self.witness.url]
+        lease = str(6 if self.is_brief else LEASE_SECONDS)
+        command = [sys.executable, str(Path(__file__).with_name("worker.py")), name, self.witness.url, lease]
         environment = {**CLEAN_ENVIRONMENT, "HAIRSPRING_URL": url, "HAIRSPRING_TOKEN": self.cluster.token}
         return Child(name, command, self.cluster.folder / f"{name}.log", options={"env": environment})
 
@@ -105,7 +108,7 @@ class Stage:
         return child.process.returncode
 
     async def until_ready(self):
-        for child in (child for pair in self.cluster.replicas.values() for child in pair):
+        for child in self.services:
             assert child.is_running, f"{child.name} ended by itself"
             await until(lambda url=child.url: is_ready(url), f"{child.name} to be ready", _PATIENCE)
 

@@ -1,12 +1,14 @@
 """The outside world: the target of steps, the alerts' contact, and where workers say what they were given."""
 
 import asyncio
+import math
 import time
 from contextlib import asynccontextmanager
 
 from aiohttp import web
 
 from chaos.drill.evidence import Call
+from support.waiting import until
 
 _WORK_SECONDS = 0.08  # so that a fault always finds some calls in flight
 
@@ -27,11 +29,11 @@ class Witness:
             call = Call(body["run"], body.get("record"), request.headers.get("Idempotency-Key", ""), time.time())
             self._seen.calls.append(call)
         await asyncio.sleep(_WORK_SECONDS)
-        if request.path == "/task":
-            while body["worker"] == self.stalled_worker:
-                self.has_stalled = True
-                await asyncio.sleep(0.05)
-        elif self.mood:
+        if request.path == "/task" and body["worker"] == self.stalled_worker:
+            self.has_stalled = True
+            await until(lambda: self.stalled_worker is None, "the worker to be killed", math.inf)
+            return web.Response(status=500)
+        if request.path != "/task" and self.mood:
             return await self._misbehave(request)
         if request.path == "/alert":
             self._seen.alerts.append(body)
@@ -44,8 +46,7 @@ class Witness:
         self.spoilt += 1
         if self.mood == "resets" and request.transport:
             request.transport.abort()
-        while self.mood == "hangs":
-            await asyncio.sleep(0.05)
+        await until(lambda: self.mood != "hangs", "the hang to end", math.inf)
         return web.Response(status=500)
 
     @asynccontextmanager

@@ -1,4 +1,4 @@
-"""A worker that tells the witness of each task. Arguments: its name, and the witness's URL."""
+"""A worker that tells the witness of each task. Arguments: its name, the witness's URL, and its lease."""
 
 import asyncio
 import sys
@@ -8,8 +8,8 @@ import aiohttp
 from hairspring import Worker
 
 
-async def main(name, witness_url):
-    worker = Worker(name, concurrency=50)
+async def main(name, witness_url, lease):
+    worker = Worker(name, concurrency=50, lease=float(lease))
     async with aiohttp.ClientSession(raise_for_status=True) as http:
 
         @worker.task("report")

@@ -24,7 +24,7 @@ LISTENERS = {
 SCHEDULES = ("every-firing", "latest-firing")
 CALLERS = ("job", "hooked", "rated", "capped", "ordered", "task", "gated", "every-firing")  # one outside call a run
 THROTTLED = ("rated", "capped", "ordered", "gated")  # new work may rightly wait behind old
-# Each run of the first makes one of the second, whose key or event names the event that began the chain.
+# Each run of the first makes one of the second, whose key is the id of the event that began the chain.
 CHAINS = (("job", "echo"), ("echo", "echo-again"))
 STEADY = (*(name for names in LISTENERS.values() for name in names), *SCHEDULES, "echo", "echo-again", "follower")
 
