@@ -62,3 +62,9 @@ tasks:
     desc: Measure Hairspring beside its peers, as in ./dev bench S1 S5
     cmds:
       - python benchmarks/run.py {{.CLI_ARGS}}
+
+  chaos:
+    desc: Strike a private installation with faults and check the guarantees, as in ./dev chaos --faults kills
+    dir: tests
+    cmds:
+      - python -m chaos.drill {{.CLI_ARGS}}

@@ -75,7 +75,8 @@ class Feeds:
         if feed.messages:
             return end is not None and feed.messages[0].sequence > end
         try:
-            last = (await feed.reader.stream.state()).last.sequence
+            feed.reader.confirm(newest := (await feed.reader.stream.state()).last)
+            last = newest.sequence
             return last <= reached or (not feed.reader.has_more and await feed.reader.stream.time_at(last) is None)
         except BusError:
             if name == OWN:

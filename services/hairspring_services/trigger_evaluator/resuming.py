@@ -5,12 +5,16 @@ A restored stream that has regrown looks healthy by its bounds, so it is the mes
 
 from collections.abc import Callable
 
+import structlog
+
 from hairspring.bus.link import BusError
 from hairspring.bus.reader import Reader
 from hairspring.bus.stream import OWN, Position, Stream
 from hairspring.store.incidents import raise_incident
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
+
+_log = structlog.get_logger()
 
 
 class Resumer:
@@ -19,8 +23,10 @@ class Resumer:
         self._unavailable: set[str] = set()
 
     async def open(self, stream: Stream) -> Reader:
-        start = await (self._in_own(stream) if stream.key == OWN else self._in_users(stream))
-        return await Reader(stream, self._wake).open(start)
+        reader = Reader(stream, self._wake)
+        if stream.key == OWN:
+            return await reader.open_after(await self._in_own(stream))
+        return await reader.open(await self._in_users(stream))
 
     async def report(self, name: str, error: BusError | None) -> None:
         if error is None:
@@ -29,21 +35,25 @@ class Resumer:
             self._unavailable.add(name)
             await raise_incident(self._database, "stream_unavailable", f"The stream {name} cannot be read ({error}).")
 
-    async def _in_own(self, stream: Stream) -> int:
+    async def _in_own(self, stream: Stream) -> Position:
         ledger = self._ledger
         await stream.ensure(ledger.service.config)
-        if found := await _lost_place(stream, Position(ledger.place.sequence, ledger.place.sequence_time)):
-            await raise_incident(
-                self._database,
-                "events_lost",
-                "The stream was replaced, restored or purged. Events published straight to NATS and not yet "
-                "evaluated are lost; those that came by HTTP are being sent again.",
-            )
+        position = Position(ledger.place.sequence, ledger.place.sequence_time)
+        if found := await _lost_place(stream, position):
+            if found.sequence and await stream.time_at(found.sequence) == position.time:
+                _log.warning("stream_renumbered", was=position.sequence, now=found.sequence)  # and nothing is lost
+            else:
+                await raise_incident(
+                    self._database,
+                    "events_lost",
+                    "The stream was replaced, restored or purged. Events published straight to NATS and not yet "
+                    "evaluated are lost; those that came by HTTP are being sent again.",
+                )
             if not await queries.reposition(self._database, ledger.epoch, found):
                 raise Deposed
             ledger.place = ledger.place._replace(sequence=found.sequence, sequence_time=found.time)
             await ledger.catalog.refresh_progress(self._database)
-        return ledger.place.sequence + 1
+        return found or position
 
     async def _in_users(self, stream: Stream) -> int:
         """Its owner's limits may delete any message, so a missing one at the position proves nothing."""

@@ -11,12 +11,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hairspring.bus.link import BusError, Outgoing
-from hairspring.bus.stream import Stream
+from hairspring.bus.stream import Position, Stream
 from hairspring.values import data, limits
 
 _PULL_MESSAGES = 2000
 _PULL_SECONDS = 2
 _BUFFER_BYTES = 16 * limits.MIB
+_RENUMBERED = "the stream's copies number its messages differently"
 
 
 class Message(NamedTuple):
@@ -37,6 +38,8 @@ class Reader:
         self._inbox = stream.link.new_inbox()
         self._consumer = ""
         self._start = 0
+        self._after = Position(0, 0)
+        self._newest = (0, -1)  # the sequence and time of the last message received
         self.received = 0
         self._left = 0  # sequences that are wanted, after the last one received
         self._last = 0
@@ -62,6 +65,22 @@ class Reader:
         self._consumer, self.backlog = reply["name"], reply["num_pending"]
         self._unsubscribe = await self.stream.link.subscribe(self._inbox, self._receive)
         return self
+
+    async def open_after(self, position: Position) -> "Reader":
+        """Reads the message at the position again, to see that the consumer's copy of the stream has it there too.
+
+        A killed node of nats-server 2.9 can store a message twice, and number all later ones one higher than its peers
+        do. A consumer is placed on any node, and going by another's numbers it would skip a message or repeat one.
+        """
+        await self.open(max(position.sequence, 1))
+        self._start, self._after = position.sequence + 1, position
+        return self
+
+    def confirm(self, end: Position) -> None:
+        """Raises BusError if the leader's last message has come here under another number, and so would never come."""
+        sequence, time = self._newest
+        if time == end.time and sequence != end.sequence:
+            raise BusError(_RENUMBERED)
 
     @property
     def has_more(self) -> bool:
@@ -120,7 +139,10 @@ class Reader:
             return
         self._owed -= 1
         self.backlog, self._left = int(backlog), self._last - int(sequence)
-        if int(sequence) < self._start:  # a consumer on a replica that is behind starts at that replica's end
+        self._newest = number, at = int(sequence), int(stamp)
+        if number < self._start:  # a consumer on a replica that is behind starts at that replica's end
+            if number == self._after.sequence and at != self._after.time:
+                self._fault = _RENUMBERED
             return
-        self._buffer.append(Message(int(sequence), int(stamp), subject, headers, body, self.stream.key))
+        self._buffer.append(Message(number, at, subject, headers, body, self.stream.key))
         self._buffered_bytes += len(body)
