@@ -227,7 +227,8 @@ create table hairspring.overdue (
 );
 
 -- Raises trigger_overdue, once an episode. It waits `recheck` first, so that services that have just come back can catch up.
-create function hairspring.watch_triggers(grace float8, recheck float8) returns void language plpgsql as $$
+create function hairspring.watch_triggers(grace float8, recheck float8) returns void
+language plpgsql set enable_seqscan = off as $$
 begin
     if not pg_try_advisory_xact_lock(hashtext('hairspring'), hashtext('overdue')) then
         return;
