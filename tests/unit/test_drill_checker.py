@@ -130,6 +130,7 @@ BROKEN = {
         "from no run": lambda seen: seen.calls.append(Call("ghost", None, "its key", 3)),
     },
     "gentle_faults_repeat_no_step": {"repeated": lambda seen: seen.repeat(True)},
+    "crashes_use_no_retry": {"never handed over": lambda seen: change(seen.run("task"), failures=1)},
     "silences_are_true": {
         "false": lambda seen: seen.beat_again(3, ["beat", "again"]),
         "unnoticed": lambda seen: seen.beat_again(5, ["again"]),
@@ -168,6 +169,7 @@ ALLOWED = {
     "the cap is reached": lambda seen: seen.burst("capped", CAP, 0),
     "events that were in flight together swap": lambda seen: seen.overtake(by=0.01),
     "a crash repeats a step": lambda seen: seen.repeat(False),
+    "a call fails and is retried": lambda seen: (seen.repeat(False), change(seen.run("job"), failures=1)),
     "a beat comes in time": lambda seen: seen.beat_again(3, ["again"]),
     "work resumes just in time": lambda seen: change(seen.run("task"), finished_at=16),
 }

@@ -168,6 +168,16 @@ def gentle_faults_repeat_no_step(seen):
                 yield f"a step of run {first.run} was repeated under {fault.name}"
 
 
+def crashes_use_no_retry(seen):
+    """An attempt that counts as failed must have reached the target or a worker, as must the one that succeeded."""
+    calls = Counter(call.run for call in seen.calls)
+    cuts = [fault for fault in seen.faults if fault.cuts_off]
+    for run in seen.runs_of(*CALLERS):
+        is_short = run.state == "succeeded" and run.failures >= max(calls[run.id], 1)
+        if is_short and not any(run.started_at < fault.ended and fault.began < run.finished_at for fault in cuts):
+            yield f"run {run.id} of {run.trigger} used {run.failures} retries, and made {calls[run.id]} calls"
+
+
 def silences_are_true(seen):
     arrived = {run.event_id: run.created_at for run in seen.runs_of("beat") if run.event_id in seen.events}
     fired = Counter(run.event_id for run in seen.runs_of("silent"))  # each names the last beat before the silence
@@ -266,6 +276,7 @@ CHECKS = (
     idempotency_keys_are_stable,
     steps_really_ran,
     gentle_faults_repeat_no_step,
+    crashes_use_no_retry,
     silences_are_true,
     a_signal_releases_one_run,
     records_are_fulfilled_once,

@@ -34,6 +34,7 @@ class Run:
     finished_at: float | None
     scheduled_for: float | None = None
     successes: dict[str, int] = field(default_factory=dict)  # recorded attempts that succeeded, by step and record
+    failures: int = 0  # attempts that count against `retry`
 
 
 @dataclass
@@ -53,6 +54,7 @@ class Fault:
     began: float
     ended: float  # what was struck has been started again, or let go
     is_gentle: bool  # it gives no cause to repeat a step
+    cuts_off: bool = False  # an attempt may fail before the outside world has seen it
     load_average: float = 0.0
 
 

@@ -36,7 +36,7 @@ async def kills(stage):
 async def freeze(stage):
     for _ in stage.some("first", "second"):
         victims = await stage.one_of_each()
-        async with stage.fault("SIGSTOP"):
+        async with stage.fault("SIGSTOP", cuts_off=True):
             for child in victims:
                 await asyncio.sleep(stage.random.uniform(0, 0.1))
                 child.process.send_signal(signal.SIGSTOP)
@@ -109,7 +109,7 @@ async def evaluator_down(stage):
 
 async def worker(stage):
     witness, victim = stage.witness, stage.random.choice(stage.workers)
-    async with stage.fault("a worker killed in mid-task"):
+    async with stage.fault("a worker killed in mid-task", cuts_off=True):
         witness.stalled_worker = victim.name
         await until(lambda: witness.has_stalled, "the worker to take a task", 90)
         await stage.end(victim, signal.SIGKILL)

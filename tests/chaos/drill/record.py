@@ -21,14 +21,13 @@ select where not exists (select from hairspring.live_runs) and not exists (selec
 
 def _run(shown):
     times = (shown[name] for name in ("created_at", "started_at", "finished_at", "scheduled_for"))
+    attempts = [(step["id"], attempt) for step in shown["steps"] or () for attempt in step["attempts"]]
     successes = Counter(
-        f"{step['id']} {attempt['record'] or ''}".strip()
-        for step in shown["steps"] or ()
-        for attempt in step["attempts"]
-        if attempt["state"] == "succeeded"
+        f"{step} {attempt['record'] or ''}".strip() for step, attempt in attempts if attempt["state"] == "succeeded"
     )
+    failures = sum(attempt["state"] == "failed" for _, attempt in attempts)
     names = (shown[name] for name in ("id", "trigger", "state", "event_id", "key"))
-    return Run(*names, *(time and seconds(time) for time in times), dict(successes))
+    return Run(*names, *(time and seconds(time) for time in times), dict(successes), failures)
 
 
 async def collect(user, seen):

@@ -113,10 +113,10 @@ class Stage:
             await until(lambda url=child.url: is_ready(url), f"{child.name} to be ready", _PATIENCE)
 
     @asynccontextmanager
-    async def fault(self, name, is_gentle=False):
+    async def fault(self, name, is_gentle=False, cuts_off=False):
         began = time.time()
         yield
-        self.seen.faults.append(fault := Fault(name, began, time.time(), is_gentle))
+        self.seen.faults.append(fault := Fault(name, began, time.time(), is_gentle, cuts_off))
         seconds, last = await self.until_resumed(fault)
         fault.load_average = os.getloadavg()[0]
         self._say(f"{name:<40} lasted {fault.ended - began:4.1f} s, resumed in {seconds:4.1f} s; last was {last}")
