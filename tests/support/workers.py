@@ -17,8 +17,8 @@ def task_step(user, timeout=None, retry=None, **task):
 
 
 @asynccontextmanager
-async def working(user, function, name=None, **options):
-    worker = Worker(name or user.name, url=user.cluster.url, token=user.cluster.token, **options)
+async def working(user, function, name=None, url=None, **options):
+    worker = Worker(name or user.name, url=url or user.cluster.url, token=user.cluster.token, **options)
     worker.task(user.name)(function)
     running = asyncio.create_task(worker.run())
 

@@ -29,8 +29,8 @@ async def run_timers(service: Service) -> float:
 async def rescue_runs(service: Service) -> float:
     # After PostgreSQL restarts, runners get one lease period to show that they are still there.
     await service.database.execute(
-        """delete from hairspring.runners
-           where expires_at < now() and now() > pg_postmaster_start_time() + $1 * interval '1 second'""",
+        "delete from hairspring.runners where expires_at < now() and now() > $1::timestamptz + $2 * interval '1 second'",
+        await service.database.fetchval("select hairspring.serving_since()"),  # at every pass, to date a crash closely
         LEASE_SECONDS,
     )
     if count := await service.database.fetchval("select hairspring.release_runs(null, null)"):

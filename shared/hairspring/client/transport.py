@@ -51,15 +51,16 @@ class Transport:
         body: bytes | None = None,
         query: Mapping[str, Any] | None = None,
         key: str | None = None,
+        once: bool = False,
     ) -> Any:
-        """Every request is safe to repeat, by its nature or by `key`, so one that gets no answer is made again."""
+        """One that gets no answer is made again. Unless it is `once`, it is safe to repeat, by its nature or by `key`."""
         if "" in path:
             raise HairspringError("A name, topic or id cannot be empty.")
         url = URL(f"{self.url}/v1/{'/'.join(quote(part, safe='') for part in path)}", encoded=True)
         url = url.with_query({name: data.as_text(value) for name, value in (query or {}).items() if value is not None})
         if key is not None and (not key.isprintable() or key != key.strip() or not key):
             raise HairspringError("An id needs some text, with no control character and no space at either end.")
-        for pause in _PAUSES:
+        for pause in () if once else _PAUSES:
             try:
                 return await self._send(method, url, body, key)
             except HairspringError as error:

@@ -17,6 +17,7 @@ ERROR_LENGTH = 2000
 _NULL = Raw(b"null")
 
 WorkerState = Literal["idle", "busy", "gone"]
+_ClaimId = Annotated[str, Meta(pattern="^[0-9A-Za-z_-]{1,64}$")]
 
 
 def log_tail(log: str) -> str:
@@ -32,13 +33,18 @@ class _FromWorker(Struct, forbid_unknown_fields=True):
 
 
 class Claim(_FromWorker):
-    """Asks for up to `max` tasks with these names, waiting `wait` seconds for the first."""
+    """Asks for up to `max` tasks with these names, waiting `wait` seconds for the first.
+
+    `unanswered` has the `id` of earlier claims that got no answer. Any tasks that they took are offered again.
+    """
 
     tasks: Annotated[list[str], Meta(min_length=1, max_length=BATCH)]
     pool: str = DEFAULT_POOL
     max: Annotated[int, Meta(ge=1, le=BATCH)] = 1
     wait: Annotated[float, Meta(ge=0, le=60)] = 20
     lease: Annotated[float, Meta(ge=1, le=3600)] = LEASE_SECONDS
+    id: _ClaimId | None = None
+    unanswered: Annotated[list[_ClaimId], Meta(max_length=BATCH)] = []
 
     def __post_init__(self) -> None:
         for name in (self.worker, self.pool, *self.tasks):

@@ -3,7 +3,10 @@
 import asyncio
 import logging
 from contextlib import suppress
+from secrets import token_hex
 from typing import Any
+
+from msgspec.structs import replace
 
 from hairspring.client.transport import HairspringError, Transport
 from hairspring.messages.tasks import BATCH, Claim, Completion, Heartbeat, Orders, Result
@@ -21,10 +24,13 @@ class Link:
         self._transport = Transport(url, token, timeout=30)
         self._batcher = Batcher(self._flush, BATCH, limits.VALUE_BYTES)
         self._is_away = False
+        self._unanswered: list[str] = []
         self._sending: asyncio.Task[Any] | None = None
 
     async def claim(self, claim: Claim) -> list[dict[str, Any]]:
-        reply = await self._post("claim", claim)
+        claim_id = token_hex(8)
+        reply = await self._post("claim", replace(claim, id=claim_id, unanswered=self._unanswered), once=True)
+        self._unanswered = [] if reply else [*self._unanswered, claim_id][:BATCH]
         return reply["tasks"] if reply else []
 
     async def heartbeat(self, ids: list[str], logs: dict[str, str], patience: float) -> Orders | None:
@@ -57,10 +63,10 @@ class Link:
         for refused in reply["refused"]:
             _log.warning("The result of task %s was refused: the task is no longer this worker's.", refused)
 
-    async def _post(self, action: str, body: object) -> Any:
+    async def _post(self, action: str, body: object, once: bool = False) -> Any:
         """None if there was no answer."""
         try:
-            reply = await self._transport.call("POST", "tasks", action, body=data.encode(body))
+            reply = await self._transport.call("POST", "tasks", action, body=data.encode(body), once=once)
         except HairspringError as error:
             if error.status is not None and error.status < 500 and error.status not in (408, 429):
                 raise

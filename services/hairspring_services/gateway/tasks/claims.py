@@ -36,6 +36,9 @@ class Claims:
         if not self._is_listening:
             self._is_listening = True
             await self._service.bus.on_hint("tasks", self._wake)
+        if claim.unanswered:
+            query = "select hairspring.return_tasks($1, $2)"
+            await self._service.database.execute(query, claim.worker, claim.unanswered)
         poll = _Poll(claim.worker, time.monotonic() + claim.wait)
         self._polls.add(poll)
         try:
@@ -71,8 +74,8 @@ class Claims:
 
     async def _take(self, claim: Claim) -> tuple[list[ClaimedTask], bool]:
         row = await self._service.database.fetchrow(
-            "select * from hairspring.claim_tasks($1, $2, $3, $4, $5, $6)",
-            *(claim.worker, claim.pool, sorted(set(claim.tasks)), claim.max, claim.lease, limits.VALUE_BYTES),
+            "select * from hairspring.claim_tasks($1, $2, $3, $4, $5, $6, $7)",
+            *(claim.worker, claim.pool, sorted(set(claim.tasks)), claim.max, claim.lease, limits.VALUE_BYTES, claim.id),
         )
         assert row
         _CLAIMED.inc(len(row["claimed"]))

@@ -138,6 +138,18 @@ create table hairspring.runners (
     expires_at timestamptz not null
 ) with (fillfactor = 10);
 
+-- When the latest crash was first noticed, in seconds since 1970. Recovery puts an unlogged sequence back to 1.
+create unlogged sequence hairspring.recovered_at;
+select setval('hairspring.recovered_at', 2);
+
+-- Since when leases could be renewed. The server's start time is not that: recovery comes after it and can outlast any
+-- lease, and the crash of one backend does not move it at all.
+create function hairspring.serving_since() returns timestamptz language sql as $$
+    select greatest(pg_postmaster_start_time(), to_timestamp(
+        case last_value when 1 then setval('hairspring.recovered_at', ceil(date_part('epoch', now()))::bigint) else last_value end))
+    from hairspring.recovered_at
+$$;
+
 -- Tells admission that lanes have work from these ids on. A floor of 0 says that the trigger itself has changed,
 -- and trigger 0 that the settings have.
 create table hairspring.nudges (

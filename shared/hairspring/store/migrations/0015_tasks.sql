@@ -20,6 +20,7 @@ create table hairspring.tasks (
     pool text,  -- null for any
     workers text[] not null,  -- in order of preference; empty for any
     worker text,
+    claim_id text,  -- the worker's name for the request that took it
     idempotency_key text not null,
     log bytea,  -- as of the last heartbeat
     input bytea not null,
@@ -105,7 +106,7 @@ create type hairspring.claimed_task as (
 -- Takes the most urgent and oldest tasks that the worker may, and notes its presence. `stood_back` says that some were
 -- left for a preferred worker, which may turn out to have no room for them all.
 create function hairspring.claim_tasks(claimant text, its_pool text, names text[], most integer, its_lease float8,
-                                       heaviest bigint, out claimed hairspring.claimed_task[], out stood_back boolean)
+                                       heaviest bigint, its_id text, out claimed hairspring.claimed_task[], out stood_back boolean)
 language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
 set plan_cache_mode = force_generic_plan as $$
@@ -148,7 +149,7 @@ begin
         select place, sum(weight) over (order by priority, run_id rows unbounded preceding) - weight as ahead from first
     ), taken as (
         update hairspring.tasks
-        set worker = claimant, lease = its_lease, deadline = moment + timeout * interval '1 second',
+        set worker = claimant, claim_id = its_id, lease = its_lease, deadline = moment + timeout * interval '1 second',
             expires_at = moment + least(its_lease, timeout) * interval '1 second'
         where ctid = any(array(select place from weighed where ahead < heaviest))
         returning priority, run_id, (run_id, ticket, name, input, idempotency_key, timeout, trace)::hairspring.claimed_task as task
@@ -167,6 +168,18 @@ begin
         set pool = excluded.pool, tasks = excluded.tasks, lease = excluded.lease, seen_at = excluded.seen_at,
             present_until = excluded.present_until, free_until = excluded.free_until;
     end if;
+end $$;
+
+-- Offers again what these claims took, since their answers never reached the worker. Left to their leases, those tasks
+-- would wait, and then each use up a retry without having run.
+create function hairspring.return_tasks(claimant text, claim_ids text[]) returns void
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+begin
+    update hairspring.tasks set worker = null, claim_id = null, lease = null, deadline = null, expires_at = null
+    where ctid = any(array(
+        select ctid from hairspring.tasks
+        where expires_at is not null and worker = claimant and claim_id = any(claim_ids) and not stopping
+        for update skip locked));
 end $$;
 
 create type hairspring.task_beat as (run_id bigint, ticket text, log bytea);
@@ -254,7 +267,7 @@ returns table (run_id bigint, ticket text, worker text, killed boolean, timed_ou
 language sql set enable_seqscan = off set enable_bitmapscan = off as $$
     delete from hairspring.tasks where ctid = any(array(
         select ctid from hairspring.tasks
-        where expires_at < now() and (killed or now() > pg_postmaster_start_time() + lease * interval '1 second')
+        where expires_at < now() and (killed or now() > (select hairspring.serving_since()) + lease * interval '1 second')
         order by expires_at limit batch for update skip locked))
     returning run_id, ticket, worker, killed, deadline <= expires_at, timeout, lease, log
 $$;
