@@ -107,6 +107,19 @@ async def test_backfill_is_marked_and_never_repeats_a_firing(user):
             await user.backfill(user.name, start, end)
 
 
+async def test_a_backfill_of_several_triggers_is_checked_for_all_before_it_makes_a_run(user):
+    names = [f"{user.name}-{n}" for n in range(2)]
+    for name in names:
+        await user.define(name=name, schedule={"cron": "0 9 * * *"})
+    await user.define(manual={})
+    for wrong, start, cause in (([user.name], "2026-01-01", "has no schedule"), ([], "2010-01-01", "10,000")):
+        with pytest.raises(HairspringError, match=cause):
+            await user.backfill_many(names + wrong, start, "2026-01-02")
+    await user.backfill(names[1], "2026-01-01", "2026-01-01")
+    results = await user.backfill_many(names, "2026-01-01", "2026-01-02")
+    assert [(len(results[name]["run_ids"]), results[name]["already_run"]) for name in names] == [(2, 0), (1, 1)]
+
+
 async def test_a_backfill_up_to_now_leaves_the_clock_its_own_firings(user):
     start = int(time.time()) - 3
     await user.define(schedule={"cron": "* * * * * ?", "missed": "all"})

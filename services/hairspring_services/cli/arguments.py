@@ -250,7 +250,7 @@ def _add_triggers(commands: Any) -> None:
         acting.set_defaults(action=action)
 
     backfill = _command(group, "backfill", "triggers:backfill", "run a past range of a schedule, less what has run")
-    backfill.add_argument("name")
+    backfill.add_argument("names", nargs="+", metavar="name")
     backfill.add_argument("--from", dest="start", required=True, metavar="INSTANT")
     backfill.add_argument(
         "--to", dest="end", required=True, metavar="INSTANT", help="included; a bare date covers its day"

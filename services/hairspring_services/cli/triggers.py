@@ -110,13 +110,16 @@ async def act(arguments: Namespace) -> None:
 
 async def backfill(arguments: Namespace) -> None:
     async with Client() as client:
-        result = await client.backfill(arguments.name, arguments.start, arguments.end, dry_run=arguments.dry_run)
+        results = await client.backfill_many(arguments.names, arguments.start, arguments.end, dry_run=arguments.dry_run)
+    several = len(arguments.names) > 1
     if arguments.json:
-        print_json(result)
+        print_json({"triggers": results} if several else results[arguments.names[0]])
         return
-    print_table((), zip_longest(result["firings"], result["run_ids"]))
     verb = "Would make" if arguments.dry_run else "Made"
-    print(f"{verb} {count(len(result['firings']), 'run')}; {result['already_run']:,} had run already.")
+    for name, result in results.items():
+        print_table((), zip_longest(result["firings"], result["run_ids"]))
+        runs = count(len(result["firings"]), "run") + (f" of {name!r}" if several else "")
+        print(f"{verb} {runs}; {result['already_run']:,} had run already.")
 
 
 async def drops(arguments: Namespace) -> None:

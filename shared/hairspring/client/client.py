@@ -191,6 +191,13 @@ class Client:
         body = encode({"from": start, "to": end, "dry_run": dry_run})
         return await self._json("POST", "triggers", name, "backfill", body=body)
 
+    async def backfill_many(
+        self, names: Iterable[str], start: datetime | str, end: datetime | str, *, dry_run: bool = False
+    ) -> Json:
+        """The same for several triggers. Returns each one's result by its name."""
+        body = encode({"names": list(names), "from": start, "to": end, "dry_run": dry_run})
+        return dict((await self._call("POST", "triggers", "backfill", body=body))["triggers"])
+
     def drops(self, trigger: str, *, limit: int | None = None) -> AsyncIterator[Json]:
         """Events that matched the trigger and made no run, newest first."""
         return self._items("triggers", trigger, "drops", limit=limit)

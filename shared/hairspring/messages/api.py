@@ -90,6 +90,16 @@ class Backfilled(Struct):
     already_run: int
 
 
+class BackfillMany(Backfill, kw_only=True):
+    """The same range, of each of these triggers."""
+
+    names: list[str]
+
+
+class BackfilledMany(Struct):
+    triggers: dict[str, Backfilled]
+
+
 class Names(Struct, forbid_unknown_fields=True):
     """The triggers that a bulk action applies to."""
 

@@ -26,7 +26,7 @@ ALLOWED = {
     """,
     "admin operator scheduler": """
         POST /v1/triggers/{name}/fire|enable|disable|pause|resume|backfill
-        POST /v1/triggers/fire|enable|disable|pause|resume
+        POST /v1/triggers/fire|enable|disable|pause|resume|backfill
     """,
     "admin operator": """
         POST /v1/runs/{id}/pause|resume|stop|kill|retry|rollback|release

@@ -2,31 +2,74 @@
 
 import time
 from itertools import islice, takewhile
+from typing import NamedTuple
 
 from aiohttp import web
 
-from hairspring.messages.api import Backfill, Backfilled
+from hairspring.messages.api import Backfill, Backfilled, BackfilledMany, BackfillMany
 from hairspring.messages.internal import BackfillReply, BackfillRequest
 from hairspring.store.streaks import streaks_between
 from hairspring.store.timings import VERSION_IDS, cursor_of
 from hairspring.timing.streaks import not_yet_run
 from hairspring.timing.ticks import first_owed
-from hairspring.values import data
+from hairspring.values import data, limits
 from hairspring.values.times import format_instant, parse_instant
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import ACT, SCHEDULERS
 from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes.triggers import require
-from hairspring_services.gateway.web import Refusal, Route, name_of, read_json, sentence
+from hairspring_services.gateway.web import Refusal, Route, name_of, read_json, sentence, text_of
 
-_MOST_FIRINGS = 10_000
+_MOST_FIRINGS = 10_000  # in one request
+
+
+class _Range(NamedTuple):
+    trigger_id: int
+    firings: int
+    owed: list[float]
 
 
 async def backfill(gateway: Gateway, request: web.Request) -> Backfilled:
     """Makes a run for each firing in a past range that has not had one. Asking twice makes none twice."""
     name, wanted = name_of(request), await read_json(request, Backfill)
     await require(gateway, request, [name])
+    return (await _backfill(gateway, request, [name], wanted))[name]
+
+
+async def backfill_many(gateway: Gateway, request: web.Request) -> BackfilledMany:
+    """The same range of several triggers. If it is refused for one, no run is made."""
+    wanted = await read_json(request, BackfillMany)
+    if len(wanted.names) > limits.PAGE:
+        raise Refusal(400, f"One request backfills at most {limits.PAGE:,} triggers.")
+    await require(gateway, request, [text_of(name, "A name") for name in wanted.names])
+    return BackfilledMany(await _backfill(gateway, request, wanted.names, wanted))
+
+
+async def _backfill(
+    gateway: Gateway, request: web.Request, names: list[str], wanted: Backfill
+) -> dict[str, Backfilled]:
+    ranges, room = {}, _MOST_FIRINGS
+    for name in dict.fromkeys(names):
+        ranges[name] = await _range_of(gateway, name, wanted, room)
+        room -= ranges[name].firings
+    results = {}
+    for name, (trigger_id, firings, owed) in ranges.items():
+        reply = BackfillReply(owed, [])
+        if owed and not wanted.dry_run:
+            body = data.encode(BackfillRequest(trigger_id, owed))
+            reply = await ask_evaluator(
+                gateway.bus, "backfill", body, BackfillReply, "Ask again: no firing is run twice."
+            )
+        results[name] = Backfilled(
+            list(map(format_instant, reply.instants)), list(map(str, reply.run_ids)), firings - len(reply.instants)
+        )
+        made = sum(len(result.run_ids) for result in results.values())
+        note(request, detail=f"{made:,} runs from {wanted.start} to {wanted.end}")
+    return results
+
+
+async def _range_of(gateway: Gateway, name: str, wanted: Backfill, room: int) -> _Range:
     rows = await gateway.database.fetch(
         f"""select s.*, {VERSION_IDS} from hairspring.schedules s join hairspring.triggers t on t.id = s.trigger_id
             where t.name = $1 and t.deleted_at is null""",
@@ -45,20 +88,16 @@ async def backfill(gateway: Gateway, request: web.Request) -> Backfilled:
         raise Refusal(400, "`from` must be in the past, and no later than `to`.")
     # What the clock has yet to account for is left to it, or both would run it.
     end = min(end, time.time(), first_owed(cursor_of(rows[0]), eras) - 0.001)
-    instants = list(islice(takewhile(lambda instant: instant <= end, table.after(start - 0.001)), _MOST_FIRINGS + 1))
-    if len(instants) > _MOST_FIRINGS:
+    instants = list(islice(takewhile(lambda instant: instant <= end, table.after(start - 0.001)), room + 1))
+    if len(instants) > room:
         raise Refusal(400, f"The range holds more than the limit of {_MOST_FIRINGS:,} firings. Backfill it in parts.")
 
     trigger_id = rows[0]["trigger_id"]
     owed = not_yet_run(instants, await streaks_between(gateway.database, trigger_id, start, end)) if instants else []
-    reply = BackfillReply(owed, [])
-    if owed and not wanted.dry_run:
-        body = data.encode(BackfillRequest(trigger_id, owed))
-        reply = await ask_evaluator(gateway.bus, "backfill", body, BackfillReply, "Ask again: no firing is run twice.")
-    note(request, detail=f"{len(reply.run_ids):,} runs from {format_instant(start)} to {format_instant(end)}")
-    return Backfilled(
-        list(map(format_instant, reply.instants)), list(map(str, reply.run_ids)), len(instants) - len(reply.instants)
-    )
+    return _Range(trigger_id, len(instants), owed)
 
 
-ROUTES = [Route("POST", "/v1/triggers/{name}/backfill", backfill, Backfilled, Backfill, who=ACT | SCHEDULERS)]
+ROUTES = [
+    Route("POST", "/v1/triggers/{name}/backfill", backfill, Backfilled, Backfill, who=ACT | SCHEDULERS),
+    Route("POST", "/v1/triggers/backfill", backfill_many, BackfilledMany, BackfillMany, who=ACT | SCHEDULERS),
+]
