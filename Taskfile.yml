@@ -21,6 +21,7 @@ tasks:
     desc: Run every check and test; arguments go to pytest
     cmds:
       - task: lint
+      - python -m compileall -q shared services # the tests start hundreds of processes
       - pytest --numprocesses 2 --dist loadfile {{.CLI_ARGS}}
 
   fuzz:

@@ -78,7 +78,8 @@ def read_row(row: Record, catalog: Catalog) -> Reading:
     revision, trigger_id = catalog.known(row["revision"]), row["trigger_id"]
     reading = Reading(row["accepted_at"], [], inbox_id=row["id"])
     if trigger_id is None:
-        reading.matches = match_event(from_inbox(row), revision, catalog, None)
+        if catalog.hears(row["topic"]):
+            reading.matches = match_event(from_inbox(row), revision, catalog, None)
     elif not row["topic"]:
         reading.ends_poll_of = trigger_id
     elif version := catalog.version_in(trigger_id, revision):

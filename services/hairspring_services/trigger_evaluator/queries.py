@@ -162,26 +162,12 @@ async def inbox_after(
     return await database.fetch(query, after, accepted_by, or_through, most, heaviest)
 
 
-async def unsent(database: Database, most: int, heaviest: int) -> list[Record]:
-    return await database.fetch(
-        """select id, token::text, generation, topic, event_id, body, headers, webhook, depth, trigger_id, revision,
-                  date_part('epoch', accepted_at) as accepted_at
-           from (select *, sum(weight) over (order by id) - weight as before
-                 from (select * from hairspring.inbox where sent_sequence = 0 order by id limit $1) oldest) weighed
-           where before < $2 order by id""",
-        most,
-        heaviest,
-    )
+async def unsent(database: Database, after: int, most: int, heaviest: int) -> list[Record]:
+    return await database.fetch("select * from hairspring.unsent_events($1, $2, $3)", after, most, heaviest)
 
 
 async def mark_sent(database: Database, sent: dict[int, int]) -> None:
-    """A locked row is being settled, and so needs no mark."""
-    await database.execute(
-        """update hairspring.inbox set sent_sequence = ($2::bigint[])[array_position($1, id)]
-           where id = any(array(select id from hairspring.inbox where id = any($1::bigint[]) for update skip locked))""",
-        list(sent),
-        list(sent.values()),
-    )
+    await database.execute("select hairspring.mark_sent($1, $2)", list(sent), list(sent.values()))
 
 
 async def owe_again(database: Database, stream_end: int | None) -> int:

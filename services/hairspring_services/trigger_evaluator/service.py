@@ -153,7 +153,8 @@ class Evaluator:
         lease = await queries.acquire(self._service.database, self._holder)
         if lease is None:
             return None
-        self._holds_lease, self._relay.seal_key = True, lease.seal_key
+        self._holds_lease = True
+        self._relay.begin_term(lease.seal_key)
         await self._catalog.refresh(self._service.database)
         await self._catalog.refresh_progress(self._service.database)
         await self._catalog.recall_retired(self._service.database)

@@ -118,5 +118,5 @@ create table hairspring.trigger_versions (
     until_revision bigint check (until_revision > from_revision)
 );
 create unique index trigger_versions_current on hairspring.trigger_versions (trigger_id) where until_revision is null;
-create index trigger_versions_by_trigger on hairspring.trigger_versions (trigger_id, id);
+create index trigger_versions_by_trigger on hairspring.trigger_versions (trigger_id, id) where trigger_id is not null;
 create index trigger_versions_ended on hairspring.trigger_versions (until_revision) where until_revision is not null;

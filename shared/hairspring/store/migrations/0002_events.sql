@@ -46,7 +46,7 @@ create table hairspring.inbox (
     headers bytea not null,
     body bytea not null
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
-create index inbox_by_sending on hairspring.inbox (sent_sequence, id);
+create index inbox_by_sending on hairspring.inbox (sent_sequence, id) where sent_sequence is not null;
 
 -- The inbox holds accepted_bytes - evaluator.settled_bytes. Two counters, so that neither side waits for the other.
 create table hairspring.intake (
@@ -95,6 +95,32 @@ begin
                  max(i.accepted_at) over (order by i.id) as latest  -- so that no row is passed over if the clock stepped back
           from (select * from hairspring.inbox i where i.id > after order by i.id limit most) i) r
     where r.before < heaviest and (r.latest <= to_timestamp(accepted_by) or r.id <= or_through);
+end $$;
+
+create function hairspring.unsent_events(after bigint, most integer, heaviest bigint)
+returns table (id bigint, token text, generation integer, topic text, event_id text, body bytea, headers bytea, webhook text,
+               depth integer, trigger_id integer, revision bigint, accepted_at float8)
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+begin
+    return query
+    select r.id, r.token::text, r.generation, r.topic, r.event_id, r.body, r.headers, r.webhook, r.depth, r.trigger_id,
+           r.revision, date_part('epoch', r.accepted_at)
+    from (select *, sum(i.weight) over (order by i.id) - i.weight as before
+          from (select * from hairspring.inbox i where i.sent_sequence between 0 and 0 and i.id > after
+                order by i.sent_sequence, i.id limit most) i) r
+    where r.before < heaviest order by r.id;
+end $$;
+
+-- A locked row is being settled, and so needs no mark.
+create function hairspring.mark_sent(ids bigint[], sequences bigint[]) returns void
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+begin
+    update hairspring.inbox i set sent_sequence = s.sequence
+    from (select s.sequence, (select ctid from hairspring.inbox where id = s.id for update skip locked) as place
+          from unnest(ids, sequences) s(id, sequence) offset 0) s
+    where i.ctid = s.place;
 end $$;
 
 -- Identities that have fired a trigger.

@@ -110,7 +110,7 @@ create function hairspring.commit_evaluation(
     advances hairspring.advance[], closed hairspring.streaks[], arrived hairspring.new_arrival[],
     replayed hairspring.replay_cursors[], joined integer[], positions hairspring.stream_positions[]
 ) returns text
-language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 begin
     if cardinality(advances) > 0 or cardinality(replayed) + cardinality(joined) + cardinality(positions) > 0 then
         perform from hairspring.installation for share;  -- applying writes these rows too
@@ -145,7 +145,7 @@ begin
     end if;
     -- A row stays until it has been evaluated and its message has been read, so that the stream has its history.
     if cardinality(announced) > 0 then
-        with gone as (delete from hairspring.inbox where id = any(announced) and id <= reached.inbox_id returning weight)
+        with gone as (delete from hairspring.inbox where id = any(announced) and id + 0 <= reached.inbox_id returning weight)
         update hairspring.evaluator set settled_bytes = settled_bytes + (select coalesce(sum(weight), 0) from gone);
     end if;
     return 'committed';

@@ -33,8 +33,8 @@ create unique index messages_collecting on hairspring.messages (alert, contact, 
 create index messages_by_thread on hairspring.messages (alert, contact, kind, is_test, id) where every is not null;
 create index messages_due on hairspring.messages (contact, due_at, id) where due_at is not null;
 create index messages_of_alerts on hairspring.messages (contact, created_at) where alert is not null and settled_at is null;
-create index messages_by_state on hairspring.messages (state, id);
-create index messages_by_contact on hairspring.messages (contact, id);
+create index messages_by_state on hairspring.messages (state, id) where state is not null;
+create index messages_by_contact on hairspring.messages (contact, id) where contact is not null;
 create index messages_settled on hairspring.messages (state, settled_at) where settled_at is not null;
 
 -- Whoever holds this sees no message sealed or settled.

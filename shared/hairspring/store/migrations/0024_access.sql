@@ -48,7 +48,7 @@ create table hairspring.audit (
     detail text,
     status smallint
 );
-create index audit_by_actor on hairspring.audit (actor, id);
-create index audit_by_action on hairspring.audit (action, id);
+create index audit_by_actor on hairspring.audit (actor, id) where actor is not null;
+create index audit_by_action on hairspring.audit (action, id) where action is not null;
 create index audit_by_target on hairspring.audit using gin (targets);
 create index audit_by_age on hairspring.audit (at);
