@@ -1,14 +1,11 @@
 """Writes accepted events to the inbox, many to a commit."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import chain
 
-from aiohttp import web
 from prometheus_client import Counter
 
 from hairspring.bus.link import BusError
-from hairspring.gates.event import is_credential
 from hairspring.runtime.batcher import Batcher
 from hairspring.runtime.service import Service
 from hairspring.store.rows import NewEvent
@@ -17,17 +14,6 @@ from hairspring_services.gateway.web import Refusal
 
 _BATCH_EVENTS, _BATCH_BYTES = 10_000, 32 * limits.MIB
 _ACCEPTED = Counter("hairspring_events_accepted", "Events written to the inbox from HTTP.")
-
-
-def event_headers(request: web.Request) -> dict[str, str]:
-    return {name: value.decode("utf-8", "replace") for raw, value in request.raw_headers if (name := _kept_name(raw))}
-
-
-@lru_cache(maxsize=256)
-def _kept_name(raw: bytes) -> str | None:
-    """Senders repeat the same few names, so each is judged once."""
-    name = raw.decode("latin-1").lower()
-    return None if is_credential(name) else name
 
 
 class Intake:

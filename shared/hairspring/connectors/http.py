@@ -12,7 +12,7 @@ import aiohttp
 from yarl import URL
 
 from hairspring.connectors.hosts import is_forbidden
-from hairspring.gates.event import safe_headers
+from hairspring.gates.event import safe_raw_headers
 from hairspring.values import data, limits
 
 _LINK = re.compile(r'<([^>]*)>((?:[^,"<]|"[^"]*")*)')
@@ -124,9 +124,7 @@ class HttpConnector:
             raise CallError("the URL is not valid", False) from None
         except aiohttp.ClientError as error:
             raise CallError(f"the connection broke before a whole reply came: {type(error).__name__}", True) from None
-        headers = safe_headers(
-            (name.decode("latin-1"), value.decode(errors="replace")) for name, value in response.raw_headers
-        )
+        headers = safe_raw_headers(response.raw_headers)
         content = _read_body(bytes(body), response)
         links = ",".join(response.headers.getall("Link")) if "link" in headers else ""
         return Reply(response.status, headers, content, request.url, content, links)

@@ -16,6 +16,18 @@ def safe_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {name.lower(): value for name, value in headers if not is_credential(name)}
 
 
+def safe_raw_headers(headers: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    """The same, from the wire."""
+    return {name: value.decode("utf-8", "replace") for raw, value in headers if (name := _kept_name(raw))}
+
+
+@lru_cache(maxsize=256)
+def _kept_name(raw: bytes) -> str | None:
+    """Senders repeat the same few names, so each is judged once."""
+    name = raw.decode("latin-1").lower()
+    return None if is_credential(name) else name
+
+
 @lru_cache(maxsize=256)
 def is_credential(header: str) -> bool:
     name = header.lower()

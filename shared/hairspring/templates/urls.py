@@ -36,7 +36,7 @@ class UrlTemplate:
                 raise TemplateError("the start of the URL names no host, so data would choose it")
             url += value if part.is_url_encoded else quote(value, safe="" if past_host else ":")
             outline += "x"
-        if _dot_segments(url) > _dot_segments(outline):
+        if url != outline and _dot_segments(url) > _dot_segments(outline):
             raise TemplateError("a value of '.' or '..' would change the URL's path")
         return url
 

@@ -9,8 +9,8 @@ from urllib.parse import parse_qs
 from aiohttp import web
 
 from hairspring.definitions.webhooks import Webhook
+from hairspring.gates.event import safe_raw_headers
 from hairspring.values import data
-from hairspring_services.gateway.intake import event_headers
 from hairspring_services.gateway.web import Refusal, event_data, media_type
 
 _FORM_FIELDS = 10_000
@@ -57,7 +57,7 @@ class Provider(ABC):
 
     def read(self, request: web.Request, body: bytes, secrets: list[str]) -> Delivery:
         media = media_type(request)
-        delivery = Delivery(event_headers(request), event_data(body, media), body or b"{}")
+        delivery = Delivery(safe_raw_headers(request.raw_headers), event_data(body, media), body or b"{}")
         if self.webhook.header:
             delivery.headers.pop(self.webhook.header.lower(), None)
         # Many clients call whatever they send a form, JSON included.

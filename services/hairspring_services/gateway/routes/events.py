@@ -7,6 +7,7 @@ from uuid import uuid4
 import msgspec
 from aiohttp import web
 
+from hairspring.gates.event import safe_raw_headers
 from hairspring.messages import cloudevents
 from hairspring.messages.api import Accepted
 from hairspring.messages.receipts import BatchedEvent, Receipt
@@ -14,7 +15,6 @@ from hairspring.store.rows import NewEvent
 from hairspring.values import data, limits, topics
 from hairspring_services.gateway.access.roles import PUBLISH, Caller
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.intake import event_headers
 from hairspring_services.gateway.web import CALLER, Refusal, Route, event_data, media_type, read_body, sentence, text_of
 
 
@@ -24,7 +24,7 @@ async def emit(gateway: Gateway, request: web.Request) -> Accepted:
     event_id = text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key") or str(uuid4())
     body = await read_body(request, gateway.intake.largest_event)
     event_data(body, media_type(request))
-    event = _unverified(topic, event_id, event_headers(request), body, await gateway.webhooks.current())
+    event = _unverified(topic, event_id, safe_raw_headers(request.raw_headers), body, await gateway.webhooks.current())
     await gateway.intake.accept([event])
     return Accepted(event_id)
 
@@ -32,7 +32,7 @@ async def emit(gateway: Gateway, request: web.Request) -> Accepted:
 async def emit_batch(gateway: Gateway, request: web.Request) -> Receipt:
     """Publishes a list of events on one topic: in order, and all or none."""
     topic, body = _topic_of(request), await read_body(request, 2 * limits.VALUE_BYTES)
-    headers, webhooks = event_headers(request), await gateway.webhooks.current()
+    headers, webhooks = safe_raw_headers(request.raw_headers), await gateway.webhooks.current()
     try:
         given = msgspec.json.decode(body, type=list[BatchedEvent])
     except (ValueError, RecursionError) as error:
@@ -52,7 +52,11 @@ async def emit_batch(gateway: Gateway, request: web.Request) -> Receipt:
 async def emit_cloudevents(gateway: Gateway, request: web.Request) -> Receipt:
     """Publishes CloudEvents, in binary, structured or batch mode. `type` is the topic. A batch is all or none."""
     body = await read_body(request, gateway.intake.largest_event)
-    media, headers, webhooks = media_type(request), event_headers(request), await gateway.webhooks.current()
+    media, headers, webhooks = (
+        media_type(request),
+        safe_raw_headers(request.raw_headers),
+        await gateway.webhooks.current(),
+    )
     if media.startswith("application/cloudevents") and media not in (cloudevents.STRUCTURED, cloudevents.BATCH):
         raise Refusal(415, f"Send {cloudevents.STRUCTURED}, {cloudevents.BATCH}, or the binary mode.")
     content = event_data(body, media)
