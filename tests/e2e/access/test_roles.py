@@ -45,6 +45,9 @@ ALLOWED = {
         DELETE /v1/session
         POST /v1/session/codes
         GET /v1/definitions|events|workflows|names|workers|queues|incidents|why|alerts
+        GET /v1/overview|services|upcoming|calendars
+        GET /v1/upcoming/{hour}
+        GET /v1/calendars/{name}
         GET /v1/alerts/{id}
         GET /v1/runs/{id}/records
         GET /v1/workflows|workers|queues/{name}
@@ -54,7 +57,6 @@ ALLOWED = {
         GET /v1/queues/{name}/items
         GET /v1/queues/{name}/items/{id}
         POST /v1/drafts/preview|yaml
-        GET /v1/why
         POST /v1/plan
     """,
     "admin operator publisher limited": """
@@ -120,15 +122,26 @@ async def test_every_route_refuses_each_role_that_it_should_and_no_other(alone):
     assert not wrong
 
 
-async def test_nothing_that_a_viewer_can_read_holds_a_signals_guid(user):
+async def test_nothing_that_a_viewer_can_read_holds_a_signals_guid_or_a_secret(user):
     await user.define(constraints=[{"external": {"name": "approved"}}])
     guid = (await user.trigger(user.name))["constraints"][0]["guid"]
     await user.signal(guid)
     await user.wait(await user.fire(user.name), timeout=30)
-    names = {"name": user.name, "id": await user.fire(user.name)}
+    names = {"name": user.name, "id": await user.fire(user.name), "hour": "never"}
     viewer = bearer((await user.create_token(user.name, "viewer"))["token"])
     paths = [path.format(**names) for (method, path), who in EXPECTED.items() if method == "GET" and "viewer" in who]
-    for path in (*paths, *(f"/v1/why?subject={subject}" for subject in names.values()), "/metrics"):
+    for path in (*paths, *(f"/v1/why?subject={names[each]}" for each in ("name", "id")), "/metrics"):
         async with user.http.get(user.cluster.url + path, headers=viewer) as response:
             assert guid not in await response.text(), path
             assert response.ok or "?" not in path
+
+    await user.emit(user.name)
+    await user.settle()
+    prying = {"workflow": user.name, "event": {"topic": user.name}, "key": "{{ secrets.API_KEY }}"}
+    for trigger in ((await user.trigger(user.name))["definition"], prying):
+        draft = {"name": user.name, "trigger": trigger}
+        bodies = {"drafts/preview": {"draft": draft, "event": {}}, "plan": {"triggers": {user.name: trigger}}}
+        for path, body in bodies.items():
+            status, reply = await user.request("POST", f"/v1/{path}", False, viewer, json=body)
+            assert status == (400 if (path, trigger) == ("plan", prying) else 200)
+            assert guid not in str(reply) and "k3y" not in str(reply)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import aclosing
 
 import msgspec
@@ -18,14 +18,14 @@ from hairspring.timing.checks import timings
 from hairspring.timing.ticks import Cursor, upcoming
 from hairspring.values import data, limits
 from hairspring.values.times import format_instant
+from hairspring_services.gateway.answers.annex import Servers
 from hairspring_services.gateway.answers.archive import Archive, moment
 from hairspring_services.gateway.answers.comparing import Comparison
 from hairspring_services.gateway.answers.pacing import Pace
 from hairspring_services.gateway.applying import queries, streams
 from hairspring_services.gateway.applying.changes import Changes, Request, Stored, work_out
-from hairspring_services.gateway.context import Gateway
 
-_SECONDS = 90  # a client waits for two minutes
+SECONDS = 90  # short of the annex's limit, so that what has been found by then is given
 _STATE_BYTES = 128 * limits.MIB
 _UPCOMING = 5
 _COUNTED_RUNS = 2_000_000  # over all the triggers that are listed
@@ -42,47 +42,43 @@ _RUNS = """
         limit $4) runs"""
 
 
-async def make(gateway: Gateway, request: Request, since: float, most: int, is_wanted: Callable[[], bool]) -> Plan:
-    deadline = time.monotonic() + _SECONDS
-    async with gateway.planning:
-        now, pace = time.time(), Pace()
-        stored = await queries.stored(gateway.database)
-        changes = await asyncio.to_thread(work_out, request, stored, now)
-        await streams.check(gateway.bus, changes)
-        applied, edited = await asyncio.to_thread(_applied, stored), changes.definitions
-        plans = _concerned(request, changes, applied)
-        states = {row["name"]: row for row in await gateway.database.fetch(_STATES, [plan.name for plan in plans])}
+async def make(servers: Servers, request: Request, since: float, most: int, deadline: float) -> Plan:
+    """Runs in an annex. Its threads and rests are for the link to NATS, which must go on answering."""
+    await servers.connect_bus()
+    now, pace = time.time(), Pace()
+    stored = await queries.stored(servers.database)
+    changes = await asyncio.to_thread(work_out, request, stored, now)
+    await streams.check(servers.bus, changes)
+    applied, edited = await asyncio.to_thread(_applied, stored), changes.definitions
+    plans = _concerned(request, changes, applied)
+    states = {row["name"]: row for row in await servers.database.fetch(_STATES, [plan.name for plan in plans])}
 
-        def add_schedules(plan: TriggerPlan) -> None:
-            was, row = stored.get(("triggers", plan.name)), states.get(plan.name)
-            anchor = was.anchored_at if was else now
-            plan.applied_schedule = _upcoming(applied, plan.name, anchor, row, now)
-            moved = changes.anchors.get(plan.name, anchor)
-            plan.edited_schedule = _upcoming(edited, plan.name, moved, row if moved == anchor else None, now)
+    def add_schedules(plan: TriggerPlan) -> None:
+        was, row = stored.get(("triggers", plan.name)), states.get(plan.name)
+        anchor = was.anchored_at if was else now
+        plan.applied_schedule = _upcoming(applied, plan.name, anchor, row, now)
+        moved = changes.anchors.get(plan.name, anchor)
+        plan.edited_schedule = _upcoming(edited, plan.name, moved, row if moved == anchor else None, now)
 
-        comparison = Comparison(applied, edited)
-        for plan in plans:
-            plan.state = states[plan.name]["state"] if plan.name in states else None
-            comparison.add(plan)
-            if plan.change != "unchanged":
-                add_schedules(plan)
-            await pace.rest()
-        result = Plan(moment(since), moment(now), True, 0, changes.listed(), len(plans), 0, [], [])
-        through = now
-        if comparison.patterns:
-            through = await _rehearse(
-                gateway, comparison, result, since, now, lambda: time.monotonic() < deadline and is_wanted()
-            )
-        result.through, result.differing = moment(through), sum(plan.differs for plan in plans)
-        result.triggers = sorted(plans, key=lambda plan: (not plan.differs, plan.change == "unchanged", plan.name))[
-            :most
-        ]
-        for plan in result.triggers:
-            if plan.change == "unchanged":
-                add_schedules(plan)
-            await pace.rest()
-        await _count_runs(gateway.database, result.triggers, states, since, through)
-        return result
+    comparison = Comparison(applied, edited)
+    for plan in plans:
+        plan.state = states[plan.name]["state"] if plan.name in states else None
+        comparison.add(plan)
+        if plan.change != "unchanged":
+            add_schedules(plan)
+        await pace.rest()
+    result = Plan(moment(since), moment(now), True, 0, changes.listed(), len(plans), 0, [], [])
+    through = now
+    if comparison.patterns:
+        through = await _rehearse(servers, comparison, result, since, now, deadline)
+    result.through, result.differing = moment(through), sum(plan.differs for plan in plans)
+    result.triggers = sorted(plans, key=lambda plan: (not plan.differs, plan.change == "unchanged", plan.name))[:most]
+    for plan in result.triggers:
+        if plan.change == "unchanged":
+            add_schedules(plan)
+        await pace.rest()
+    await _count_runs(servers.database, result.triggers, states, since, through)
+    return result
 
 
 def _applied(stored: Mapping[Key, Stored]) -> Definitions:
@@ -119,10 +115,10 @@ def _upcoming(side: Definitions, name: str, anchor: float, row: Record | None, n
 
 
 async def _rehearse(
-    gateway: Gateway, comparison: Comparison, result: Plan, since: float, now: float, has_time: Callable[[], bool]
+    servers: Servers, comparison: Comparison, result: Plan, since: float, now: float, deadline: float
 ) -> float:
     """Returns the time that it got to."""
-    archive, pace = await Archive.open(gateway.database, gateway.bus, comparison.streams), Pace()
+    archive, pace = await Archive.open(servers.database, servers.bus, comparison.streams), Pace()
     stretches = archive.stretches(None, next(iter(comparison.patterns)) if len(comparison.patterns) == 1 else None)
     for stretch in stretches:
         oldest = stretch.first
@@ -141,9 +137,9 @@ async def _rehearse(
                 result.events += found.is_whole
                 for _ in comparison.take(found.event, hearing) if found.is_whole else ():
                     await pace.rest()
-            if (is_full := bool(hearing) and comparison.size > _STATE_BYTES) or not has_time():
+            if (is_full := bool(hearing) and comparison.size > _STATE_BYTES) or time.monotonic() > deadline:
                 through, result.is_complete = min(now, message.time / 1e9), False
-                limit = f"{limits.in_words(_STATE_BYTES)} of keys and windows" if is_full else f"{_SECONDS} seconds"
+                limit = f"{limits.in_words(_STATE_BYTES)} of keys and windows" if is_full else f"{SECONDS} seconds"
                 result.notes.append(f"It stopped at {moment(through)}, at its limit of {limit}. Plan a shorter period.")
                 break
     for _ in comparison.finish(through):

@@ -1,0 +1,57 @@
+"""The far side of an annex: takes jobs from standard input until that closes, as it does when the gateway dies."""
+
+import asyncio
+import gc
+import os
+import resource
+import signal
+import sys
+from contextlib import suppress
+
+import uvloop
+
+from hairspring.bus.bus import Bus
+from hairspring.runtime.logs import configure_logs
+from hairspring.store.database import open_pool
+from hairspring.values import data, limits
+from hairspring_services.gateway.answers.annex import Bounds, Job, Servers, frame, unframe
+from hairspring_services.gateway.endpoint import as_refusal
+
+
+async def _reply(job: Job, servers: Servers, bounds: Bounds) -> object:
+    try:
+        return data.encode(await job(servers))
+    except MemoryError:
+        pass  # the message needs memory, which the error's frames hold until here
+    except Exception as error:
+        refusal = as_refusal(error, bounds.what)
+        return refusal.status, refusal.detail, refusal.errors
+    return 413, f"The {bounds.what} needs more than its limit of {limits.in_words(bounds.memory)} of memory."
+
+
+async def _serve() -> None:
+    jobs = asyncio.StreamReader()
+    await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(jobs), sys.stdin)
+    with suppress(asyncio.IncompleteReadError, ConnectionError):
+        config, bounds = await unframe(jobs)
+        with suppress(ValueError):  # a lower limit is in force already
+            resource.setrlimit(resource.RLIMIT_DATA, (bounds.memory, bounds.memory))
+        name = f"gateway {bounds.what}"
+        servers = Servers(await open_pool(config.database_url, name, config.database_pooled, 1), Bus(config, name))
+        while True:
+            job = await unframe(jobs)
+            signal.alarm(bounds.seconds)  # ends the process whatever it is doing, and with no gateway to see to it
+            reply = await _reply(job, servers, bounds)
+            signal.alarm(0)
+            os.set_blocking(sys.stdout.fileno(), True)
+            sys.stdout.buffer.write(frame(reply))
+            sys.stdout.buffer.flush()
+            del job, reply
+    os._exit(0)  # there is nothing to save, and a large heap is slow to take apart
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the gateway
+    configure_logs("gateway")
+    gc.set_threshold(50_000, 20, 10)
+    uvloop.run(_serve())
