@@ -88,9 +88,17 @@ async def test_taking_a_deleted_triggers_name_shows_none_of_its_runs(user, tenan
 async def test_options_that_reach_further_are_refused(user, tenant):
     for option, value in REACHING.items():
         assert (await refusal(tenant.put_trigger("reaching", {**HOURLY, option: value}))).status == 403, option
-    for template in ("{{ secrets.API_KEY }}", "{{ secrets['API' ~ '_KEY'] }}"):
+    costly = (
+        "{{ ('a,' * 100000) | split(',') | map('upper') }}",
+        "{{ run.id | default('a' * 9) }}",
+        "{{ run.id }}" * 21,
+    )
+    refused = {"{{ secrets.API_KEY }}": 400, "{{ secrets['API' ~ '_KEY'] }}": 403, **dict.fromkeys(costly, 403)}
+    for template, status in refused.items():
         for option in ({"inputs": {"to": template}}, {"key": template}):
-            assert (await refusal(tenant.put_trigger("reaching", HOURLY | option))).status == 400
+            assert (await refusal(tenant.put_trigger("reaching", HOURLY | option))).status == status
+    yesterday = "day {{ run.scheduled_for | minus('1d') | date('%d.%m.', 'Europe/Berlin') }}"
+    await tenant.put_trigger("dated", HOURLY | {"inputs": {"to": yesterday}, "key": "{{event.id}}"})
     assert (await refusal(tenant.put_trigger("reaching", {**HOURLY, "description": "x" * 70_000}))).status == 413
 
     await tenant.put_trigger("literal", HOURLY)

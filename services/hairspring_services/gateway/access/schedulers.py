@@ -1,11 +1,13 @@
 """Keeps a scheduler to its own triggers: those that belong to its owner, and run one of its workflows."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from hairspring.definitions.document import Key
 from hairspring.messages.api import RunView
 from hairspring.store.database import Database
+from hairspring.templates import strings_in
 from hairspring.values import data
 from hairspring_services.gateway.access.roles import Caller
 from hairspring_services.gateway.applying.changes import Stored
@@ -19,6 +21,12 @@ _OPTIONS = (
     *("workflow", "schedule", "manual", "description", "labels", "inputs", "key", "delay", "ttl", "calendar"),
     *("off_days", "concurrency", "rate_limit", "priority", "retry", "stop_after", "pause_after_failures", "disable_at"),
 )
+# The one evaluator renders everybody's templates, and an expression that builds lists can hold it for most of a second.
+_FILTERS = ("date", "instant", "timestamp", "plus", "minus", "default", "string")
+_LITERAL = r"""\s*(?:'[^'\\]*'|"[^"\\]*"|[\w.]+)\s*"""
+_FILTER = rf"\|\s*(?:{'|'.join(_FILTERS)})\s*(?:\({_LITERAL}(?:,{_LITERAL})?\)\s*)?"
+_COSTLY = re.compile(rf"\{{\{{(?!\s*[\w.]+\s*(?:{_FILTER}){{0,4}}\}}\}})")
+_MOST_EXPRESSIONS = 20
 _RUN_FIELDS = (
     *("id", "trigger", "workflow", "state", "reason", "mode", "key", "event_id", "created_at", "started_at"),
     *("finished_at", "scheduled_for", "backfill"),
@@ -38,6 +46,13 @@ def check_trigger(caller: Caller, entry: Mapping[str, Any]) -> None:
         raise Refusal(403, "A scheduler's trigger cannot join a concurrency group.")
     if entry.get("priority") not in (None, "normal", "low"):
         raise Refusal(403, "A scheduler's trigger has the priority normal or low.")
+    texts = [text for name in entry.keys() - {"description", "labels"} for _, text in strings_in(entry[name])]
+    if sum(text.count("{{") for text in texts) > _MOST_EXPRESSIONS or any(map(_COSTLY.search, texts)):
+        raise Refusal(
+            403,
+            f"A scheduler's trigger has at most {_MOST_EXPRESSIONS} expressions, each a dotted name with up to four of "
+            f"the filters {', '.join(_FILTERS)}. Work anything else out in the workflow.",
+        )
 
 
 def check_stored(caller: Caller, names: Collection[str], stored: Mapping[Key, Stored]) -> None:
