@@ -14,8 +14,10 @@ import pytest
 from ruamel.yaml import YAML
 
 from hairspring import Client
-from hairspring.messages.overview import SERVICES, build_parser
+from hairspring.messages.overview import SERVICES
 from hairspring.runtime.config import from_environment
+from hairspring_services.cli.arguments import build_parser
+from hairspring_services.gateway.answers.annex import PLANS, PREVIEWS
 from hairspring_services.gateway.routes import ROUTES
 from support.cases import ROOT
 from support.pods import Pods, render
@@ -77,6 +79,8 @@ def test_every_pod_is_confined_and_every_service_outlives_one_replica(rendered):
     assert deployments.keys() == {f"hairspring-{name}" for name in SERVICES}
     for name, spec in deployments.items():
         assert (spec.get("replicas") or fewest[name], spec["selector"] in budgets) == (2, True)
+    [gateway] = deployments["hairspring-gateway"]["template"]["spec"]["containers"]
+    assert int(gateway["resources"]["limits"]["memory"].removesuffix("Mi")) * 2**20 > PLANS.memory + PREVIEWS.memory
 
 
 def test_the_ingress_has_every_route_and_the_console_but_no_probe(rendered):

@@ -40,7 +40,8 @@ spec:
           readinessProbe: {httpGet: {path: /readyz, port: http}, timeoutSeconds: 3, periodSeconds: 5}
           # The Ingress goes on sending requests for a moment after a pod is told to stop.
           lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}
-          resources: {requests: {cpu: 500m, memory: 256Mi}, limits: {memory: 1Gi}}
+          # The limit has room for the processes that make plans and previews, which keep to 2 GiB and 512 MiB.
+          resources: {requests: {cpu: 500m, memory: 512Mi}, limits: {memory: 3584Mi}}
           securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           volumeMounts:
             - {name: tls, mountPath: /etc/hairspring/tls, readOnly: true}

@@ -1,7 +1,12 @@
 # /metrics, /healthz and /readyz ask for no token, so they stay inside the cluster.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
-metadata: {name: hairspring}
+metadata:
+  name: hairspring
+  annotations:
+    # ingress-nginx would stop at 1 MiB and 60 seconds. Another controller needs its own settings.
+    nginx.ingress.kubernetes.io/proxy-body-size: 64m
+    nginx.ingress.kubernetes.io/proxy-read-timeout: "125"
 spec:
   tls: [{hosts: [hairspring.example.com], secretName: hairspring-ingress}]
   rules:

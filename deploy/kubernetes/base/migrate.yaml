@@ -9,7 +9,7 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: hairspring, app.kubernetes.io/component: migrate}
     spec:
-      restartPolicy: OnFailure
+      restartPolicy: Never # OnFailure would delete the pod, and its log, when the Job gives up
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:

@@ -28,6 +28,7 @@ spec:
           image: nats:2.11-alpine
           command: [nats-server, --config, /etc/nats/cluster.conf, --name, $(POD_NAME)]
           env:
+            - {name: GOMEMLIMIT, value: 1700MiB} # Go's collector does not see the container's limit
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: SERVICES
