@@ -4,6 +4,7 @@ import { path, queryString } from "../core/api.js";
 import { fill, h, redraw } from "../core/dom.js";
 import { exact, number, plural, words } from "../core/format.js";
 import { loadStyles } from "../core/router.js";
+import { reason as prose } from "../runs/reason.js";
 import { badge, tag } from "../ui/badge.js";
 import { jsonLine, jsonView } from "../ui/code.js";
 import { icon } from "../ui/icon.js";
@@ -18,7 +19,6 @@ await loadStyles(new URL("answers.css", import.meta.url));
 const TONES = { cancelled: "warn", awaited: "busy", pending: "busy" };
 const LABELS = { unmatched: "No match", too_early: "Not listening yet" };
 const SEEN_AT_A_GLANCE = 4;
-const INSTANT = /(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z)/;
 
 export const whyHref = (kind, subject, query) => path`#/why/${subject}` + queryString({ kind, ...query });
 export const whyLink = (kind, subject, label = "Why?") => h("a", { href: whyHref(kind, subject) }, label);
@@ -31,10 +31,6 @@ const triggerLink = (name) => h("a", { href: path`#/triggers/${name}` }, name);
 const runLink = (id) => h("a", { href: path`#/runs/${id}` }, h("code", id));
 const part = (title, ...content) => h("section.answer-part", h("h3", title), content);
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-
-/** The gateway's sentence, with its instants in the reader's zone. */
-const prose = (text) =>
-  text.split(INSTANT).map((piece, index) => (index % 2 && Date.parse(piece) ? h("time", { title: piece }, exact(piece)) : piece));
 
 const runLine = (run) =>
   h(
@@ -133,12 +129,12 @@ const DROP_COLUMNS = [
   { title: "Event", cell: (drop) => h("a.clip", { href: whyHref("event", drop.event_id) }, drop.event_id) },
   { title: "Reason", cell: (drop) => badge(drop.reason) },
   { title: "Dropped", class: "wide-only", cell: (drop) => relativeTime(drop.dropped_at) },
-  { title: "Detail", class: "prose", cell: (drop) => drop.detail },
+  { title: "Detail", class: "prose", cell: (drop) => prose(drop.detail ?? "") },
 ];
 const INCIDENT_COLUMNS = [
   { title: "Kind", cell: (incident) => badge(incident.kind, { tone: "bad" }) },
   { title: "Raised", cell: (incident) => relativeTime(incident.raised_at) },
-  { title: "Detail", class: "prose", cell: (incident) => incident.detail },
+  { title: "Detail", class: "prose", cell: (incident) => prose(incident.detail) },
 ];
 
 export function triggerAnswer(answer) {

@@ -104,6 +104,7 @@ export default function (page) {
 
   async function compare() {
     text.setError(null);
+    since.setError(null);
     if (!draft.trim()) return text.setError("Paste some definitions first.");
     page.setQuery({ since: since.control.value.trim() });
     fill(result, h("div.searching", h("progress", { "aria-label": "Comparing" }), h("span.muted", "Reading the retained events…")));
@@ -116,7 +117,8 @@ export default function (page) {
       fill(result, error.errors?.length > 0 && faultList(error.errors));
       if (error.errors?.length) text.setError(`${plural(error.errors.length, "fault")} to mend.`);
       else if (error.status === 400) (error.message.startsWith("since") ? since : text).setError(error.message);
-      else throw error;
+      else if (error.status === undefined) throw error;
+      else fill(result, notice("bad", error.message));
     }
   }
 
