@@ -1,7 +1,5 @@
 """What the routes work with."""
 
-import asyncio
-
 from hairspring.runtime.service import Service
 from hairspring.store.timings import Eras
 from hairspring_services.gateway.access.allowances import Allowances
@@ -10,6 +8,7 @@ from hairspring_services.gateway.access.guids import Guids
 from hairspring_services.gateway.access.keyring import Keyring
 from hairspring_services.gateway.access.passes import Passes
 from hairspring_services.gateway.access.strangers import Strangers
+from hairspring_services.gateway.answers.annex import PLANS, PREVIEWS, Annex
 from hairspring_services.gateway.answers.versions import Versions
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.intake import Intake
@@ -30,12 +29,12 @@ class Gateway:
         self.strangers = Strangers()
         self.failures = Allowances(burst=200, per_second=20)
         self.complaints = Allowances(burst=1, per_second=0.1)  # lines in the log that a stranger can cause
-        self.applier = Applier(service)
+        self.applier = Applier(service.database, service.bus)
         self.eras = Eras(service.database)
         self.lookahead = Lookahead(service.database)
         self.intake = Intake(service)
         self.items = ItemDesk(service)
         self.claims, self.reports = Claims(service), Reports(service)
         self.versions = Versions(service.database)
-        self.planning = asyncio.Lock()  # one plan at a time, which bounds their memory
+        self.plans, self.previews = Annex(service.config, PLANS), Annex(service.config, PREVIEWS)
         self.webhooks = Webhooks(service.database)

@@ -56,7 +56,7 @@ class Endpoint:
                 if not route.needs_token:
                     gateway.strangers.trusted.add(request.protocol)
         except Exception as error:
-            response = self._refuse(request, _as_refusal(error, self._name))
+            response = self._refuse(request, as_refusal(error, self._name))
         if entry:
             await gateway.audit.close(request, entry, response.status)
         _SECONDS.observe(time.perf_counter() - began, (self._name,))
@@ -98,7 +98,7 @@ def _check_parameters(request: web.Request, route: Route) -> None:
             raise Refusal(400, f"This route has no parameter {name[:60]!a}{takes}.")
 
 
-def _as_refusal(error: Exception, route: str) -> Refusal:
+def as_refusal(error: Exception, route: str) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, InvalidDefinitions):

@@ -100,9 +100,13 @@ async def _read(request: web.Request, limit: int, hold: Callable[[int], None] | 
 
 
 async def read_json(request: web.Request, kind: type[T], limit: int = limits.VALUE_BYTES) -> T:
+    return parse_json(await read_body(request, limit), kind)
+
+
+def parse_json(body: bytes, kind: type[T]) -> T:
     """An empty body reads as {}."""
     try:
-        return msgspec.convert(data.parse(await read_body(request, limit) or b"{}"), kind)
+        return msgspec.convert(data.parse(body or b"{}"), kind)
     except ValueError as error:
         raise Refusal(400, f"The body is not what this route takes: {error}.") from None
 

@@ -124,8 +124,10 @@ class Reader:
         self._heard_at = time.monotonic()
         self._wake()
         if not reply:  # only the server's own status messages have no reply subject, whatever a header may claim
-            self._owed = 0
             status = (headers or b"").partition(b"\r\n")[0].decode(errors="replace")
+            if "Batch Completed" in status:  # newer servers send it after a full pull, when the next may be open
+                return
+            self._owed = 0
             if " 408" in status:  # the pull ran out of time, so whatever was counted as backlog has been deleted
                 self.backlog = 0
             elif "MaxBytes" not in status:

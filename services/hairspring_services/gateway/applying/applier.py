@@ -4,11 +4,11 @@ import asyncio
 import time
 from typing import Any
 
+from hairspring.bus.bus import Bus
 from hairspring.bus.stream import Position
 from hairspring.definitions.alert_references import watched_triggers
 from hairspring.messages.api import Applied
-from hairspring.runtime.service import Service
-from hairspring.store.database import Connection
+from hairspring.store.database import Connection, Pool
 from hairspring_services.gateway.applying import (
     alerts,
     constraints,
@@ -23,8 +23,8 @@ from hairspring_services.gateway.applying.changes import Changes, Request, upstr
 
 
 class Applier:
-    def __init__(self, service: Service) -> None:
-        self._database, self._bus = service.database, service.bus
+    def __init__(self, database: Pool, bus: Bus) -> None:
+        self._database, self._bus = database, bus
         self._turn = asyncio.Lock()  # so that only replicas can make each other try again
 
     async def apply(self, request: Request, dry_run: bool = False) -> Applied:

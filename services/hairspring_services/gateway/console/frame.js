@@ -33,8 +33,6 @@ export function frame() {
   );
   function markSection(title) {
     links.forEach((link, index) => (link.ariaCurrent = sections[index].title === title ? "page" : null));
-    const current = links.find((link) => link.ariaCurrent);
-    current?.parentNode.scrollTo({ left: current.offsetLeft - 120 });
   }
   return { element, main, markSection };
 }

@@ -12,7 +12,9 @@ from hairspring.messages.drafts import Draft, Preview, PreviewRequest
 from hairspring.store.database import Database
 from hairspring.store.timings import cursor_of
 from hairspring.timing.ticks import Cursor
+from hairspring_services.gateway.answers.annex import Servers
 from hairspring_services.gateway.applying import queries
+from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.drafts import entries
 from hairspring_services.gateway.drafts.forecast import Forecast
@@ -25,33 +27,33 @@ async def save(gateway: Gateway, draft: Draft) -> None:
     await gateway.applier.apply(await asyncio.to_thread(entries.request_of, draft, stored))
 
 
-async def preview(gateway: Gateway, wanted: PreviewRequest, event: Event | None) -> Preview:
+async def preview(servers: Servers, wanted: PreviewRequest, event: Event | None) -> Preview:
     if wanted.yaml is None:
-        return await _preview(gateway, wanted, event)
+        return await _preview(servers, wanted, event)
     try:
         sources = await asyncio.to_thread(Sources, [("draft.yaml", wanted.yaml.encode())])
     except InvalidDefinitions as error:
         return Preview(None, error.problems[:_MOST_PROBLEMS])
     try:
-        found = await _preview(gateway, replace(wanted, draft=entries.from_yaml(sources, wanted.draft.replaces)), event)
+        found = await _preview(servers, replace(wanted, draft=entries.from_yaml(sources, wanted.draft.replaces)), event)
     except InvalidDefinitions as error:
         found = Preview(None, error.problems)
     return replace(found, problems=sources.locate(found.problems).problems)
 
 
-async def _preview(gateway: Gateway, wanted: PreviewRequest, event: Event | None) -> Preview:
+async def _preview(servers: Servers, wanted: PreviewRequest, event: Event | None) -> Preview:
     draft, key = wanted.draft, ("triggers", wanted.draft.name)
-    stored = await queries.stored(gateway.database, [draft.name])
+    stored = await queries.stored(servers.database, [draft.name])
     request = await asyncio.to_thread(entries.request_of, draft, stored)
     request.guard = None  # a conflict must not hide the other problems
     problems: list[Problem] = entries.conflicts(draft, stored)
     try:
-        await gateway.applier.apply(request, dry_run=True)
+        await Applier(servers.database, servers.bus).apply(request, dry_run=True)
     except InvalidDefinitions as error:
         problems += error.problems
     if draft.replaces is None:
         stored.pop(key, None)
-    progress = await _progress(gateway.database, draft.name) if key in stored else None
+    progress = await _progress(servers.database, draft.name) if key in stored else None
 
     def foresee() -> Preview:
         faulty = [problem.path[2:] for problem in problems if problem.path[:2] == key]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import get_args
 
 from aiohttp import web
@@ -17,9 +18,10 @@ from hairspring.values import limits, topics
 from hairspring.values.times import parse_duration, parse_instant
 from hairspring_services.gateway.access.roles import READ
 from hairspring_services.gateway.answers import finding, of_event, of_run, of_trigger, planning
+from hairspring_services.gateway.answers.annex import Servers
 from hairspring_services.gateway.answers.archive import Archive, bounds_of, cursor_of, extent
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.routes.definitions import definitions_in
+from hairspring_services.gateway.routes.definitions import Upload, definitions_in, upload_in
 from hairspring_services.gateway.web import PAGING, Refusal, Route, number, page_size, parameter, sentence, text_of
 
 _LONGEST_SUBJECT = 2048
@@ -87,13 +89,19 @@ async def why(gateway: Gateway, request: web.Request) -> Why:
     return answer
 
 
-async def plan(gateway: Gateway, request: web.Request) -> Plan:
+async def plan(gateway: Gateway, request: web.Request) -> web.Response:
     """What these definitions, as JSON or YAML, would have fired beside the applied ones. It changes nothing."""
     since, most = _start(parameter(request, "since") or "24h"), page_size(request)
-    async with definitions_in(request) as wanted:
+    with gateway.plans.place():
+        return await gateway.plans.answer(request, partial(_plan, await upload_in(request), since, most))
+
+
+async def _plan(upload: Upload, since: float, most: int, servers: Servers) -> Plan:
+    deadline = time.monotonic() + planning.SECONDS
+    async with definitions_in(upload) as wanted:
         wanted.keep_owner = True  # whose an entry is has no bearing on what it fires
         with _reading_streams():
-            return await planning.make(gateway, wanted, since, most, lambda: request.transport is not None)
+            return await planning.make(servers, wanted, since, most, deadline)
 
 
 def _start(since: str) -> float:

@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiohttp import web
+from msgspec import Raw
 
 from hairspring.definitions import document
 from hairspring.definitions.document import Definitions
@@ -13,7 +14,7 @@ from hairspring.definitions.fields import check_name
 from hairspring.definitions.problems import InvalidDefinitions
 from hairspring.definitions.sources import Sources
 from hairspring.messages.api import Applied
-from hairspring.values import data, limits
+from hairspring.values import limits
 from hairspring_services.gateway.access.audit import note_changes
 from hairspring_services.gateway.access.roles import DEFINE
 from hairspring_services.gateway.applying import queries
@@ -26,22 +27,25 @@ async def export(gateway: Gateway, request: web.Request) -> dict[str, Any]:
     """The applied definitions, in the form that applying takes."""
     owner = parameter(request, "owner")
     stored = await queries.stored(gateway.database)
-    return document.nest(
-        {key: data.decode(stored[key].spec) for key in sorted(stored) if owner in (None, stored[key].owner)}
-    )
+    return document.nest({key: Raw(stored[key].spec) for key in sorted(stored) if owner in (None, stored[key].owner)})
 
 
 async def apply(gateway: Gateway, request: web.Request) -> Applied:
     """Applies definitions, as JSON or YAML: all of them, or none."""
     take_over, allow_ended, dry_run = (flag(request, name) for name in ("take_over", "allow_ended", "dry_run"))
-    async with definitions_in(request) as wanted:
+    async with definitions_in(await upload_in(request)) as wanted:
         wanted.take_over, wanted.allow_ended = take_over, allow_ended
         return note_changes(request, await gateway.applier.apply(wanted, dry_run))
 
 
-@asynccontextmanager
-async def definitions_in(request: web.Request) -> AsyncIterator[Request]:
-    """Faults that are found inside the block get their lines."""
+class Upload(NamedTuple):
+    owner: str
+    prune: bool
+    body: bytes
+    is_json: bool
+
+
+async def upload_in(request: web.Request) -> Upload:
     owner = parameter(request, "owner") or "default"
     try:
         check_name(owner)
@@ -51,7 +55,13 @@ async def definitions_in(request: web.Request) -> AsyncIterator[Request]:
     body = await read_body(request, limits.DEFINITIONS_BYTES)
     if not body.strip():
         raise Refusal(400, "The body is empty. To apply no definitions, send {}.")
-    is_json = request.content_type.endswith("json")
+    return Upload(owner, prune, body, request.content_type.endswith("json"))
+
+
+@asynccontextmanager
+async def definitions_in(upload: Upload) -> AsyncIterator[Request]:
+    """Faults that are found inside the block get their lines."""
+    owner, prune, body, is_json = upload
     sources = await asyncio.to_thread(Sources, [("body.json" if is_json else "body.yaml", body)])
     checked = await asyncio.to_thread(document.check_entries, sources.document)
     try:

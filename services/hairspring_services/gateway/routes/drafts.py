@@ -1,20 +1,21 @@
 """Drafts: a trigger and its own alert, tried and saved as one."""
 
-import asyncio
 import time
+from functools import partial
 
 from aiohttp import web
 
 from hairspring.gates.event import Event, safe_headers
 from hairspring.messages.drafts import Draft, Preview, PreviewRequest, Sample, StoredDraft, YamlText
-from hairspring.values import topics
+from hairspring.values import limits, topics
 from hairspring.values.times import parse_instant
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import DEFINE, READ
+from hairspring_services.gateway.answers.annex import Servers
 from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.drafts import desk, entries
-from hairspring_services.gateway.web import Refusal, Route, name_of, read_json
+from hairspring_services.gateway.web import Refusal, Route, name_of, parse_json, read_body, read_json
 
 _YAML_BYTES = 256 * 1024  # YAML is slow to read and write, and any viewer may ask for it
 
@@ -42,12 +43,17 @@ async def save(gateway: Gateway, request: web.Request) -> StoredDraft:
     return await _stored(gateway, draft.name)
 
 
-async def preview(gateway: Gateway, request: web.Request) -> Preview:
+async def preview(gateway: Gateway, request: web.Request) -> web.Response:
     """Checks a draft against the applied definitions, and says what it would do. It changes nothing."""
-    wanted = await read_json(request, PreviewRequest)
+    with gateway.previews.place():
+        return await gateway.previews.answer(request, partial(_preview, await read_body(request, limits.MIB)))
+
+
+async def _preview(body: bytes, servers: Servers) -> Preview:
+    wanted = parse_json(body, PreviewRequest)
     if len((wanted.yaml or "").encode()) > _YAML_BYTES:
         raise Refusal(413, f"The YAML is larger than the limit of {_YAML_BYTES:,} bytes; apply it from a file.")
-    return await desk.preview(gateway, wanted, _event(wanted.event) if wanted.event else None)
+    return await desk.preview(servers, wanted, _event(wanted.event) if wanted.event else None)
 
 
 def _event(sample: Sample) -> Event:
@@ -61,9 +67,14 @@ def _event(sample: Sample) -> Event:
     return Event(sample.id, sample.topic, sample.data, happened, now, safe_headers(sample.headers.items()))
 
 
-async def as_yaml(gateway: Gateway, request: web.Request) -> YamlText:
+async def as_yaml(gateway: Gateway, request: web.Request) -> web.Response:
     """A draft as a definitions file would hold it. Previewing reads it back."""
-    return YamlText(await asyncio.to_thread(entries.to_yaml, await read_json(request, Draft, _YAML_BYTES)))
+    with gateway.previews.place():
+        return await gateway.previews.answer(request, partial(_as_yaml, await read_body(request, _YAML_BYTES)))
+
+
+async def _as_yaml(body: bytes, _: Servers) -> YamlText:
+    return YamlText(entries.to_yaml(parse_json(body, Draft)))
 
 
 ROUTES = [

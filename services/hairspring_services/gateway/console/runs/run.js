@@ -23,13 +23,13 @@ const SOURCES = { manual: "Given by hand", trigger: "The trigger", default: "The
 function why(run) {
   if (!run.reason) return null;
   const lead = { pending: "Not started", running: "Waiting", paused: "Paused" }[run.state] ?? "Ended";
-  return notice({ failed: "bad", expired: "bad", stopped: "plain", skipped: "plain" }[run.state] ?? "warn", h("strong", `${lead}: `), reason(run.reason));
+  return notice({ failed: "bad", expired: "bad", stopped: "plain", skipped: "plain" }[run.state] ?? "warn", h("strong", `${lead}: `), reason(run.reason), " ", h("a", { href: path`#/why/${run.id}?kind=run` }, "Why?"));
 }
 
 const summary = (run) =>
   facts([
     ["Trigger", h("a", { href: path`#/triggers/${run.trigger}` }, run.trigger)],
-    ["Workflow", run.workflow],
+    ["Workflow", h("a", { href: path`#/workflows?open=${run.workflow}` }, run.workflow)],
     ["Key", run.key],
     ["Scheduled for", run.scheduled_for && relativeTime(run.scheduled_for)],
     ["Fired", relativeTime(run.created_at)],
@@ -51,7 +51,7 @@ function inputsCard([inputs, sources]) {
 }
 
 function eventCard([id, event, events]) {
-  const actions = id && event?.topic && h("a", { href: path`#/why/${id}` }, "What else it fired");
+  const actions = id && event?.topic && h("a", { href: path`#/why/${id}?kind=event&topic=${event.topic}` }, "What else it fired");
   return (events || event) && card(events ? plural(events.length, "event") : "Event", jsonView(events ?? event), { actions });
 }
 

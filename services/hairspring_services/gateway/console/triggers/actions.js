@@ -65,7 +65,7 @@ export function actionsOf(page, trigger, after) {
       icon: "queue",
       href: path`#/queues/${definition.queue.name}`,
     },
-    why: { label: "Why did it fire, or not?", icon: "info", href: path`#/why/${name}` },
+    why: { label: "Why did it fire, or not?", icon: "info", href: path`#/why/${name}?kind=trigger` },
     backfill: may("act") &&
       source === "schedule" &&
       state !== "disabled" && { label: "Backfill", icon: "calendar", run: () => backfill(trigger) },

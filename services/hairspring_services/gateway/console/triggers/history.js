@@ -3,6 +3,7 @@
 import { path } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { plural, words } from "../core/format.js";
+import { reason as prose } from "../runs/reason.js";
 import { badge, tag } from "../ui/badge.js";
 import { card, none } from "../ui/layout.js";
 import { empty } from "../ui/states.js";
@@ -12,7 +13,7 @@ import { signalInstructions } from "./signals.js";
 
 export const RECENT = 10;
 
-const said = (text) => (text ? h("span.muted", { title: text }, text) : none());
+const said = (text, shown = String) => (text ? h("span.muted", { title: text }, shown(text)) : none());
 
 const RUNS = [
   {
@@ -20,21 +21,21 @@ const RUNS = [
     cell: ({ id, mode }) => [h("a.mono", { href: path`#/runs/${id}` }, id), mode === "test" && [" ", tag("test")]],
   },
   { title: "State", cell: ({ state }) => badge(state) },
-  { title: "Reason or key", class: "fill wide-only", cell: ({ reason, key }) => said(reason ?? key) },
+  { title: "Reason or key", class: "fill wide-only", cell: ({ reason, key }) => (reason ? said(reason, prose) : said(key)) },
   { title: "Fired", cell: (run) => relativeTime(run.created_at) },
-  { title: "Took", class: "number wide-only", cell: (run) => elapsed(run.started_at, run.finished_at) },
+  { title: "Duration", class: "number wide-only", cell: (run) => elapsed(run.started_at, run.finished_at) },
 ];
 
 const DROPS = [
-  { title: "Event", cell: ({ event_id: id }) => h("a.clip.mono", { href: path`#/why/${id}`, title: id }, id) },
+  { title: "Event", cell: ({ event_id: id }) => h("a.clip.mono", { href: path`#/why/${id}?kind=event`, title: id }, id) },
   { title: "Reason", cell: ({ reason }) => words(reason) },
-  { title: "Detail", class: "fill wide-only", cell: ({ detail }) => said(detail) },
+  { title: "Detail", class: "fill wide-only", cell: ({ detail }) => said(detail, prose) },
   { title: "Dropped", cell: (drop) => relativeTime(drop.dropped_at) },
 ];
 
 export function runsCard(name, runs) {
   const actions = [
-    h("a", { href: path`#/why/${name}` }, "Why did it fire, or not?"),
+    h("a", { href: path`#/why/${name}?kind=trigger` }, "Why did it fire, or not?"),
     h("a", { href: path`#/runs?trigger=${name}` }, "All runs"),
   ];
   const content = runs.length ? plainTable("Recent runs", RUNS, runs) : empty("No runs yet");
