@@ -1,11 +1,15 @@
 """Removes what is past its time from PostgreSQL, a bounded amount at once."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+
+import asyncpg
 
 from hairspring.runtime.service import Service
 from hairspring.store.database import Pool
 
 _BATCH = 5000
+_VERSIONS_BATCH = 200  # each costs a look at its trigger's runs
 
 # Each deletes up to $1 rows.
 _EXPIRIES = (
@@ -39,6 +43,22 @@ _EXPIRIES = (
     """delete from hairspring.incidents where id = any(array(
            select id from hairspring.incidents
            where raised_at < now() - (select run_retention from hairspring.installation) limit $1 for update skip locked))""",
+    """delete from hairspring.queues where id = any(array(
+           select id from hairspring.queues q
+           where removed_at < now() - (select run_retention from hairspring.installation)
+             and not exists (select from hairspring.items where queue_id = q.id and priority >= 0 offset 0)
+           limit $1 for update skip locked))""",
+    """delete from hairspring.workers where name = any(array(
+           select name from hairspring.workers where present_until < now() - interval '1 day' limit $1 for update skip locked))""",
+    # Ending a run leaves its deadline, which could otherwise stay for ten days.
+    """delete from hairspring.deadlines where ctid = any(array(
+           select ctid from hairspring.deadlines
+           where run_id < coalesce((select min(id) from hairspring.live_runs), 9223372036854775807)
+           order by run_id limit $1 for update skip locked))""",
+    """delete from hairspring.late_commits where ctid = any(array(
+           select ctid from hairspring.late_commits
+           where arrived_through < (select date_part('epoch', watermark - run_retention) from hairspring.evaluator, hairspring.installation)
+           order by arrived_through limit $1 for update skip locked))""",
 )
 
 
@@ -53,7 +73,8 @@ async def expire_rows(service: Service) -> float:
         counts.append(await _delete_runs(database, cutoff))
     counts.append(await _delete_bodies(database, cutoff))
     counts.append(await database.fetchval("select hairspring.expire_arrivals($1)", _BATCH))
-    return 0.0 if _BATCH in counts else min(30.0, max(1.0, retention.total_seconds() / 4))
+    has_more = await database.fetchval("select hairspring.prune($1)", _VERSIONS_BATCH)
+    return 0.0 if has_more or _BATCH in counts else min(30.0, max(1.0, retention.total_seconds() / 4))
 
 
 async def _drop_partitions(database: Pool, cutoff: datetime) -> None:
@@ -62,9 +83,10 @@ async def _drop_partitions(database: Pool, cutoff: datetime) -> None:
                         where inhparent = 'hairspring.finished_runs'::regclass and right(inhrelid::regclass::text, 8) < $1)""",
         f"{cutoff.astimezone(UTC):%Y%m%d}",
     )
-    for name in names:
-        # Writers queue behind this lock, so it gives up quickly, and the next pass tries again.
-        await database.execute(f"set local lock_timeout = '200ms'; drop table if exists {name}")
+    # Writers queue behind this lock, so it gives up quickly, as it must during a backup. The next pass tries again.
+    with suppress(asyncpg.LockNotAvailableError):
+        for name in names:
+            await database.execute(f"set local lock_timeout = '200ms'; drop table if exists {name}")
 
 
 async def _delete_runs(database: Pool, cutoff: datetime) -> int:
