@@ -3,10 +3,12 @@
 import asyncio
 import json
 
+import asyncpg
 import nats
 import pytest
 
 from hairspring.messages.overview import SERVICES
+from hairspring.store import migrate
 from support.cluster import CLEAN_ENVIRONMENT, is_ready, kill
 from support.user import run_program
 from support.waiting import until
@@ -28,6 +30,24 @@ async def test_migrating_is_safe_to_run_concurrently_and_services_wait_for_it(la
         (0, True),
     ]
     await starting
+
+
+async def test_a_migration_that_cannot_finish_says_why_and_changes_nothing(postgres, monkeypatch):
+    report = await asyncpg.connect(postgres.url, server_settings={"application_name": "a long report"})
+    try:
+        await report.execute("create schema hairspring; create table hairspring.busy ()")
+        await report.execute("begin; table hairspring.busy")
+        for text, cause in (
+            ("alter table hairspring.busy add x int", "a long report"),
+            ("table absent", "0001_x.sql failed"),
+        ):
+            monkeypatch.setattr(migrate, "migrations", {1: ("0001_x.sql", text)}.copy)
+            with pytest.raises(migrate.MigrationError, match=cause):
+                await migrate.migrate(postgres.url, patience=0)
+        assert await report.fetchval("select to_regclass('hairspring.migrations')") is None
+    finally:
+        await report.execute("rollback; drop schema hairspring cascade")
+        await report.close()
 
 
 async def test_every_service_has_health_readiness_and_metrics(launch):
@@ -54,11 +74,14 @@ async def test_retention_removes_what_is_finished_and_keeps_what_is_live(launch)
     await user.reach(2)
     await user.settle()
     await cluster.sql("select hairspring.open_partition('2020-01-01')")
+    backup = await asyncpg.connect(cluster.database_url)  # it holds up the dropping of partitions, and nothing else
+    await backup.execute("begin; table hairspring.finished_runs")
     await user.apply({"settings": {"retention": {"runs": "1s", "events": "1s"}}})
     await until(lambda: cluster.sql("select from hairspring.bodies having count(*) = 1"))
+    await backup.close()
     assert await user.all_runs() == []
     assert (await user.trigger("job"))["runs"]["succeeded"] == 2
-    assert await cluster.sql("select from pg_class where relname = 'finished_runs_20200101'") == []
+    await until(lambda: cluster.sql("select where to_regclass('hairspring.finished_runs_20200101') is null"))
     assert len(await cluster.sql("select from hairspring.sightings")) == 2
     [held] = await user.all_runs("held")
     assert (await user.run(held["id"]))["event"]["data"] == large
