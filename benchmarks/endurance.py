@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from contextlib import suppress
+from pathlib import Path
 from statistics import mean
 
 import harness
@@ -11,6 +13,15 @@ from scale import rss_mb, services
 from speed import definitions
 
 SLICES = 10  # of a second
+
+
+def stream_mb(rig):
+    """What nats-server has on disk."""
+    command, total = rig.up.cmdline(), 0
+    for file in Path(command[command.index("--data") + 1], "nats").rglob("*"):
+        with suppress(FileNotFoundError):  # it has just been trimmed
+            total += file.stat().st_size
+    return total / 2**20
 
 
 async def steady_load(dsn, rate, seconds=600):
@@ -27,6 +38,7 @@ async def steady_load(dsn, rate, seconds=600):
             if tick % (5 * SLICES) == 0:
                 size = await rig.database.fetchval("select pg_database_size(current_database())")
                 samples[-1] |= {"rss_mb": rss_mb(rig, *services(rig)), "database_mb": size / 2**20}
+                samples[-1]["stream_mb"] = stream_mb(rig)
             due = round(rate * tick / SLICES)
             await rig.publish(messages(map(harness.order_event, range(sent, due))))
             sent = due
@@ -41,6 +53,6 @@ async def steady_load(dsn, rate, seconds=600):
                 round(mean(sample[name] for sample in samples[start : start + fifth] if name in sample))
                 for start in range(0, 5 * fifth, fifth)
             ]
-            for name in ("lag_ms", "rss_mb", "database_mb")
+            for name in ("lag_ms", "rss_mb", "database_mb", "stream_mb")
         },
     }

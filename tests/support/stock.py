@@ -28,7 +28,7 @@ LOADED = {
 }
 ROWS = {
     "connection": "own",
-    "query": "select n as id, n as at from generate_series(1, (select 2 + count(*)::int from pg_tables where tablename = 'loaded')) n where n >= $1",
+    "query": "select n as id, n as at from generate_series(1, 2 + num_nonnulls(to_regclass('loaded'))) n where n >= $1",
     "params": ["{{ cursor }}"],
 }
 FIRST = {"id": "first", "set": "{{ event.data }}"}
@@ -193,6 +193,15 @@ async def stock(user, target):
         "key_timers",
         "needs",
     )
+    for edit in ({"rate_limit": {"per_key": {"per_hour": 5}}}, {}):  # its runs now have an older version
+        await user.put_trigger("held", DEFINITIONS["triggers"]["held"] | edit)
+    # One run is killed within a step, and one within a wait.
+    calling, waiting = [await user.fire(name, data={"id": 8}) for name in ("calling", "waiting")]
+    await until(lambda: len(keys_of_calls(target)) == 2, "the second call")
+    await has_rows(cluster, f"waits where run_id = {waiting}")
+    for run_id in (calling, waiting):
+        await user.control_run("kill", run_id)
+        await user.wait(run_id, timeout=30)
 
     kill(cluster.only("clock"), signal.SIGTERM)
     await user.emit("napping", {"id": 7})
@@ -235,7 +244,7 @@ async def carry_on(user, target):
     async with Client(user.cluster.url, VIEWER) as viewer:
         assert (await viewer.trigger("plain"))["runs"]["succeeded"] == 1
         assert (await refusal(viewer.pause("plain"))).status == 403
-    await user.cluster.sql("create table loaded ()")
+    await user.cluster.sql("create table public.loaded ()")
     await user.signal((await _guids(user))[1])
     await user.resume("paused")
     await user.control_runs("resume", trigger="sleeping", state="paused")
