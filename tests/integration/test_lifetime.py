@@ -49,7 +49,7 @@ LATER = {
         end $$""",
 }
 # Table by table: the rows that a healthy installation has while it runs, and how many at most.
-RESIDENT = {"runners": 2, "revisions": 2, "definitions": 1, "replicas": 2 * len(SERVICES), "samples": 10}
+RESIDENT = {"runners": 2, "revisions": 2, "definitions": 1, "replicas": 2 * len(SERVICES) + 1, "samples": 10}
 
 # What is kept for a fixed time, whatever the retention, and the column that it counts from.
 FIXED_LIVES = {
@@ -129,7 +129,12 @@ async def test_a_backup_taken_under_load_carries_on_in_a_new_installation(stocke
 
     async def restore(cluster):
         await dumps.run_tool(
-            "pg_restore", "--no-owner", "--single-transaction", f"--dbname={cluster.database_url}", backup
+            "pg_restore",
+            "--no-owner",
+            "--no-privileges",
+            "--single-transaction",
+            f"--dbname={cluster.database_url}",
+            backup,
         )
 
     cluster = Cluster(postgres, tmp_path)
@@ -219,6 +224,7 @@ async def test_every_table_returns_to_its_resting_size(stocked):
 
     await oversized()
     await user.apply({"settings": {"retention": dict.fromkeys(("runs", "events", "audit"), "1s")}})
+    await cluster.add("alert")  # the others would notice the new retention only in a minute
     for probe in (oversized, untouched):
         await comes_to_nothing(probe)
     async with await nats.connect(cluster.nats.url) as admin:
