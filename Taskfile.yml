@@ -69,3 +69,9 @@ tasks:
     dir: tests
     cmds:
       - python -m chaos.drill {{.CLI_ARGS}}
+
+  fixture:
+    desc: Write again the stored data that the test of upgrades loads
+    dir: tests
+    cmds:
+      - python -m support.dumps

@@ -93,6 +93,7 @@ async def g5(bench):
         verdict(f"ten minutes at {rate:,} events/s; lag in each fifth: {lag} ms", lag[-1], at_most=2 * lag[1] + 100),
         verdict(f"memory: {memory} MB", memory[-1] / memory[1], at_most=1.25),
         verdict(f"database: {disk} MB", disk[-1] / disk[2], at_most=1.25),
+        verdict(f"stream: {ours['stream_mb']} MB", ours["stream_mb"][-1] / ours["stream_mb"][2], at_most=1.25),
     ]
 
 

@@ -55,10 +55,10 @@ async def launch(postgres, tmp_path_factory):
     """Starts a cluster that the test has to itself, and gives a user of it."""
     async with AsyncExitStack() as stack:
 
-        async def launch(replicas=1, without=(), **settings):
+        async def launch(replicas=1, without=(), restore=None, **settings):
             cluster = Cluster(postgres, tmp_path_factory.mktemp("cluster"), **SECRETS, **settings)
             stack.callback(cluster.close)
-            await cluster.start(replicas, without)
+            await cluster.start(replicas, without, restore)
             return await stack.enter_async_context(connected(cluster))
 
         yield launch

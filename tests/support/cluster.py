@@ -70,10 +70,13 @@ class Cluster:
         }
         self.replicas = {name: [] for name in SERVICES}
 
-    async def start(self, replicas=1, without=()):
+    async def start(self, replicas=1, without=(), restore=None):
+        """`restore` is called with the cluster while its database is still empty."""
         admin = await asyncpg.connect(self.postgres.url)
         await admin.execute(f"create database {self._database}")
         await admin.close()
+        if restore:
+            await restore(self)
         await self.start_nats()
         await bring_up_to_date(from_environment(self.environment))
         await asyncio.gather(*(self.add(name) for name in SERVICES if name not in without for _ in range(replicas)))

@@ -38,6 +38,7 @@ async def bring_up_to_date(config: Config) -> list[str]:
 
 
 async def migrate(arguments: Namespace) -> None:
+    configure_logs("migrate")
     applied = await bring_up_to_date(from_environment())
     if arguments.json:
         print_json({"applied": applied})

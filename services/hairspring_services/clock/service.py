@@ -25,7 +25,6 @@ async def _duties(service: Service) -> AsyncIterator[None]:
         Loop("rescue", partial(timers.rescue_runs, service)),
         Loop("tasks", partial(tasks.revoke_tasks, service)),
         Loop("urgent_tasks", partial(tasks.hasten_tasks, service)),
-        Loop("workers", partial(tasks.forget_workers, service)),
         Loop("samples", partial(sampling.sample, service)),
         items,
         Loop("record_waits", partial(records.end_waits, service)),

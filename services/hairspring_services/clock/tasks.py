@@ -1,4 +1,4 @@
-"""Tasks that were killed, ran out of time, waited too long or lost their worker, and workers that are long gone."""
+"""Tasks that were killed, ran out of time, waited too long or lost their worker."""
 
 from asyncpg import Record
 from prometheus_client import Counter
@@ -38,8 +38,3 @@ def _letter(row: Record) -> tuple[int, bool, bytes]:
 
 async def hasten_tasks(service: Service) -> float:
     return 0.0 if await service.database.fetchval("select hairspring.hasten_tasks($1)", _BATCH) == _BATCH else 1.0
-
-
-async def forget_workers(service: Service) -> float:
-    await service.database.execute("delete from hairspring.workers where present_until < now() - interval '1 day'")
-    return 600.0

@@ -22,6 +22,7 @@ from hairspring.gates.index import TriggerIndex
 from hairspring.gates.rule import Listener, Rule
 from hairspring.gates.waits import event_waits
 from hairspring.store.database import Database
+from hairspring.store.horizon import horizon
 from hairspring.values import data
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.clauses import Clauses
@@ -132,6 +133,8 @@ class Catalog:
                     )
                 if row["webhooks"] is not None:
                     self._webhooks[row["id"]] = frozenset(row["webhooks"])
+            if known < await horizon(database):  # this replica was away for so long that it missed some ends
+                self._end(await queries.pruned_versions(database, list(self._versions)))
             await self.refresh_progress(database)
             self.revision = newest
         self._forget_before(oldest)

@@ -185,17 +185,7 @@ async def owe_again(database: Database, stream_end: int | None) -> int:
 
 async def revision_bounds(database: Database) -> Record:
     """The newest revision, and the oldest that an event still to be evaluated can fall under."""
-    row = await database.fetchrow(
-        """select i.revision as newest, least(
-                      (select r.id from hairspring.revisions r
-                       where (r.mark_sequence <= e.sequence or r.mark_time <= e.sequence_time) and not exists (
-                           select from hairspring.stream_positions p
-                           where (r.stream_marks -> p.stream -> 0)::bigint > p.sequence
-                             and (r.stream_marks -> p.stream -> 1)::bigint > p.sequence_time)
-                       order by r.id desc limit 1),
-                      (select revision from hairspring.inbox where id > e.inbox_id order by id limit 1)) as oldest
-           from hairspring.installation i, hairspring.evaluator e"""
-    )
+    row = await database.fetchrow("select revision, oldest from hairspring.installation, hairspring.unread_revision")
     assert row
     return row
 
@@ -231,6 +221,16 @@ async def retired_versions(database: Database, oldest: int) -> list[Record]:
                     select distinct version_id from hairspring.live_runs
                     where stage = any(enum_range(null::hairspring.stage)) and trigger_id = t.trigger_id) r)""",
         oldest,
+    )
+
+
+async def pruned_versions(database: Database, ids: list[int]) -> list[Record]:
+    """Those of these that are gone, as `ended_versions` would have had them."""
+    return await database.fetch(
+        """select held.id, null as trigger_id, h.revision as until_revision, false as deleted
+           from unnest($1::bigint[]) held (id), hairspring.horizon h
+           where not exists (select from hairspring.trigger_versions where id = held.id)""",
+        ids,
     )
 
 

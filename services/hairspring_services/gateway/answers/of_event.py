@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from hairspring.messages.answers import EventAnswer, Outcome, Verdict
 from hairspring.store.database import Database
+from hairspring.store.horizon import is_behind_horizon
 from hairspring.values import data
 from hairspring_services.gateway.answers import traces
 from hairspring_services.gateway.answers.archive import view_of
@@ -28,7 +29,11 @@ async def explain(database: Database, versions: Versions, found: Found, trigger:
     if revision is None:
         assert found.message
         revision = await revision_of(database, found.message)
-    hearing = Hearing(retained, await versions.at(revision, trigger))
+    standing = await versions.at(revision, trigger)
+    if await is_behind_horizon(database, revision, retained.event.arrived_at):
+        summary = "It is older than settings.retention.events, so the definitions that it met are no longer kept."
+        return EventAnswer(summary, view_of(retained, found.message, _SHOWN_BYTES), {}, [], [])
+    hearing = Hearing(retained, standing)
     cases = []
     for case in hearing.cases():
         cases.append(case)

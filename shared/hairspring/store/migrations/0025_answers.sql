@@ -13,11 +13,6 @@ create index late_commits_by_arrival on hairspring.late_commits (arrived_through
 create function hairspring.note_late_commit() returns trigger
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 begin
-    -- Each new row takes two old ones away, so the table needs no other clean-up.
-    delete from hairspring.late_commits where ctid = any(array(
-        select ctid from hairspring.late_commits
-        where arrived_through < (select date_part('epoch', new.watermark - run_retention) from hairspring.installation)
-        order by arrived_through limit 2));
     insert into hairspring.late_commits
     values (date_part('epoch', new.watermark), date_part('epoch', old.watermark), old.last_run_id, new.last_run_id);
     return null;
