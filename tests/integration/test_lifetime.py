@@ -49,7 +49,7 @@ LATER = {
         end $$""",
 }
 # Table by table: the rows that a healthy installation has while it runs, and how many at most.
-RESIDENT = {"runners": 2, "revisions": 2, "definitions": 1, "replicas": 2 * len(SERVICES) + 1, "samples": 10}
+RESIDENT = {"runners": 2, "revisions": 2, "definitions": 1, "replicas": 2 * len(SERVICES), "samples": 10}
 
 # What is kept for a fixed time, whatever the retention, and the column that it counts from.
 FIXED_LIVES = {
@@ -65,6 +65,8 @@ FIXED_LIVES = {
     "key_timers": "opens_at",
     "cohorts": "review_at",
     "samples": "at",
+    "sampler": "sampled_at",
+    "messages": "quiet_until",
 }
 
 
@@ -141,7 +143,12 @@ async def test_a_backup_taken_under_load_carries_on_in_a_new_installation(stocke
     try:
         async with serving() as target:
             stock.connect(cluster, target)
-            async with connected(await cluster.start(restore=restore)) as user:
+            others = [name for name in SERVICES if name != "gateway"]
+            async with connected(await cluster.start(without=others, restore=restore)) as user:
+                assert (await user.apply(stock.DEFINITIONS))["changes"] == []
+                await user.pause("before-backup")
+                await asyncio.gather(*map(cluster.add, others))
+                await user.resume("before-backup")
                 assert (await user.trigger("signalled"))["constraints"] == (await stocked.trigger("signalled"))[
                     "constraints"
                 ]
@@ -211,7 +218,8 @@ async def test_every_table_returns_to_its_resting_size(stocked):
         # What is kept for a fixed time is made old. The others must go by themselves.
         for table, column in FIXED_LIVES.items():
             long_ago = f"{column} - (200 + random()) * interval '1 year'"
-            await cluster.sql(f"update hairspring.{table} set {column} = {long_ago} where {column} > '2020-01-01'")
+            recent = f"select ctid from hairspring.{table} where {column} > '2020-01-01' for update skip locked"
+            await cluster.sql(f"update hairspring.{table} set {column} = {long_ago} where ctid = any(array({recent}))")
         now = await sizes(cluster, user.at_rest.keys() - {"migrations"})
         return {name: size for name, size in now.items() if size > RESIDENT.get(name, user.at_rest[name])}
 
@@ -224,7 +232,6 @@ async def test_every_table_returns_to_its_resting_size(stocked):
 
     await oversized()
     await user.apply({"settings": {"retention": dict.fromkeys(("runs", "events", "audit"), "1s")}})
-    await cluster.add("alert")  # the others would notice the new retention only in a minute
     for probe in (oversized, untouched):
         await comes_to_nothing(probe)
     async with await nats.connect(cluster.nats.url) as admin:
