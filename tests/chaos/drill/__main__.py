@@ -37,6 +37,8 @@ def parse():
         help="break these in the database; the run must then fail",
     )
     add("--resume-within", type=float, default=checker.RESUME_SECONDS, metavar="SECONDS", help="for a busy machine")
+    # A struck service's port is free until it is back, so these lie apart from those that the tests take.
+    add("--first-port", type=int, default=9500, metavar="PORT", help="of about thirty on loopback (default 9500)")
     return parser.parse_args()
 
 
@@ -55,7 +57,11 @@ async def run(options, folder):
                 "sabotage": [SABOTAGE[name] for name in options.broken],
                 "say": partial(print, flush=True),
             }
-            drills.append(seen := await drill(postgres, home, faults, options.seed, trio=trio, **more))
+            drills.append(
+                seen := await drill(
+                    postgres, home, faults, options.seed, trio=trio, first_port=options.first_port, **more
+                )
+            )
             (home / "evidence.json").write_text(json.dumps(asdict(seen)))
         return drills
     finally:

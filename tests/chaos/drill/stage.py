@@ -28,15 +28,19 @@ from support.waiting import until
 _PATIENCE = 90
 
 
+def _expect_running(child):
+    assert child.is_running, f"{child.name} ended by itself: {child.log.read_text().strip()[-300:]}"
+
+
 class Stage:
     def __init__(self, seed, is_brief, say):
         self.seen, self.is_brief, self._seed, self._say = Evidence(), is_brief, seed, say
         self.random = Random(seed)
 
-    async def set_up(self, stack, postgres, folder, trio):
+    async def set_up(self, stack, postgres, folder, trio, first_port):
         self.witness = await stack.enter_async_context(Witness(self.seen).serving())
         secrets = {"SECRET_HOOK": WEBHOOK_SECRET, "SECRET_PAGER": f"{self.witness.url}/alert"}
-        self.cluster = cluster = Cluster(postgres, folder, trio, **secrets)
+        self.cluster = cluster = Cluster(postgres, folder, trio, first_port, **secrets)
         stack.callback(self._close_cluster)
         await cluster.start(replicas=2)
         self.services = [child for pair in cluster.replicas.values() for child in pair]
@@ -102,14 +106,14 @@ class Stage:
         return list((chosen | {"trigger-evaluator": await self.cluster.active_evaluator()}).values())
 
     async def end(self, child, number):
-        assert child.is_running, f"{child.name} had ended by itself"
+        _expect_running(child)
         child.process.send_signal(number)
         await until(lambda: not child.is_running, f"{child.name} to end on {number.name}", _PATIENCE)
         return child.process.returncode
 
     async def until_ready(self):
         for child in self.services:
-            assert child.is_running, f"{child.name} ended by itself"
+            _expect_running(child)
             await until(lambda url=child.url: is_ready(url), f"{child.name} to be ready", _PATIENCE)
 
     @asynccontextmanager
@@ -124,6 +128,8 @@ class Stage:
 
     async def until_resumed(self, fault):
         async def resumed():
+            for child in self.services + self.workers:
+                _expect_running(child)
             runs = [Run(*row) for row in await self.ask(record.RECENT, fault.ended)]
             found = checker.resumption(fault, runs, self.seen)
             return found[0] < math.inf and found
@@ -141,11 +147,11 @@ class Stage:
         await until(lambda: checker.failures_told(self.seen) >= failed, "every failure to be told", _PATIENCE)
 
 
-async def drill(postgres, folder, faults, seed, *, trio=False, is_brief=False, sabotage=(), say=print):
+async def drill(postgres, folder, faults, seed, *, trio=False, first_port=None, is_brief=False, sabotage=(), say=print):
     """Returns the evidence. The statements of `sabotage` are run on the installation's database before the first fault."""
     stage = Stage(seed, is_brief, say)
     async with AsyncExitStack() as stack:
-        await stage.set_up(stack, postgres, folder, trio)
+        await stage.set_up(stack, postgres, folder, trio, first_port)
         with stage.noting_mishaps():
             for statement in sabotage:
                 await stage.cluster.sql(statement)
