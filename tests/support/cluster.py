@@ -25,9 +25,9 @@ CLEAN_ENVIRONMENT = {name: value for name, value in os.environ.items() if not na
 _used_ports = set()
 
 
-def free_port():
+def free_port(start=None):
     """From below the range that the system hands to outgoing connections, and apart for each pytest process."""
-    start = 20000 + os.getpid() % 60 * 200
+    start = start or 20000 + os.getpid() % 60 * 200
     for port in range(start, 32000):
         if port not in _used_ports:
             _used_ports.add(port)
@@ -47,14 +47,14 @@ async def is_ready(url):
 
 
 class Cluster:
-    def __init__(self, postgres, folder, trio=False, **settings):
+    def __init__(self, postgres, folder, trio=False, first_port=None, **settings):
         """With `trio`, `nats` is a NatsTrio, and the stream has a copy on each of its nodes."""
-        self.postgres, self.folder, self.trio = postgres, folder, trio
+        self.postgres, self.folder, self.trio, self._first_port = postgres, folder, trio, first_port
         if trio:
-            self.nats = NatsTrio(folder, [free_port() for _ in range(6)])
+            self.nats = NatsTrio(folder, [free_port(first_port) for _ in range(6)])
             self.nats_ports, settings = self.nats.ports, {"STREAM_REPLICAS": 3, **settings}
         else:
-            self.nats_ports = [free_port()]
+            self.nats_ports = [free_port(first_port)]
             self.nats = Nats(folder, self.nats_ports[0], "events")
         self.nats_port = self.nats_ports[0]
         self.token = secrets.token_hex(8)
@@ -92,7 +92,7 @@ class Cluster:
         await self.nats.child.wait_until(self.nats.is_ready)
 
     async def add(self, name):
-        port = free_port()
+        port = free_port(self._first_port)
         options = {"env": {**self.environment, "HAIRSPRING_PORT": str(port)}}
         child = Child(name, [PROGRAM, "serve", name], self.folder / f"{name}-{port}.log", options=options)
         child.url = f"http://127.0.0.1:{port}"
