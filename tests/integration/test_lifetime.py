@@ -13,7 +13,7 @@ import pytest
 import pytest_asyncio
 
 import hairspring
-from hairspring_services.cli.arguments import SERVICES
+from hairspring.messages.overview import SERVICES
 from support import dumps, stock
 from support.access import listed
 from support.cluster import PROGRAM, Cluster, is_ready

@@ -4,7 +4,7 @@ from argparse import Namespace
 from itertools import zip_longest
 
 from hairspring.client import Client
-from hairspring.client.client import Json
+from hairspring.client.base import Json
 from hairspring_services.cli.applying import locating
 from hairspring_services.cli.files import read_sources
 from hairspring_services.cli.output import count, print_json, print_table, printable

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from hairspring.client import Client
-from hairspring.client.client import Json
+from hairspring.client.base import Json
 from hairspring.values.errors import UserError
 from hairspring_services.cli.output import count, print_findings, print_json, print_table, printable
 

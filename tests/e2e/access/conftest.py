@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from hairspring_services.cli.arguments import SERVICES
+from hairspring.messages.overview import SERVICES
 from support.cluster import Cluster
 
 

@@ -1,0 +1,48 @@
+"""Tokens, signing in and the audit log."""
+
+from collections.abc import AsyncIterator
+from datetime import datetime
+
+from hairspring.client.base import Base, Json
+from hairspring.messages.access import Role
+from hairspring.values.data import encode
+
+
+class Access(Base):
+    async def create_token(
+        self,
+        name: str,
+        role: Role,
+        *,
+        topics: list[str] | None = None,
+        workflows: list[str] | None = None,
+        owner: str | None = None,
+        expires: datetime | str | None = None,
+    ) -> Json:
+        """The result's `token` is never shown again. `expires` is an instant, or a duration like 90d."""
+        limited = {"topics": topics, "workflows": workflows, "owner": owner, "expires": expires}
+        return await self._json("POST", "tokens", body=encode({"name": name, "role": role, **limited}))
+
+    def tokens(self, *, limit: int | None = None) -> AsyncIterator[Json]:
+        return self._items("tokens", limit=limit)
+
+    async def token(self, name: str) -> Json:
+        return await self._json("GET", "tokens", name)
+
+    async def revoke_token(self, name: str) -> Json:
+        return await self._json("DELETE", "tokens", name)
+
+    def audit(
+        self,
+        *,
+        actor: str | None = None,
+        action: str | None = None,
+        target: str | None = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[Json]:
+        """Who changed or fired what, newest first."""
+        return self._items("audit", limit=limit, actor=actor, action=action, target=target)
+
+    async def console_link(self) -> str:
+        """Signs a browser in as this client's token: once, within ten minutes."""
+        return self._transport.url + str((await self._call("POST", "session", "codes"))["path"])

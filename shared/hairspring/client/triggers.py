@@ -1,0 +1,82 @@
+"""Reading, controlling and firing triggers."""
+
+from collections.abc import AsyncIterator, Iterable, Mapping
+from datetime import datetime
+from typing import Any
+from uuid import uuid4
+
+from hairspring.client.base import Base, Json
+from hairspring.runs.states import Mode
+from hairspring.values.data import encode
+
+
+class Triggers(Base):
+    def triggers(
+        self,
+        *,
+        search: str | None = None,
+        state: str | None = None,
+        source: str | None = None,
+        workflow: str | None = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[Json]:
+        return self._items("triggers", limit=limit, search=search, state=state, source=source, workflow=workflow)
+
+    async def trigger(self, name: str) -> Json:
+        return await self._json("GET", "triggers", name)
+
+    async def _act(self, action: str, names: tuple[str, ...]) -> None:
+        await self._call("POST", "triggers", action, body=encode({"names": names}))
+
+    async def delete_trigger(self, *names: str) -> None:
+        await self._act("delete", names)
+
+    async def enable(self, *names: str) -> None:
+        await self._act("enable", names)
+
+    async def disable(self, *names: str) -> None:
+        await self._act("disable", names)
+
+    async def pause(self, *names: str) -> None:
+        await self._act("pause", names)
+
+    async def resume(self, *names: str) -> None:
+        await self._act("resume", names)
+
+    async def fire(
+        self,
+        name: str,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        key: str | None = None,
+        data: Any = None,
+        mode: Mode = "production",
+        id: str | None = None,
+    ) -> str:
+        """Fires a trigger by hand, and returns the run's id. Calls with the same `id` get the same run."""
+        body = encode({"inputs": inputs or {}, "key": key, "data": {} if data is None else data, "mode": mode})
+        reply = await self._call("POST", "triggers", name, "fire", body=body, key=str(uuid4()) if id is None else id)
+        return str(reply["run_id"])
+
+    async def backfill(self, name: str, start: datetime | str, end: datetime | str, *, dry_run: bool = False) -> Json:
+        """Makes a run for each firing of the schedule from `start` to `end` that has not had one."""
+        body = encode({"from": start, "to": end, "dry_run": dry_run})
+        return await self._json("POST", "triggers", name, "backfill", body=body)
+
+    async def backfill_many(
+        self, names: Iterable[str], start: datetime | str, end: datetime | str, *, dry_run: bool = False
+    ) -> Json:
+        """The same for several triggers. Returns each one's result by its name."""
+        body = encode({"names": list(names), "from": start, "to": end, "dry_run": dry_run})
+        return dict((await self._call("POST", "triggers", "backfill", body=body))["triggers"])
+
+    def drops(self, trigger: str, *, limit: int | None = None) -> AsyncIterator[Json]:
+        """Events that matched the trigger and made no run, newest first."""
+        return self._items("triggers", trigger, "drops", limit=limit)
+
+    async def upcoming(self, *, timezone: str | None = None) -> Json:
+        """The next firings of schedules, and their number in each hour of the coming week."""
+        while True:
+            week = await self._json("GET", "upcoming", query={"timezone": timezone})
+            if week["counted"] == week["schedules"]:
+                return week
