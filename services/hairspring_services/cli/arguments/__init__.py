@@ -1,9 +1,6 @@
 """Every command and its options."""
 
-from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, get_args
+from argparse import ArgumentParser
 
 from hairspring import __version__
 from hairspring.messages.access import Role as Role
