@@ -23,7 +23,7 @@ const SOURCES = { manual: "Given by hand", trigger: "The trigger", default: "The
 function why(run) {
   if (!run.reason) return null;
   const lead = { pending: "Not started", running: "Waiting", paused: "Paused" }[run.state] ?? "Ended";
-  return notice({ failed: "bad", expired: "bad", stopped: "plain", skipped: "plain" }[run.state] ?? "warn", h("strong", `${lead}: `), reason(run.reason), " ", h("a", { href: path`#/why/${run.id}?kind=run` }, "Why?"));
+  return notice({ failed: "bad", expired: "bad", stopped: "plain", skipped: "plain" }[run.state] ?? "warn", h("strong", `${lead}: `), reason(run.reason), " · ", h("a", { href: path`#/why/${run.id}?kind=run` }, "Why?"));
 }
 
 const summary = (run) =>

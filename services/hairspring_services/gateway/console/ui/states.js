@@ -8,7 +8,7 @@ export const empty = (title, hint, action) => h("div.empty", h("h2", title), hin
 
 export function failure(error, retry) {
   const title = { 403: "Your role may not see this", 404: "Not found" }[error.status] ?? "This could not be loaded";
-  return h("div", { role: "alert" }, empty(title, error.message, retry && button("Try again", retry, { icon: "retry" })));
+  return h("div", { role: "alert" }, empty(title, error.message, retry && error.status !== 403 && button("Try again", retry, { icon: "retry" })));
 }
 
 /** `tone` is "busy" for plain information, or "good", "warn" or "bad". */
