@@ -14,6 +14,8 @@ from hairspring_services.workflow_runner.engine.run import Run
 from hairspring_services.workflow_runner.engine.stored import StoredRecords
 from hairspring_services.workflow_runner.records.base import RecordSource
 
+_LONG_STEPS = 16  # beyond so many, reading the journal again costs more than the step that it is read for
+
 
 class Work(NamedTuple):
     step: PlannedStep
@@ -31,9 +33,13 @@ def _records_of(run: Run, step: PlannedStep) -> Records:
 class Agenda:
     def __init__(self, run: Run) -> None:
         self._run, self._progress = run, run.progress
-        self._left = run.plan.steps.main  # the steps of this section that have no result
+        # This section from its first step with no result. Of a graph, only the steps that wait for no other.
+        self._left = run.plan.steps.main
         self._cleaning = False
         self._records: dict[str, Records] = {}
+        if run.plan.steps.is_graph:
+            self._left = [step for step in self._left if step.needs <= run.results.keys() or self._is_under_way(step)]
+        self._awaits_task = False
         self.has_more = False  # it broke off so that what it has done can be recorded
         self.wake_at = math.inf
         self.reason: str | None = None  # why it waits; None if nothing does
@@ -43,13 +49,14 @@ class Agenda:
         return self._cleaning and not self._left
 
     @property
-    def has_records(self) -> bool:
-        return bool(self._records)
+    def is_worth_keeping(self) -> bool:
+        """In memory, through a short wait. The timers of a run that an event could cancel are left to the clock."""
+        return bool(self._records) or (len(self._progress.steps) > _LONG_STEPS and not self._run.plan.trigger.cancel_on)
 
     @property
     def awaits_answers(self) -> bool:
-        """Whether a record is waiting for one that is likely to come soon, as a task's is."""
-        return any(records.awaits_answers for records in self._records.values())
+        """Whether a step or a record is waiting for one that is likely to come soon, as a task's is."""
+        return self._awaits_task or any(records.awaits_answers for records in self._records.values())
 
     @property
     def lacks_input(self) -> bool:
@@ -74,7 +81,7 @@ class Agenda:
                 return []
             progress, settled = self._progress, len(self._run.results)
             halt = progress.cleanup_halt if self._cleaning else progress.halt or int(progress.failure is not None)
-            self.wake_at, self.reason, self.has_more = math.inf, None, False
+            self.wake_at, self.reason, self.has_more, self._awaits_task = math.inf, None, False, False
             work: list[Work] = []
             begun, failure = False, progress.failure
             for step in self._left if self._run.plan.steps.is_graph and not self._cleaning else self._left[:1]:
@@ -93,7 +100,13 @@ class Agenda:
     def _drop_finished(self) -> None:
         results = self._run.results
         if results:
-            self._left = [step for step in self._left if step.id not in results]
+            if self._run.plan.steps.is_graph and not self._cleaning:
+                self._advance_graph()
+            else:
+                done = 0
+                while done < len(self._left) and self._left[done].id in results:
+                    done += 1
+                self._left = self._left[done:]
             if self._records:
                 self._records = {name: records for name, records in self._records.items() if name not in results}
         if not self._left and not self._cleaning:
@@ -105,6 +118,14 @@ class Agenda:
                     results.setdefault(step.id, {"output": None, "state": "pending", "error": None})
                 self._progress.cleaning = True
                 self._drop_finished()
+
+    def _advance_graph(self) -> None:
+        results, dependants = self._run.results, self._run.plan.steps.dependants
+        while finished := [step for step in self._left if step.id in results]:
+            left = {step.place: step for step in self._left if step.id not in results}
+            for step in finished:
+                left.update((other.place, other) for other in dependants[step.id] if other.needs <= results.keys())
+            self._left = [left[place] for place in sorted(left)]
 
     def _is_under_way(self, step: PlannedStep) -> bool:
         known = self._progress.steps.get(step.id)
@@ -149,6 +170,7 @@ class Agenda:
         if unit.answer or halt > pause.interrupted or (pause.due_at is not None and pause.due_at <= now):
             return True
         if pause.state == "waiting":
+            self._awaits_task = self._awaits_task or step.kind == "task"
             self.put_off(pause.due_at, f"step {step.id!r} is {pause.reason}")
         else:
             again = f"step {step.id!r} will be {'retried' if pause.error else 'repeated'} at {format_instant(pause.due_at or 0)}"

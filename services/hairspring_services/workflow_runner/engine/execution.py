@@ -23,8 +23,12 @@ from hairspring_services.workflow_runner.engine.agenda import Agenda, Work
 from hairspring_services.workflow_runner.engine.run import Run
 
 _MOST_UNRECORDED = 500
+_RENDERS_AT_ONCE = 16  # a whole batch of runs may do so many without a break
+_RENDERS_IN_A_TURN = 200
 _RECHECK_SECONDS = 10.0  # a maintenance window may be called off
-_LINGER_SECONDS = 1.1  # a step with many records waits this long in memory, rather than read its whole journal again
+_LINGER_SECONDS = (
+    1.1  # a run with many steps or records waits this long in memory, rather than read its whole journal again
+)
 _REMEMBERED_LETTERS = 20_000  # far more than can be unrecorded
 
 
@@ -36,6 +40,7 @@ class Execution:
         self._stirred: asyncio.Event | None = None
         self._known_mail: OrderedDict[int, None] = OrderedDict()
         self._letters = 0
+        self._allowance = _RENDERS_AT_ONCE
         self._worked_at = 0.0
         self._read_mail: list[int] = []
         # Whoever the run had already satisfied was told so with that record.
@@ -104,7 +109,7 @@ class Execution:
                     min(until, now + _RECHECK_SECONDS),
                     f"a maintenance window, with its buffer, lasts until {format_instant(until)}",
                 )
-        lingers = agenda.has_records and not run.engine.draining and self._lingers(now, bool(work))
+        lingers = agenda.is_worth_keeping and not run.engine.draining and self._lingers(now, bool(work))
         if agenda.has_more and not work:
             return await self._record("running")
         if not (work or self._tasks or lingers):
@@ -118,6 +123,12 @@ class Execution:
         unrecorded = run.lines or run.effects
         if unrecorded and (calls_out or run.called_out or not work or len(run.lines) >= _MOST_UNRECORDED):
             return await self._record("running")
+        if not calls_out:
+            self._allowance -= len(work)
+            if self._allowance < 0:
+                self._allowance = len(work) + _RENDERS_IN_A_TURN
+                await run.engine.give_way()
+                return True  # mail may have come meanwhile
         if work and not held:
             await self._start(work)
         else:

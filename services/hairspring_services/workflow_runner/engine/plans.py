@@ -38,6 +38,7 @@ class ForEach:
 @dataclass(frozen=True, slots=True)
 class PlannedStep:
     id: str
+    place: int  # in its section
     kind: str
     executor: Executor
     needs: set[str]
@@ -57,6 +58,7 @@ class Steps:
     cleanup_ids: set[str]
     may_fail: set[str]
     is_graph: bool
+    dependants: dict[str, list[PlannedStep]]  # of each main step: those that need it
     stores_records: bool
 
 
@@ -75,7 +77,7 @@ def _source_of(spec: object) -> Renderer | RecordSource | RecordsFrom:
     return compile_value(spec)
 
 
-def _compile_step(step: Step, needs: set[str]) -> PlannedStep:
+def _compile_step(step: Step, place: int, needs: set[str]) -> PlannedStep:
     [kind] = step.kinds
     executor, for_each = EXECUTORS[kind](getattr(step, kind)), None
     wanted = (
@@ -98,6 +100,7 @@ def _compile_step(step: Step, needs: set[str]) -> PlannedStep:
         wanted = None if per_record else wanted
     return PlannedStep(
         id=step.id,
+        place=place,
         kind=kind,
         executor=executor,
         needs=needs,
@@ -114,15 +117,21 @@ def _compile_step(step: Step, needs: set[str]) -> PlannedStep:
 def _compile(workflow: Workflow) -> Steps:
     def section(steps: list[Step]) -> list[PlannedStep]:
         needs = needs_of([(step.id, step.needs) for step in steps])
-        return [_compile_step(step, needs[step.id]) for step in steps]
+        return [_compile_step(step, place, needs[step.id]) for place, step in enumerate(steps)]
 
     is_graph = any(step.needs is not None for step in workflow.steps)
+    main = section(workflow.steps)
+    dependants: dict[str, list[PlannedStep]] = {step.id: [] for step in main}
+    for planned in main:
+        for name in planned.needs:
+            dependants[name].append(planned)
     return Steps(
-        section(workflow.steps),
+        main,
         section(workflow.cleanup),
         {step.id for step in workflow.cleanup},
         workflow.may_fail,
         is_graph,
+        dependants,
         any(step.stored_records for _, step in workflow.placed_steps),
     )
 

@@ -1,7 +1,7 @@
 """A claimed run in memory: its scope, its progress, and what has happened since it was last recorded."""
 
 import time
-from asyncio import Timeout
+from asyncio import Lock, Timeout, sleep
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +32,16 @@ class Engine:
     forecaster: Forecaster = field(default_factory=lambda: Forecaster(-1, Settings(), {}))
     followers: Followers = field(default_factory=dict)
     draining: bool = False
+    _turnstile: Lock = field(default_factory=Lock)
+
+    async def give_way(self) -> None:
+        """Lets one run through for each pass of the event loop.
+
+        Steps that only render await nothing. Many runs of many would keep the runner from renewing its lease, and
+        their results would be refused each time that they were done again.
+        """
+        async with self._turnstile:
+            await sleep(0)
 
 
 class Run:
