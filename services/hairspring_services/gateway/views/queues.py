@@ -16,11 +16,14 @@ from hairspring_services.gateway.views.paging import instant, paged
 _LISTED_BYTES = 32 * 1024
 
 _QUEUES = """
-    select q.name, q.spec, f.*, array(
-               select (select count(*) from hairspring.items where queue_id = q.id and state = s and priority >= 0)
-               from unnest(enum_range(null::hairspring.item_state)) s order by s) as counts
+    with counts as materialized (
+        select queue_id, json_object_agg(state, items)::text as counts
+        from (select queue_id, state, sum(items) as items from hairspring.item_counts group by 1, 2) c group by 1
+    )
+    select q.name, q.spec, f.*, coalesce(c.counts, '{}') as counts
     from (select * from hairspring.queues where removed_at is null and name = coalesce($1, name) and name > $2
           order by name limit $3) q
+    left join counts c on c.queue_id = q.id
     left join lateral (select * from hairspring.forecast_queue(q.id, q.sla) where q.sla is not null offset 0) f on true
     order by q.name"""
 
@@ -45,7 +48,7 @@ def _queue(row: Record) -> QueueView:
     if row["pace"] is not None:
         clears_at = row["clears_at"] and instant(row["clears_at"])
         forecast = Forecast(round(60 * row["pace"], 2), clears_at, row["at_risk"], row["overdue"])
-    counts = dict(zip(ITEM_STATES, row["counts"], strict=True))
+    counts = dict.fromkeys(ITEM_STATES, 0) | data.decode(row["counts"])
     return QueueView(row["name"], counts, forecast, data.decode(row["spec"]))
 
 

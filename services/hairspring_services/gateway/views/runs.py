@@ -15,6 +15,7 @@ from hairspring_services.gateway.views.paging import instant, paged
 from hairspring_services.gateway.views.steps import Outline, outlines, step_views
 
 _LISTED_BYTES = 32 * 1024
+_LOOKED_PAST = 2000
 
 # `r` is the runs that were picked, and $1 the size up to which a run's contents are read.
 _DETAILS = f"""
@@ -35,10 +36,35 @@ _ONE = f"""
         union all
         select * from hairspring.finished_runs_shown where id = $2 and stage = any(enum_range('succeeded'::hairspring.stage, null)))
     {_DETAILS}"""
+_OF_LANE = """from hairspring.live_runs where stage = l.stage and trigger_id between l.trigger_id and l.trigger_id
+              and id <= $4::bigint - 1 order by trigger_id desc, id desc"""
+# No index has a stage's live runs in order. They are looked for among the newest of all stages, and if too few are there,
+# lane by lane: a page can hold runs only of the lanes whose newest come first.
+_LIVE_IDS = f"""
+    recent as materialized (
+        select id, stage from hairspring.live_runs where id < $4 and cardinality($2::hairspring.stage[]) > 0
+        order by id desc limit $5 + {_LOOKED_PAST}
+    ), enough as materialized (
+        select count(*) < $5 + {_LOOKED_PAST} or count(*) filter (where stage = any($2)) >= $5 as found from recent
+    ), lanes as (
+        select stage, 2147483647 as trigger_id, null::bigint as newest from unnest($2) stage, enough where not found
+        union all
+        select l.stage, r.* from lanes l, lateral (
+            select trigger_id, id from hairspring.live_runs where stage = l.stage and trigger_id < l.trigger_id
+            order by trigger_id desc, id desc limit 1) r
+    ), heads as materialized (
+        select stage, trigger_id, case when newest < $4 then newest else (select id {_OF_LANE} limit 1) end as newest
+        from lanes l where newest is not null order by 3 desc nulls last limit $5
+    ), live as (
+        select id from recent, enough where found and stage = any($2)
+        union all
+        select r.id from heads l, lateral (select id {_OF_LANE} limit $5) r
+        order by id desc limit $5
+    )"""
 # Each branch reads the newest few from an index, so a page costs the same however many runs there are.
 _OF_ALL = f"""
-    with picked as (
-        (select * from hairspring.live_runs_shown where stage = any($2) and trigger_id > 0 and id < $4 order by id desc limit $5)
+    with recursive {_LIVE_IDS}, picked as (
+        select r.* from live, lateral (select * from hairspring.live_runs_shown where id = live.id offset 0) r
         union all
         select r.* from unnest($3::hairspring.stage[]) s, lateral (
             select * from hairspring.finished_runs_shown where stage = s and id < $4 order by id desc limit $5) r

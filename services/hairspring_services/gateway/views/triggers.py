@@ -1,7 +1,7 @@
 """Triggers."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,13 +9,13 @@ from asyncpg import Record
 
 from hairspring.messages.api import Drop, Page, TriggerView
 from hairspring.messages.constraints import ConstraintView
-from hairspring.runs.states import STATE_OF, STATES
+from hairspring.runs.states import STATES
 from hairspring.store.database import Database
 from hairspring.store.timings import VERSION_IDS, Eras, cursor_of
 from hairspring.timing.ticks import Era, advance
 from hairspring.values import data
 from hairspring.values.times import format_instant
-from hairspring_services.gateway.views import constraints
+from hairspring_services.gateway.views import constraints, run_counts
 from hairspring_services.gateway.views.paging import instant, paged
 
 
@@ -50,12 +50,6 @@ _PAGE = f"""
     left join hairspring.polls p on p.trigger_id = t.id and t.source = 'poll'
     order by t.name"""
 
-_COUNTS = """
-    select trigger_id, stage::text, sum(runs)::bigint from hairspring.run_counts where trigger_id = any($1) group by 1, 2
-    union all
-    select trigger_id, stage::text, count(*) from hairspring.live_runs
-    where stage = any(enum_range(null, 'resumable'::hairspring.stage)) and trigger_id = any($1) group by 1, 2"""
-
 
 async def page(
     database: Database, known: Eras, wanted: Filter, after: str | None, size: int, signals: str | None = None
@@ -67,9 +61,7 @@ async def page(
         *(wanted.owner, wanted.workflows, wanted.workflow),
     )
     eras = {row["id"]: found for row, found in zip(rows, await known.of(rows), strict=True)}
-    counts = defaultdict[int, Counter[str]](Counter)
-    for trigger_id, stage, count in await database.fetch(_COUNTS, list(eras)):
-        counts[trigger_id][STATE_OF.get(stage, stage)] += count
+    counts = await run_counts.of_triggers(database, list(eras))
     held = await constraints.of_triggers(database, signals, [row["id"] for row in rows if row["constrained"]])
     return paged(
         rows, size, "name", lambda row: _view(row, eras[row["id"]], counts[row["id"]], held.get(row["id"], []))

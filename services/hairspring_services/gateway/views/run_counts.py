@@ -1,0 +1,38 @@
+"""How many runs each trigger has in each state, without reading a backlog."""
+
+from collections import Counter, defaultdict
+
+from hairspring.runs.states import STATE_OF
+from hairspring.store.database import Database
+
+_MOST_READ = 1000
+
+_OF_STAGE = "from hairspring.live_runs where stage = p.stage and trigger_id between p.id and p.id"
+
+# A trigger's live runs are tallied together, so one of its stages need not be counted: it has the rest. That is the
+# stage which is found to be large; or, of several, the one furthest from starting, as a backlog is.
+_COUNTS = f"""
+    with totals as materialized (
+        select trigger_id as id, sum(runs) as runs from hairspring.live_counts where trigger_id = any($1) group by 1
+    ), probed as materialized (
+        select p.*, found.* from (
+            select id, stage from totals, unnest(enum_range(null, 'resumable'::hairspring.stage)) stage where runs > 0) p,
+        lateral (select count(*) as runs from (select {_OF_STAGE} order by trigger_id, id limit $2) head) found
+        where found.runs > 0
+    ), counted as materialized (
+        select id, stage, case when runs < $2 then runs
+                               when row_number() over (partition by id order by runs desc, stage) > 1
+                               then (select count(*) {_OF_STAGE}) end as runs
+        from probed p
+    )
+    select id, stage::text, coalesce(c.runs, t.runs - coalesce(sum(c.runs) over (partition by id), 0))::bigint
+    from counted c join totals t using (id)
+    union all
+    select trigger_id, stage::text, sum(runs)::bigint from hairspring.run_counts where trigger_id = any($1) group by 1, 2"""
+
+
+async def of_triggers(database: Database, ids: list[int]) -> defaultdict[int, Counter[str]]:
+    counts = defaultdict[int, Counter[str]](Counter)
+    for trigger_id, stage, count in await database.fetch(_COUNTS, ids, _MOST_READ):
+        counts[trigger_id][STATE_OF.get(stage, stage)] += count
+    return counts
