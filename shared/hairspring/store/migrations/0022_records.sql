@@ -27,7 +27,7 @@ create table hairspring.set_members (
     data bytea not null
 );
 create index set_members_in_order on hairspring.set_members (set_id, place) where place > 0;
-create unique index set_members_once on hairspring.set_members (record, set_id);
+create unique index set_members_once on hairspring.set_members (record, set_id) where record is not null;
 
 create table hairspring.record_results (
     set_id bigint not null,
@@ -57,7 +57,7 @@ create table hairspring.record_claims (
     step text not null,
     channel text not null
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
-create index record_claims_by_record on hairspring.record_claims (record, trigger_id);
+create index record_claims_by_record on hairspring.record_claims (record, trigger_id) where record is not null;
 create index record_claims_by_set on hairspring.record_claims (set_id) where set_id > 0;
 
 -- These two outlive their runs.
@@ -72,7 +72,7 @@ create table hairspring.fulfilments (
     channel text collate "C" not null,
     data bytea not null
 );
-create index fulfilments_by_record on hairspring.fulfilments (record, trigger_id, run_id);
+create index fulfilments_by_record on hairspring.fulfilments (record, trigger_id, run_id) where record is not null;
 create index fulfilments_in_order on hairspring.fulfilments (trigger_id, channel, run_id, id) where id > 0;
 
 create table hairspring.record_states (
@@ -83,7 +83,7 @@ create table hairspring.record_states (
     channel text not null,
     state text not null
 );
-create unique index record_states_once on hairspring.record_states (record, trigger_id, set_id, state);
+create unique index record_states_once on hairspring.record_states (record, trigger_id, set_id, state) where record is not null;
 create index record_states_by_set on hairspring.record_states (trigger_id, set_id) where set_id > 0;
 
 -- The triggers that have any of the above, so that the deleted ones can be found.
@@ -157,7 +157,7 @@ begin
             where s.record = p.record and s.trigger_id = p.trigger_id and s.channel = wanted.channel) s
         where (s.reached or 'targeted' = any(wanted.states) and p.targeted_at <= wanted.reached_by) and s.barred is not true
         order by p.record, p.id desc
-        on conflict (record, set_id) do update set data = excluded.data
+        on conflict (record, set_id) where record is not null do update set data = excluded.data
     )
     select run_id, id into after_run, after_id from page order by run_id desc, id desc limit 1;
 end $$;
