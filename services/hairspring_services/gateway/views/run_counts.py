@@ -7,23 +7,19 @@ from hairspring.store.database import Database
 
 _MOST_READ = 1000
 
-_OF_STAGE = "from hairspring.live_runs where stage = p.stage and trigger_id between p.id and p.id"
-
 # A trigger's live runs are tallied together, so one of its stages need not be counted: it has the rest. That is the
 # stage which is found to be large; or, of several, the one furthest from starting, as a backlog is.
-_COUNTS = f"""
+_COUNTS = """
     with totals as materialized (
         select trigger_id as id, sum(runs) as runs from hairspring.live_counts where trigger_id = any($1) group by 1
     ), probed as materialized (
-        select p.*, found.* from (
-            select id, stage from totals, unnest(enum_range(null, 'resumable'::hairspring.stage)) stage where runs > 0) p,
-        lateral (select count(*) as runs from (select {_OF_STAGE} order by trigger_id, id limit $2) head) found
-        where found.runs > 0
+        select id, stage, hairspring.count_in_stage(id, stage, $2) as runs
+        from totals, unnest(enum_range(null, 'resumable'::hairspring.stage)) stage where totals.runs > 0
     ), counted as materialized (
         select id, stage, case when runs < $2 then runs
                                when row_number() over (partition by id order by runs desc, stage) > 1
-                               then (select count(*) {_OF_STAGE}) end as runs
-        from probed p
+                               then hairspring.count_in_stage(id, stage, null) end as runs
+        from probed where runs > 0
     )
     select id, stage::text, coalesce(c.runs, t.runs - coalesce(sum(c.runs) over (partition by id), 0))::bigint
     from counted c join totals t using (id)
