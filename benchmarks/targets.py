@@ -12,6 +12,7 @@ import speed
 import starting
 import waiting
 import webhooks
+import wide
 import workers
 
 
@@ -164,6 +165,10 @@ async def c2(bench):
     return [flat("the listener with 10,000 runs waiting for a count", small["rss_mb"], large["rss_mb"])]
 
 
+async def w(bench):
+    return [verdict(text, ratio, at_most=wide.MOST_GROWTH) for text, ratio in await wide.growth(bench.dsn)]
+
+
 TARGETS = {
     "S1": beside_peers(speed.one_set_step, "W1", "DBOS", 20),
     "S2": beside_peers(workers.one_task_step, "W1", "DBOS", 10),
@@ -185,4 +190,5 @@ TARGETS = {
     "C2": c2,
     "M1": m1,
     "M2": m2,
+    "W": w,
 }

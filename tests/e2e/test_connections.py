@@ -254,6 +254,8 @@ async def test_a_timeout_cancels_the_statement_and_sessions_are_bounded(user, db
 async def test_a_stream_reads_only_what_is_asked_for_and_writes_nothing(db):
     sizes = [len(rows) async for rows in db.stream("select generate_series(1, 250) n", size=100)]
     assert sizes == [100, 100, 50]
+    wide = "select repeat('x', 500000) as text from generate_series(1, 40)"
+    assert [len(rows) async for rows in db.stream(wide, size=100)] == [16, 16, 8]
     for _ in range(SESSIONS + 1):  # one that is left early gives its session back
         async with aclosing(db.stream("select 1 / (9 - n) n from generate_series(1, 9) n", size=2)) as stream:
             assert await anext(stream) == [{"n": 0}, {"n": 0}]

@@ -16,6 +16,9 @@ _FOLD = """
         returning *
     ), flowed as (
         insert into hairspring.flows select stage, sum(runs) from drained where runs > 0 group by 1
+    ), ended as (
+        insert into hairspring.live_tallies as t select trigger_id, -sum(runs) from drained where runs > 0 group by 1 order by 1
+        on conflict (trigger_id) do update set runs = t.runs + excluded.runs
     )
     insert into hairspring.tallies as t select trigger_id, stage, sum(runs) from drained group by 1, 2 order by 1, 2
     on conflict (trigger_id, stage) do update set runs = t.runs + excluded.runs"""
@@ -24,6 +27,7 @@ _FOLD = """
 async def sample(service: Service) -> float:
     database = service.database
     await database.execute(_FOLD)
+    await database.execute("select hairspring.fold_item_counts()")
     behind = await lag.measure(database, service.bus)
     await database.execute("select hairspring.take_sample($1, $2, $3, $4, $5)", _STEPS, _KEPT, 0.8 * _SECONDS, *behind)
     return _SECONDS

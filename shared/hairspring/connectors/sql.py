@@ -27,6 +27,7 @@ Statement: TypeAlias = "PreparedStatement[asyncpg.Record]"
 # A frozen process holds the user's locks for no longer than this.
 _BEGIN = "begin; set local idle_in_transaction_session_timeout = '30s'"
 _BEGIN_READING = "begin read only; set local idle_in_transaction_session_timeout = '10min'"
+_FIRST_FETCH = 8  # rows, before their width is known
 _ROOM = limits.VALUE_BYTES - 64  # less what surrounds the rows in a step's output
 
 
@@ -59,7 +60,7 @@ class SqlCall:
     async def stream(
         self, scope: Scope, connections: Connections, timeout: float | None, size: int = 1000
     ) -> AsyncGenerator[list[Row], None]:
-        """The rows of one read-only snapshot, `size` at a time. Raises CallError.
+        """The rows of one read-only snapshot, `size` at a time, or fewer if they are wide. Raises CallError.
 
         `timeout` is for each fetch. A caller that may stop early closes this, as with `contextlib.aclosing`.
         """
@@ -72,16 +73,21 @@ class SqlCall:
                     await session.execute(_BEGIN_READING)
                     statement, arguments = await self._prepare(session, values)
                     names, cursor = _columns(statement), await statement.cursor(*arguments)
-            while True:
+            rows: list[Row] = []
+            room, wanted, is_last = _ROOM, min(size, _FIRST_FETCH), False
+            while not is_last:
                 async with _within(timeout):
                     with _telling(scrub):
-                        rows = _rows(await cursor.fetch(size), names, scrub)
-                        if is_last := len(rows) < size:
+                        fetched = _rows(await cursor.fetch(wanted), names, scrub)
+                        if is_last := len(fetched) < wanted:
                             await session.execute("rollback")
-                if rows:
+                        weight = len(data.encode(fetched))
+                rows += fetched
+                room, width = room - weight, weight // wanted + 1
+                if rows and (is_last or len(rows) == size or room < width):
                     yield rows
-                if is_last:
-                    return
+                    rows, room = [], _ROOM
+                wanted = max(1, min(size - len(rows), room // width))
 
     def _render(self, scope: Scope) -> tuple[list[Any], Scrubber]:
         with _telling(Scrubber(())):

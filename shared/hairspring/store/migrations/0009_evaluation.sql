@@ -35,7 +35,7 @@ begin
                to_timestamp(expires_at), body_id, weight, key_hash, guarded, is_test, key, event_id, firing,
                case when stage = 'constrained' then now() end, case when stage = 'constrained' and due_at is null then hairspring.no_cohort() end
         from unnest(runs);
-        insert into hairspring.flows values ('fired', cardinality(runs));
+        insert into hairspring.flows values ('fired', cardinality(runs), array(select trigger_id from unnest(runs)));
         insert into hairspring.deadlines select id, to_timestamp(stop_at), stop_kills from unnest(runs) where stop_at is not null;
         perform hairspring.nudge(array(
             select (min(id), trigger_id, stage, key_hash)::hairspring.place

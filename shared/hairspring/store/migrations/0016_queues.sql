@@ -55,6 +55,39 @@ create index items_held on hairspring.items (run_id) where state = 'in_progress'
 create index items_taken on hairspring.items (queue_id, taken_at) where taken_at is not null;
 create index items_finished on hairspring.items (queue_id, finished_at) where finished_at is not null;
 
+-- Summed, how many items each queue has in each state. Writers only append, and the clock folds the rows together.
+create table hairspring.item_counts (
+    queue_id integer not null,
+    state hairspring.item_state not null,
+    items bigint not null,
+    folded boolean not null default false
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
+
+create function hairspring.count_items() returns trigger language plpgsql as $$
+begin
+    if tg_op <> 'DELETE' then
+        insert into hairspring.item_counts select queue_id, state, count(*) from came group by 1, 2;
+    end if;
+    if tg_op <> 'INSERT' then
+        insert into hairspring.item_counts select queue_id, state, -count(*) from went group by 1, 2;
+    end if;
+    return null;
+end $$;
+create trigger count_added after insert on hairspring.items referencing new table as came execute function hairspring.count_items();
+create trigger count_moved after update on hairspring.items referencing old table as went new table as came execute function hairspring.count_items();
+create trigger count_removed after delete on hairspring.items referencing old table as went execute function hairspring.count_items();
+
+create function hairspring.fold_item_counts() returns void language sql
+begin atomic
+    with drained as (
+        delete from hairspring.item_counts where ctid = any(array(
+            select ctid from hairspring.item_counts
+            where queue_id in (select queue_id from hairspring.item_counts where not folded) for update skip locked))
+        returning *
+    )
+    insert into hairspring.item_counts select queue_id, state, sum(items), true from drained group by 1, 2 having sum(items) <> 0;
+end;
+
 -- store/items.py has the same fields for these two.
 create type hairspring.new_item as (
     run_id bigint, queue_id integer, identity uuid, request uuid, reference text, priority integer, defer_until float8, data bytea

@@ -134,7 +134,7 @@ begin
     ), unstopped as (
         delete from hairspring.stops where run_id = any(array(select id from taken))
     ), counted as (
-        insert into hairspring.flows select 'retried', count(*) from taken
+        insert into hairspring.flows select 'retried', count(*), array_agg(trigger_id) from taken
     ), revived as (
         insert into hairspring.live_runs (id, version_id, body_id, created_at, trigger_id, stage, due_at, fence, key_hash, guarded,
                                           is_test, key, event_id, firing, journaled, unmet_since, cohort, weight)

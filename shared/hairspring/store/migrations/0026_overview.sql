@@ -14,8 +14,23 @@ create table hairspring.replicas (
 -- Runs that became live ('fired', 'retried') or ended (their state) since the last sample. Writers only append.
 create table hairspring.flows (
     kind text not null,
-    runs bigint not null
+    runs bigint not null,
+    trigger_ids integer[]  -- of each run that became live
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
+
+create table hairspring.live_tallies (trigger_id integer primary key, runs bigint not null) with (fillfactor = 50);
+
+-- Summed, each trigger's live runs, exactly and without reading them.
+create view hairspring.live_counts as
+select * from hairspring.live_tallies
+union all select unnest(trigger_ids), 1 from hairspring.flows
+union all select trigger_id, -runs from hairspring.new_tallies where runs > 0;
+
+create function hairspring.count_in_stage(of_trigger integer, of_stage hairspring.stage, most integer) returns bigint
+language plpgsql stable set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
+begin
+    return (select count(*) from (select from hairspring.live_runs where stage = of_stage and trigger_id = of_trigger limit most) head);
+end $$;
 
 create table hairspring.sampler (
     only_row boolean primary key default true check (only_row),
@@ -79,6 +94,9 @@ begin
     reached := (select jsonb_object_agg(stream, sequence) from hairspring.positions);
     with drained as (
         delete from hairspring.flows returning *
+    ), entered as (
+        insert into hairspring.live_tallies as t select id, count(*) from drained, unnest(trigger_ids) id group by 1 order by 1
+        on conflict (trigger_id) do update set runs = t.runs + excluded.runs
     ), moved as (
         update hairspring.sampler set sampled_at = now(), positions = reached, unfinished = unfinished + (
             select coalesce(sum(case when kind in ('fired', 'retried') then runs else -runs end), 0) from drained)

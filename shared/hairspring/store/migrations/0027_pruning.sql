@@ -153,6 +153,7 @@ begin
     gone := array(select id from unnest(deleted) d (id) where not exists (select from hairspring.trigger_versions where trigger_id = d.id offset 0));
     if cardinality(gone) > 0 then
         delete from hairspring.tallies where trigger_id = any(gone);
+        delete from hairspring.live_tallies where trigger_id = any(gone);
         delete from hairspring.queue_alerts where trigger_id = any(gone);
         delete from hairspring.triggers where id = any(gone);
         perform hairspring.lock_admission();  -- these two are its own
