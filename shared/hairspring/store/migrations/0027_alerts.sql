@@ -146,7 +146,7 @@ begin
         quiet_until = case when state = 'collecting' then clock_timestamp() + every else quiet_until end
     where id = any(array(select coalesce(hairspring.due_alert(contact), id) from hairspring.next_messages
                          where due_at <= now() and contact <> all(busy) order by due_at limit most))
-      and due_at <= now()  -- its lease may have been renewed meanwhile
+      and coalesce(due_at <= now(), false)  -- its lease may have been renewed meanwhile; coalesce keeps this off messages_due
     returning *;
 end $$;
 
