@@ -22,7 +22,8 @@ tasks:
     cmds:
       - task: lint
       - python -m compileall -q shared services # the tests start hundreds of processes
-      - pytest --numprocesses 2 --dist loadfile {{.CLI_ARGS}}
+      # In the order of collection, which puts the slow files first.
+      - pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder {{.CLI_ARGS}}
 
   fuzz:
     desc: Run schemathesis at length against a cluster of its own; FUZZ_SEED picks another seed

@@ -1,4 +1,4 @@
-"""Real servers and real service processes, started as an operator would start them."""
+"""Real servers and real service processes."""
 
 import asyncio
 import os
@@ -16,7 +16,8 @@ from hairspring.messages.overview import SERVICES
 from hairspring.runtime.config import from_environment
 from hairspring_services.cli.serving import bring_up_to_date
 from hairspring_services.cli.up.nats import Nats
-from hairspring_services.cli.up.processes import Child, claim_port
+from hairspring_services.cli.up.processes import claim_port
+from support.forked import Forked
 from support.nats_trio import NatsTrio
 from support.waiting import until
 
@@ -47,6 +48,8 @@ async def is_ready(url):
 
 
 class Cluster:
+    child_type = Forked  # Child starts the program afresh
+
     def __init__(self, postgres, folder, trio=False, first_port=None, **settings):
         """With `trio`, `nats` is a NatsTrio, and the stream has a copy on each of its nodes."""
         self.postgres, self.folder, self.trio, self._first_port = postgres, folder, trio, first_port
@@ -94,7 +97,7 @@ class Cluster:
     async def add(self, name):
         port = free_port(self._first_port)
         options = {"env": {**self.environment, "HAIRSPRING_PORT": str(port)}}
-        child = Child(name, [PROGRAM, "serve", name], self.folder / f"{name}-{port}.log", options=options)
+        child = self.child_type(name, [PROGRAM, "serve", name], self.folder / f"{name}-{port}.log", options=options)
         child.url = f"http://127.0.0.1:{port}"
         self.replicas[name].append(child)
         await self.revive(child)

@@ -16,7 +16,8 @@ from chaos.drill.faults import FAULTS
 from chaos.drill.sabotage import SABOTAGE
 from chaos.drill.stage import drill
 from hairspring_services.cli.up.postgres import Postgres
-from support.cluster import kill
+from hairspring_services.cli.up.processes import Child
+from support.cluster import Cluster, kill
 
 _SHOWN = 5
 
@@ -71,6 +72,7 @@ async def run(options, folder):
 
 def main():
     options, began = parse(), time.monotonic()
+    Cluster.child_type = Child  # so that the time to resume includes a whole start-up
     folder = Path(tempfile.mkdtemp(prefix="hairspring-chaos-"))
     print(f"Seed {options.seed}. Logs and data are in {folder}, which is kept if the run fails.", flush=True)
     drills = asyncio.run(run(options, folder))
