@@ -75,7 +75,7 @@ async def serve(
     service.bus.start()
     # Batches allocate many objects and make almost no cycles, so collecting often would be wasted.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(200_000, 20, 100)
 
     if await _await_schema(service.database, stop):
         try:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import Counter
+from operator import itemgetter
 from uuid import uuid4
 
 import prometheus_client
@@ -110,7 +111,7 @@ class Admitter:
         if last["has_mail"]:
             self._post.wake()
         plans = await self._plans.load({claim["version_id"] for claim in claims})
-        for claim in sorted(claims, key=lambda claim: claim["id"]):
+        for claim in sorted(claims, key=itemgetter("id")):
             if claim["fence"] == 1:
                 _WAITED.observe(time.time() - claim["id"] / 1e6)
             self._held_by_trigger[claim["trigger_id"]] += 1
@@ -136,10 +137,10 @@ class Admitter:
             self._count_slot(claim["trigger_id"], -1)
 
     def _count_slot(self, trigger_id: int, change: int) -> None:
-        self._held_by_trigger[trigger_id] += change
-        if not self._held_by_trigger[trigger_id]:
-            del self._held_by_trigger[trigger_id]
-        if self._wants_slots:
+        if held := self._held_by_trigger.pop(trigger_id, 0) + change:
+            self._held_by_trigger[trigger_id] = held
+        if self._wants_slots and change < 0:
+            self._wants_slots = False  # the pass that this wakes looks again
             self._admission.wake()
 
     def _load(self, claim: Record, payload: Record, plan: Plan) -> Execution:

@@ -44,12 +44,15 @@ class Attempt:
     timeout: float | None
     unit: Unit
     started_at: float
+    _idempotency_key: str = ""
 
     @property
     def idempotency_key(self) -> str:
         """The same on every attempt, and different for every other step, record or round of any run anywhere."""
-        text = f"{self.run_id}\0{self.step_id}\0{self.unit.rounds}\0{self.unit.item}".encode()
-        return blake2b(text, digest_size=16, key=self.world.installation).hexdigest()
+        if not self._idempotency_key:
+            text = f"{self.run_id}\0{self.step_id}\0{self.unit.rounds}\0{self.unit.item}".encode()
+            self._idempotency_key = blake2b(text, digest_size=16, key=self.world.installation).hexdigest()
+        return self._idempotency_key
 
     @property
     def ticket(self) -> str:

@@ -1,5 +1,7 @@
 """The task step. It offers the task together with its sleep, and is woken by the answer."""
 
+from functools import lru_cache
+
 from hairspring.definitions.fields import check_name
 from hairspring.definitions.steps.task import Task
 from hairspring.runs.journal import answer
@@ -11,6 +13,7 @@ from hairspring.values.tracing import trace_of
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 _UNCLAIMED = "the run was stopped before a worker took the task"
+_check_name = lru_cache(maxsize=1024)(check_name)
 
 
 class TaskStep(Executor):
@@ -25,9 +28,9 @@ class TaskStep(Executor):
 
     def _render(self, attempt: Attempt) -> tuple[str, str | None, list[str], bytes]:
         name, pool = self._name.text(attempt.scope), self._pool.text(attempt.scope) if self._pool else None
-        check_name(name)
+        _check_name(name)
         if pool is not None:
-            check_name(pool)
+            _check_name(pool)
         pool, workers = place(attempt.trigger.target, pool, attempt.firing.worker)
         return name, pool, workers, data.encode_bounded(self._input(attempt.scope), "the task's input")
 

@@ -41,10 +41,12 @@ set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off s
 set plan_cache_mode = force_generic_plan as $$
 declare
     -- A letter must not overtake one that is waiting.
-    delivered bigint[] := hairspring.deliver(array(
-        select l from unnest(letters) l where (select true from hairspring.mail where run_id = l.run_id limit 1) is null), false);
+    delivered bigint[] := hairspring.deliver(case when not exists (select from hairspring.mail) then letters else array(
+        select l from unnest(letters) l where (select true from hairspring.mail where run_id = l.run_id limit 1) is null) end, false);
 begin
-    insert into hairspring.mail (run_id, is_control, entry) select * from unnest(letters) l where l.run_id <> all(delivered);
+    if cardinality(delivered) < cardinality(letters) then
+        insert into hairspring.mail (run_id, is_control, entry) select * from unnest(letters) l where l.run_id <> all(delivered);
+    end if;
 end $$;
 
 create function hairspring.request_stops(ids bigint[], why text, kill boolean) returns void language plpgsql as $$

@@ -65,7 +65,8 @@ begin
     end if;
     recorded := recorded || hairspring.end_runs(moves);
     if cardinality(read_mail) > 0 then
-        delete from hairspring.mail where run_id = any(recorded) and id = any(read_mail);
+        -- With both lists on the index, it would be searched for every pair.
+        delete from hairspring.mail where run_id = any(recorded) and id + 0 = any(read_mail);
     end if;
     made_room := exists (select from hairspring.mail) or exists (select from hairspring.nudges) or exists (select from hairspring.key_nudges)
                  or exists (select from hairspring.verdicts) or (select concurrency is not null from hairspring.installation);

@@ -33,7 +33,7 @@ begin
         order by run_id, id limit 2000) waiting;
     ids := hairspring.deliver(letters, true)
            || array(select run from unnest(ids) run where (select id from hairspring.live_runs where id = run) is null);
-    delete from hairspring.mail where run_id = any(ids) and id = any(numbers);
+    delete from hairspring.mail where run_id = any(ids) and id + 0 = any(numbers);
 end $$;
 
 create function hairspring.count_failures() returns void language plpgsql set enable_seqscan = off as $$
@@ -178,12 +178,14 @@ begin
     set stage = 'running', runner_id = runner, fence = fence + 1, reason = null,
         started_at = coalesce(started_at, moment), expires_at = null
     where r.id = any(chosen) and (r.expires_at > moment) is not false
-      and (select run_id from hairspring.stops where run_id = r.id and not sent) is null  -- a stop may have come during this call
+      and (not exists (select from hairspring.stops where not sent)  -- a stop may have come during this call
+           or (select run_id from hairspring.stops where run_id = r.id and not sent) is null)
     returning r.id, r.trigger_id, r.version_id, r.fence, r.weight, r.key,
               case when r.weight < heavy then r.firing end,
               case when r.weight < heavy and r.body_id is not null
                    then (select b.event from hairspring.bodies b where b.id = r.body_id) end,
-              case when r.weight < heavy and r.journaled then hairspring.journal_of(r.id) end,
+              case when r.weight < heavy and r.journaled  -- journal_of, without the cost of a call
+                   then (select string_agg(entries, '' order by j.fence) from hairspring.journals j where j.run_id = r.id) end,
               null::float8, null::boolean;
 
     more := more or exists (select from hairspring.key_nudges) or exists (select from hairspring.nudges)
