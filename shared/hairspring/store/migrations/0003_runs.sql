@@ -40,7 +40,7 @@ create table hairspring.live_runs (
         and (stage = 'sleeping' or (stage = 'delayed') = (due_at is not null))
         and (stage = 'parked' or (stage = 'constrained') = (cohort is not null))
     )
-) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
+) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
 create index live_runs_by_lane on hairspring.live_runs (stage, trigger_id, id) where trigger_id is not null;
 create index live_runs_due on hairspring.live_runs (guarded, due_at) where due_at is not null;
 create index live_runs_by_key on hairspring.live_runs (key_scope, stage, id) where key_scope is not null;

@@ -27,7 +27,7 @@ create table hairspring.tasks (
     trace bytea,  -- the trace context of the run's event, as JSON
     primary key (run_id, ticket),
     constraint tasks_are_consistent check ((worker is null) = (expires_at is null))
-) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
+) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
 create index tasks_waiting on hairspring.tasks (name, lane, priority, run_id) where worker is null;
 create index tasks_to_review on hairspring.tasks (review_at) where worker is null and review_at is not null;
 create index tasks_leased on hairspring.tasks (expires_at) where expires_at is not null;
