@@ -6,6 +6,7 @@ that verified it, therefore travels with it under a seal that only this installa
 
 import hmac
 from base64 import b64decode, b64encode
+from hashlib import blake2b
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -24,7 +25,7 @@ _MOST_HEADER_BYTES = 16 * 1024
 
 
 def _seal(key: bytes, topic: str, origin: str, body: bytes) -> str:
-    return hmac.digest(key, f"{topic}\0{origin}\0".encode() + body, "sha256").hex()
+    return blake2b(f"{topic}\0{origin}\0".encode() + body, key=key, digest_size=32).hexdigest()
 
 
 def _kept(headers: bytes) -> Raw | dict[str, str]:
