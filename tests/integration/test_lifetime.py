@@ -14,6 +14,7 @@ import pytest_asyncio
 
 import hairspring
 from hairspring.messages.overview import SERVICES
+from hairspring_services.cli.up.processes import Child
 from support import dumps, stock
 from support.access import listed
 from support.cluster import PROGRAM, Cluster, is_ready
@@ -179,7 +180,7 @@ async def test_old_and_new_replicas_work_side_by_side_through_a_migration(stocke
     }
     for name, text in later.items():
         (release / "store/migrations" / name).write_text(text)
-    cluster.environment["PYTHONPATH"] = str(tmp_path)
+    cluster.environment["PYTHONPATH"], cluster.child_type = str(tmp_path), Child
 
     report = await asyncpg.connect(cluster.database_url, server_settings={"application_name": "a long report"})
     await report.execute("begin; select count(*) from hairspring.live_runs")
