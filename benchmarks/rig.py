@@ -77,10 +77,12 @@ class Rig:
         )
 
     async def wait_finished(self, count, patience=180):
-        deadline = time.time() + patience
+        """Asking takes CPU from what is measured, so it asks seldom while the end is far."""
+        began, first = time.time(), await self.finished()
         while (done := await self.finished()) < count:
-            assert time.time() < deadline, f"only {done} of {count} runs finished"
-            await asyncio.sleep(0.02)
+            assert (spent := time.time() - began) < patience, f"only {done} of {count} runs finished"
+            left = spent * (count - done) / (done - first) if done > first else 0
+            await asyncio.sleep(min(0.25, max(0.02, left / 4)))
         assert done == count, f"{done} runs finished, for {count} expected"
 
     def processes(self):

@@ -120,9 +120,8 @@ class Evaluator:
 
     async def _work(self) -> float:
         try:
-            if time.monotonic() > self._refresh_at:  # a standby keeps up too, so that it can take over at once
-                self._refresh_at = time.monotonic() + _REFRESH_SECONDS
-                await self._catalog.refresh(self._service.database)
+            if not (self._term and self._refresh_at):  # a standby keeps up too, so that it can take over at once
+                await self._refresh()
             term = self._term or await self._begin_term()
             if term is None:
                 return 0.5
@@ -132,6 +131,7 @@ class Evaluator:
             pause = min(await term.live.work(), await term.backlogs.work())
             if await term.answerer.work() | await term.follower.work():
                 pause = 0.0
+            await self._refresh()  # when it is only routine, the event that woke this does not wait for it
             return 0.0 if await term.replayer.work() else min(pause, 0.5)
         except Deposed:
             _log.warning("evaluator_deposed")
@@ -140,6 +140,11 @@ class Evaluator:
         except Exception:
             await self._end_term()
             raise
+
+    async def _refresh(self) -> None:
+        if time.monotonic() > self._refresh_at:
+            self._refresh_at = time.monotonic() + _REFRESH_SECONDS
+            await self._catalog.refresh(self._service.database)
 
     async def _answer_requests(self, ledger: Ledger) -> None:
         waiting, self._requests, self._waiting_bytes = self._requests, {}, 0

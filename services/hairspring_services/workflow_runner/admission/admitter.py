@@ -91,10 +91,14 @@ class Admitter:
         return _POLL_SECONDS
 
     async def _admit(self) -> float:
-        if time.monotonic() > self._reconcile_at:
+        pause = await self._claim()
+        if time.monotonic() > self._reconcile_at:  # second, so that the run which woke this does not wait for it
             # A claim whose answer was lost leaves runs that are ours by the record, and that nobody is working on.
             await queries.release_unheld(self._database, self._id, [run_id for run_id, _ in self._tasks])
             self._reconcile_at = time.monotonic() + _RECONCILE_SECONDS
+        return pause
+
+    async def _claim(self) -> float:
         slots = 0 if self._engine.draining else self._service.config.runner_slots
         # With none free it asks all the same, since this call is also what sends stops on their way.
         free = max(0, min(slots - self._held_by_trigger.total(), 2 * slots - len(self._tasks)))

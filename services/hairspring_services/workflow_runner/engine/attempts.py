@@ -92,12 +92,14 @@ async def _perform(run: Run, step: PlannedStep, facts: Attempt) -> Outcome:
             return await executor.rehearse(facts)
         if executor.calls_out:
             timeout = timeout or _CALL_SECONDS
-            async with asyncio.timeout(None if executor.only_reads and executor.times_itself else timeout) as call:
+            async with asyncio.timeout(None) as call:
+                alarm = None if executor.only_reads and executor.times_itself else run.engine.alarms.arm(call, timeout)
                 run.calls.add(call)
                 try:
                     return await executor.perform(facts)
                 finally:
                     run.calls.remove(call)
+                    run.engine.alarms.clear(call, alarm)
                     run.called_out = True
         outcome = await executor.perform(facts)
         if timeout and isinstance(outcome, Sleep) and not executor.times_itself:

@@ -15,6 +15,7 @@ from hairspring.runs.outcomes import Effect
 from hairspring.runs.progress import Progress
 from hairspring.timing.outlook import Forecaster
 from hairspring.values import data, limits
+from hairspring_services.workflow_runner.engine.alarms import Alarms
 from hairspring_services.workflow_runner.engine.followers import Followers
 from hairspring_services.workflow_runner.engine.plans import Plan
 from hairspring_services.workflow_runner.engine.recorder import Recorder
@@ -31,6 +32,7 @@ class Engine:
     recorder: Recorder
     forecaster: Forecaster = field(default_factory=lambda: Forecaster(-1, Settings(), {}))
     followers: Followers = field(default_factory=dict)
+    alarms: Alarms = field(default_factory=Alarms)
     draining: bool = False
     _turnstile: Lock = field(default_factory=Lock)
 

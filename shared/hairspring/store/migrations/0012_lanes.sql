@@ -110,12 +110,14 @@ begin
                     then to_timestamp(least(least(nullif(m.floor, 0) / 1e6, date_part('epoch', moment)) + (t.policy).patience,
                                             (t.policy).urgent_at)) end
         from merged m, lateral (select policy from hairspring.triggers where id = m.trigger_id offset 0) t
+        -- Most lanes know already, and a conflict would lock their rows even to leave them alone.
+        where m.floor = 0 or (select floor <= m.floor and next_at <> 'infinity' from hairspring.lanes
+                              where trigger_id = m.trigger_id and stage = m.stage) is not true
         on conflict (trigger_id, stage) do update
         set floor = least(lane.floor, excluded.floor),
             priority = case when excluded.floor = 0 then excluded.priority else lane.priority end,
             review_at = case when excluded.floor = 0 then least(lane.review_at, excluded.review_at) else lane.review_at end,
             next_at = case when excluded.floor = 0 or lane.next_at = 'infinity' then least(lane.next_at, moment) else lane.next_at end
-        where excluded.floor < lane.floor or excluded.floor = 0 or lane.next_at = 'infinity'
     )
     select exists (select from merged where trigger_id = 0) into settings_changed;
     if settings_changed then
