@@ -15,3 +15,12 @@ async def test_the_fixture_is_read_and_resumed_at_the_newest_migration(launch, t
     await stock.read_everything(user)
     await stock.carry_on(user, target)
     await user.reach(1, ["succeeded"], "streamed")
+
+
+async def test_no_table_shares_the_allowance_of_vacuum(launch):
+    user = await launch()
+    sharing = await user.cluster.sql(
+        """select relname from pg_class where relnamespace = 'hairspring'::regnamespace and relkind = 'r'
+           and not coalesce('autovacuum_vacuum_cost_limit=4000' = any(reloptions), false)"""
+    )
+    assert not sharing

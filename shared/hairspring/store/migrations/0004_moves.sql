@@ -39,7 +39,8 @@ begin
     end if;
     perform pg_advisory_xact_lock(hashtext('hairspring'), hashtext('partitions'));
     -- Attaching takes a weaker lock than creating in place, and so holds up no reader or writer.
-    execute format('create table hairspring.%I (like hairspring.finished_runs including compression)', name);
+    execute format('create table hairspring.%I (like hairspring.finished_runs including compression) '
+                   'with (autovacuum_vacuum_cost_limit = 4000)', name);
     execute format('alter table hairspring.finished_runs attach partition hairspring.%I for values from (%L) to (%L)',
                    name, day::timestamp at time zone 'UTC', (day + 1)::timestamp at time zone 'UTC');
 exception when duplicate_table or unique_violation then
