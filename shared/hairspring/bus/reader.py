@@ -15,7 +15,9 @@ from hairspring.bus.stream import Position, Stream
 from hairspring.values import data, limits
 
 _PULL_MESSAGES = 2000
-_PULL_SECONDS = 2
+_HEARTBEAT_SECONDS = 2
+# A pull is never left to expire: nats-server 2.9 drops one without a word if a message comes just as it does.
+_PULL_SECONDS = 10 * 365 * 86400
 _BUFFER_BYTES = 16 * limits.MIB
 _RENUMBERED = "the stream's copies number its messages differently"
 
@@ -106,8 +108,8 @@ class Reader:
             size += len(message.body)
         self._buffered_bytes -= size
         if self._owed:
-            # A pull always ends with a status, but on nats-server 2.9 one to a deleted consumer just goes unanswered.
-            if not taken and time.monotonic() - self._heard_at > _PULL_SECONDS + 1.5:
+            # On nats-server 2.9 a pull to a deleted consumer just goes unanswered.
+            if not taken and time.monotonic() - self._heard_at > _HEARTBEAT_SECONDS + 1.5:
                 raise BusError("the stream's consumer has stopped answering")
         elif self._left > 0 and len(self._buffer) < _PULL_MESSAGES and self._buffered_bytes < _BUFFER_BYTES:
             await self._pull()
@@ -116,7 +118,12 @@ class Reader:
     async def _pull(self) -> None:
         self._owed, self._heard_at = min(_PULL_MESSAGES, self._left), time.monotonic()
         most_bytes = max(_BUFFER_BYTES, 2 * self.stream.link.largest_body)
-        request = {"batch": self._owed, "max_bytes": most_bytes, "expires": _PULL_SECONDS * 10**9}
+        request = {
+            "batch": self._owed,
+            "max_bytes": most_bytes,
+            "expires": _PULL_SECONDS * 10**9,
+            "idle_heartbeat": int(_HEARTBEAT_SECONDS * 1e9),
+        }
         subject = f"$JS.API.CONSUMER.MSG.NEXT.{self.stream.name}.{self._consumer}"
         await self.stream.link.publish(Outgoing(subject, data.encode(request)), self._inbox)
 
@@ -125,12 +132,11 @@ class Reader:
         self._wake()
         if not reply:  # only the server's own status messages have no reply subject, whatever a header may claim
             status = (headers or b"").partition(b"\r\n")[0].decode(errors="replace")
-            if "Batch Completed" in status:  # newer servers send it after a full pull, when the next may be open
-                return
-            self._owed = 0
-            if " 408" in status:  # the pull ran out of time, so whatever was counted as backlog has been deleted
+            if " 100" in status:  # the consumer is idle, so whatever was counted as backlog has been deleted
                 self.backlog = 0
-            elif "MaxBytes" not in status:
+            elif "MaxBytes" in status:
+                self._owed = 0
+            elif "Batch Completed" not in status:  # newer servers send it after a full pull, when the next may be open
                 self._fault = f"the stream's consumer ended ({status})"
             return
         # $JS.ACK.<stream>.<consumer>.<deliveries>.<sequence>.<delivered>.<time>.<backlog>
