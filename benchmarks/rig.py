@@ -80,7 +80,8 @@ class Rig:
         """Asking takes CPU from what is measured, so it asks seldom while the end is far."""
         began, first = time.time(), await self.finished()
         while (done := await self.finished()) < count:
-            assert (spent := time.time() - began) < patience, f"only {done} of {count} runs finished"
+            spent = time.time() - began
+            assert spent < patience, f"only {done} of {count} runs finished"
             left = spent * (count - done) / (done - first) if done > first else 0
             await asyncio.sleep(min(0.25, max(0.02, left / 4)))
         assert done == count, f"{done} runs finished, for {count} expected"
