@@ -31,6 +31,19 @@ async def test_a_faulty_item_is_named_and_adds_nothing(user):
     assert (await user.request("POST", "/v1/queues/none/items", json=sound))[0] == 404
 
 
+async def test_an_id_of_thousands_of_digits_is_refused(user):
+    await define_queue(user)
+    digits = "9" * 5000  # more than Python will convert
+    replies = [
+        await user.request("GET", f"/v1/queues/{user.name}/items/{digits}"),
+        await user.request("POST", f"/v1/queues/{user.name}/claim", json={"run_id": digits}),
+        await user.request("GET", f"/v1/alerts/{digits}"),
+        await user.request("POST", "/v1/runs/stop", json={"ids": [digits]}),
+        await user.request("POST", "/v1/runs/stop", json={"ids": ["1"], "cursor": f"1-{digits}"}),
+    ]
+    assert [reply[0] for reply in replies] == [400] * 5
+
+
 async def test_a_reference_or_a_repeated_request_adds_once(user):
     await define_queue(user)
     first = await user.add_item(user.name, 1, reference="r")

@@ -158,7 +158,7 @@ def flag(request: web.Request, name: str) -> bool:
 def number(text: str | None, what: str, default: int, most: int = 2**63 - 1) -> int:
     if text is None:
         return default
-    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= most):
+    if not (text.isascii() and text.isdigit() and len(text) < 20 and 1 <= int(text) <= most):
         raise Refusal(400, f"{what} takes a whole number from 1 to {most:,}.")
     return int(text)
 

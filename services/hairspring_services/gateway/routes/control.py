@@ -69,7 +69,7 @@ def _many(action: Action) -> Handler:
         order = _order(action, wanted, request)
         if wanted.trigger is None and wanted.state is None and wanted.ids is None:
             raise Refusal(400, "Say which runs, by trigger, state or ids.")
-        ids = [number(text[:20], "An id", 0, 2**63 - 2) for text in wanted.ids or ()]
+        ids = [number(text, "An id", 0, 2**63 - 2) for text in wanted.ids or ()]
         if wanted.trigger is not None and not await gateway.database.fetchval(
             "select exists (select from hairspring.triggers where name = $1)", text_of(wanted.trigger, "trigger")
         ):
@@ -100,7 +100,7 @@ def _many(action: Action) -> Handler:
 async def _span(gateway: Gateway, wanted: ControlMany) -> range:
     """The ids still to be gone through. Runs made after the first request are left out, so that it comes to an end."""
     if wanted.cursor is not None:
-        start, _, stop = wanted.cursor[:40].partition("-")
+        start, _, stop = wanted.cursor.partition("-")
         return range(number(start, "cursor", 0), number(stop, "cursor", 0))
     if wanted.ids:
         return range(1, 2**63 - 1)

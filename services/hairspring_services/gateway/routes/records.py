@@ -57,7 +57,7 @@ async def list_records(gateway: Gateway, request: web.Request) -> Page[RecordVie
         steps = [known[name]]
     else:
         raise Refusal(404, f"The run has no step {excerpt(name)!r}{suggest(name, known) or '.'}")
-    own, place = cursor[:40].partition("-")[::2] if (cursor := parameter(request, "cursor")) else (None, None)
+    own, place = cursor.partition("-")[::2] if (cursor := parameter(request, "cursor")) else (None, None)
     after = number(own, "cursor", 0), number(place, "cursor", 0)
     return await records.page(gateway.database, run_id, steps, state, after, page_size(request))
 
