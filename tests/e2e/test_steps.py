@@ -178,6 +178,12 @@ async def test_a_wait_says_why_and_then_goes_on(user):
     assert "waiting until" in waiting["reason"]
 
 
+async def test_a_step_reads_an_instant_in_the_zone_of_its_triggers_schedule(user):
+    steps = [{"id": "past", "wait": {"until": "2001-01-01T09:00"}}]
+    run = await user.run_once(steps, schedule={"at": "2100-01-01T00:00", "timezone": "Asia/Tokyo"})
+    assert run["steps"][0]["output"] == {"until": "2001-01-01T00:00:00Z"}
+
+
 async def test_a_wait_longer_than_its_timeout_fails(user):
     assert (
         "timeout after 50ms"

@@ -116,6 +116,10 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     def source(self) -> str:
         return self._given(SOURCES)[0]
 
+    def timezone(self, default: str) -> str:
+        """The zone of its instants that have no offset. `default` is that of the settings."""
+        return (self.schedule and self.schedule.timezone) or default
+
     def _given(self, names: tuple[str, ...]) -> list[str]:
         return [name for name in names if getattr(self, name) is not None]
 

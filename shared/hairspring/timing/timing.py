@@ -17,9 +17,7 @@ from hairspring.values.times import parse_duration, parse_instant, parse_zone
 
 
 def instant_of(text: str | None, trigger: Trigger, defaults: Defaults) -> float | None:
-    """An instant with no offset is in the zone of the trigger's schedule, else in that of the settings."""
-    zone = (trigger.schedule and trigger.schedule.timezone) or defaults.timezone
-    return parse_instant(text, parse_zone(zone)) if text else None
+    return parse_instant(text, parse_zone(trigger.timezone(defaults.timezone))) if text else None
 
 
 def cadence_of(trigger: Trigger) -> str | None:

@@ -13,7 +13,7 @@ async def write(connection: Connection, definitions: Definitions, ids: dict[str,
     for name, trigger_id in ids.items():
         trigger = definitions.triggers[name]
         if trigger.constraints:
-            timezone = (trigger.schedule and trigger.schedule.timezone) or definitions.settings.defaults.timezone
+            timezone = trigger.timezone(definitions.settings.timezone)
             sets.append((trigger_id, data.encode(ConstraintSet(trigger.constraints, timezone)).decode()))
             named = (constraint.external for constraint in trigger.constraints if constraint.external)
             signals += [(trigger_id, signal.name, parse_duration(signal.valid_for)) for signal in named]

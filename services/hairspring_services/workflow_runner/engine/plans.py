@@ -158,7 +158,8 @@ class Plans:
                 trigger, defaults = _decode_trigger(row["spec"]), _decode_defaults(row["context"])
                 buffer = parse_duration(trigger.maintenance_buffer or defaults.maintenance_buffer)
                 steps = self._workflows[row["workflow_version_id"]]
-                self._plans[row["id"]] = Plan(row["name"], trigger, steps, parse_zone(defaults.timezone), buffer)
+                zone = parse_zone(trigger.timezone(defaults.timezone))
+                self._plans[row["id"]] = Plan(row["name"], trigger, steps, zone, buffer)
         return self._plans
 
     async def _load_workflows(self, ids: set[int]) -> None:
