@@ -140,6 +140,11 @@ def text_of(value: str, what: str, longest: int = limits.EVENT_ID_BYTES) -> str:
     raise Refusal(400, f"{what} must be UTF-8 text of at most {longest:,} bytes, with no NUL.")
 
 
+def idempotency_key(request: web.Request) -> str:
+    """Empty if there is none."""
+    return text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key")
+
+
 def name_of(request: web.Request) -> str:
     return text_of(request.match_info["name"], "The name")
 

@@ -5,12 +5,12 @@ from aiohttp import web
 from hairspring.messages.constraints import Signalled
 from hairspring.store.signals import NO_SUCH_SIGNAL, send_signals
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.web import Refusal, Route, text_of
+from hairspring_services.gateway.web import Refusal, Route, idempotency_key
 
 
 async def satisfy(gateway: Gateway, request: web.Request) -> Signalled:
     """Sends an external constraint's signal. The GUID is the credential. Repeats of an Idempotency-Key count once."""
-    guid, key = request.match_info["guid"], text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key")
+    guid, key = request.match_info["guid"], idempotency_key(request)
     if guid.isascii() and guid.isprintable() and await gateway.guids.is_known(guid):
         [receipt] = await send_signals(gateway.database, [(guid, key)])
         if receipt:

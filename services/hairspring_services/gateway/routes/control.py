@@ -19,7 +19,7 @@ from hairspring_services.gateway.control import picking
 from hairspring_services.gateway.control.acting import NO_SUCH_RUN, Order, carry_out
 from hairspring_services.gateway.routes.runs import run_id_of
 from hairspring_services.gateway.views import runs as views
-from hairspring_services.gateway.web import Handler, Refusal, Route, number, read_json, text_of
+from hairspring_services.gateway.web import Handler, Refusal, Route, idempotency_key, number, read_json, text_of
 
 _SETTLING_SECONDS = 1.0  # how long one run is given to show the effect
 _BULK_SECONDS = 10.0
@@ -31,7 +31,7 @@ def _order(action: Action, options: Control, request: web.Request) -> Order:
         raise Refusal(400, "Only a rollback takes forget_records.")
     if action != "release" and (options.step is not None or options.data is not None):
         raise Refusal(400, "Only a release takes step and data.")
-    key = text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key")
+    key = idempotency_key(request)
     return Order(action, options, UUID(bytes=fingerprint("", action, key)) if key else None)
 
 

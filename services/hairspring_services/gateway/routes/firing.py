@@ -13,7 +13,7 @@ from hairspring_services.gateway.access.roles import ACT, SCHEDULERS
 from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes.triggers import require
-from hairspring_services.gateway.web import CALLER, Refusal, Route, name_of, read_json, text_of
+from hairspring_services.gateway.web import CALLER, Refusal, Route, idempotency_key, name_of, read_json, text_of
 
 
 async def fire(gateway: Gateway, request: web.Request) -> Fired:
@@ -34,7 +34,7 @@ async def fire_many(gateway: Gateway, request: web.Request) -> FiredMany:
 
 
 def _request_id(request: web.Request) -> str:
-    return text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key") or str(uuid4())
+    return idempotency_key(request) or str(uuid4())
 
 
 async def _fire(gateway: Gateway, request: web.Request, name: str, wanted: Fire, request_id: str) -> str:

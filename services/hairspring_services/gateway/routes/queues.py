@@ -28,13 +28,13 @@ from hairspring_services.gateway.web import (
     PAGING,
     Refusal,
     Route,
+    idempotency_key,
     name_of,
     number,
     page_size,
     parameter,
     read_body,
     read_json,
-    text_of,
 )
 
 _MOST_ITEMS = 10_000
@@ -99,7 +99,7 @@ async def retry_all(gateway: Gateway, request: web.Request) -> RetriedItems:
 async def add(gateway: Gateway, request: web.Request) -> AddedItem | AddedItems:
     """Adds an item, or a list: all or none, answered as {"items": […]}. Honours Idempotency-Key."""
     queue, body = await queue_of(gateway, request), await read_body(request, _BODY_BYTES)
-    key = text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key")
+    key = idempotency_key(request)
     try:
         given = data.parse(body)
     except ValueError as error:

@@ -1,7 +1,7 @@
-"""Turning rows into pages."""
+"""Turning rows into pages, and their times into text."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from asyncpg import Record
@@ -19,3 +19,7 @@ def paged(rows: list[Record], size: int, cursor: str, view: Callable[[Record], T
 def instant(moment: datetime) -> str:
     """Always to the microsecond, so that these sort as text."""
     return moment.isoformat(timespec="microseconds")[:-6] + "Z"
+
+
+def instant_at(seconds: float) -> str:
+    return instant(datetime.fromtimestamp(seconds, UTC))

@@ -1,7 +1,5 @@
 """A run's records: their counts, and what became of each."""
 
-from datetime import UTC, datetime
-
 from asyncpg import Record
 
 from hairspring.messages.api import Page, StepView
@@ -9,7 +7,7 @@ from hairspring.messages.records import RecordView
 from hairspring.runs.journal import decode_journal
 from hairspring.store.database import Database
 from hairspring.values import data, limits
-from hairspring_services.gateway.views.paging import instant
+from hairspring_services.gateway.views.paging import instant_at
 
 _PAGE_BYTES = 16 * limits.MIB
 
@@ -67,5 +65,5 @@ def _view(step: str, row: Record) -> RecordView:
     else:
         for entry in decode_journal(row["body"]):
             view.output, view.error, view.log = entry.output, entry.error, entry.log
-            view.finished_at = instant(datetime.fromtimestamp(entry.finished_at, UTC))
+            view.finished_at = instant_at(entry.finished_at)
     return view

@@ -1,6 +1,5 @@
 """A run's steps, from its workflow and its journal."""
 
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +10,7 @@ from hairspring.messages.api import Attempt, StepView
 from hairspring.runs.journal import Entry
 from hairspring.runs.progress import Progress
 from hairspring.store.database import Database
-from hairspring_services.gateway.views.paging import instant
+from hairspring_services.gateway.views.paging import instant_at
 
 
 class Outline(NamedTuple):
@@ -77,16 +76,14 @@ def _note_attempt(step: StepView, entry: Entry, last: Attempt | None) -> Attempt
     if last and last.state == "waiting":  # the same attempt goes on after its sleep
         attempt = last
     else:
-        attempt = Attempt(last.number + 1 if last else 1, entry.item, "", _at(entry.started_at), None, None, None)
+        attempt = Attempt(
+            last.number + 1 if last else 1, entry.item, "", instant_at(entry.started_at), None, None, None
+        )
         step.attempts.append(attempt)
     attempt.state, attempt.error, attempt.log = (
         "succeeded" if entry.state == "repeating" else entry.state,
         entry.error,
         entry.log,
     )
-    attempt.finished_at = None if entry.state == "waiting" else _at(entry.finished_at)
+    attempt.finished_at = None if entry.state == "waiting" else instant_at(entry.finished_at)
     return attempt
-
-
-def _at(seconds: float) -> str:
-    return instant(datetime.fromtimestamp(seconds, UTC))
