@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import tzinfo
 
-import msgspec
 from asyncpg import Record
 
 from hairspring.definitions.settings import Settings
@@ -17,6 +16,7 @@ from hairspring.runtime.service import Service
 from hairspring.store import items
 from hairspring.store.items import ItemResult, ItemRow, StoredQueue
 from hairspring.store.outlooks import forecaster
+from hairspring.store.settings import applied_settings
 from hairspring.timing.outlook import Forecaster
 from hairspring.values.times import parse_zone
 from hairspring_services.gateway.web import Refusal
@@ -43,8 +43,7 @@ class ItemDesk:
         self._forecaster = Forecaster(-1, Settings(), {})
 
     async def zone(self) -> tzinfo:
-        spec = await self._database.fetchval("select spec from hairspring.definitions where section = 'settings'")
-        return parse_zone(msgspec.json.decode(spec or "{}", type=Settings).timezone)
+        return parse_zone((await applied_settings(self._database)).timezone)
 
     async def add(self, rows: list[ItemRow]) -> list[AddedItem]:
         ids = await self._database.fetchval("select hairspring.add_items($1)", rows) or []

@@ -3,11 +3,11 @@
 import msgspec
 from asyncpg import Record
 
-from hairspring.definitions.settings import Settings
 from hairspring.definitions.workflows import Workflow
 from hairspring.messages.api import Page
 from hairspring.messages.drafts import Choices, FoundNames, StepSummary, WorkflowView
 from hairspring.store.database import Database
+from hairspring.store.settings import applied_settings
 from hairspring.values import limits
 from hairspring_services.gateway.views.paging import paged
 from hairspring_services.gateway.views.triggers import Filter
@@ -57,9 +57,8 @@ def _workflow(row: Record) -> WorkflowView:
 
 
 async def choices(database: Database) -> Choices:
-    settings = await database.fetchval("select spec from hairspring.definitions where section = 'settings'")
     names = {row[0]: row[1] for row in await database.fetch(_CHOICES, 10 * limits.PAGE)}
-    return Choices(names, msgspec.json.decode(settings or "{}", type=Settings).timezone)
+    return Choices(names, (await applied_settings(database)).timezone)
 
 
 async def trigger_names(database: Database, wanted: Filter, size: int) -> FoundNames:
