@@ -57,8 +57,7 @@ def activity_faults(definitions: "Definitions", broken: Collection["Key"]) -> Fa
 
 def _early_reads(activity: Activity, upstream: "Workflow", own: "Workflow") -> Iterator[str]:
     """Records are read once, as a step starts. A run that can start before they are all there would miss some."""
-    sources = ((step.id, step.stored_records) for _, step in own.placed_steps)
-    readers = [(step_id, source.channel) for step_id, source in sources if source and source.reads_input]
+    readers = own.input_readers
     if not (readers and upstream.channels):
         return
     ended = _ended_by_then(activity, upstream)

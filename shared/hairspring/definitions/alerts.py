@@ -8,6 +8,7 @@ from msgspec import Meta
 from hairspring.definitions.fields import Faults, Name, SecretName, Some, Span, Spec, Text, listed
 from hairspring.definitions.scopes import Names, template_faults
 from hairspring.definitions.smtp import Address
+from hairspring.runs.states import Mode
 
 RunEvent = Literal["run_failed", "run_succeeded", "run_expired", "audience_complete", "fulfillment_complete"]
 Event = Literal[
@@ -22,7 +23,6 @@ Event = Literal[
     "stream_unavailable",
 ]
 OF_NO_TRIGGER = ("sla_at_risk", "events_lost", "stream_unavailable")  # so an alert's `triggers` does not narrow them
-Mode = Literal["production", "test"]
 Contacts = Annotated[list[Name], Meta(min_length=1, max_length=100)]
 
 _NAMES: Names = {

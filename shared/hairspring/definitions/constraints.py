@@ -1,6 +1,5 @@
 """Constraints: what must hold in the outside world before a run starts."""
 
-import re
 from collections.abc import Collection
 from typing import Annotated, Literal
 
@@ -9,18 +8,20 @@ from msgspec import Meta
 from hairspring.definitions.fields import Faults, Name, Span, Spec, checked
 from hairspring.definitions.scopes import FIRING, template_faults
 from hairspring.definitions.steps.sql import Sql
+from hairspring.schedules.days import SECOND, parse_time_of_day
 from hairspring.values.times import parse_duration, parse_instant
 
 Comparison = Literal["gte", "gt", "lte", "lt", "eq", "ne"]
 
-_TIME_OF_DAY = re.compile(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?")
 _FORMS = "an instant like 2027-03-01T06:00, a time of day like 06:00, or a duration like 12h"
 
 
 def time_of_day(text: str) -> int | None:
     """Seconds from midnight."""
-    found = _TIME_OF_DAY.fullmatch(text)
-    return int(found[1]) * 3600 + int(found[2]) * 60 + int(found[3] or 0) if found else None
+    try:
+        return parse_time_of_day(text) // SECOND
+    except ValueError:
+        return None
 
 
 def span_of(text: str) -> float | None:

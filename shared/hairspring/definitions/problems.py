@@ -23,3 +23,8 @@ class InvalidDefinitions(UserError):
     def __init__(self, problems: list[Problem]) -> None:
         super().__init__("\n".join(map(str, problems)))
         self.problems = problems
+
+
+def unreadable(line: int | None, message: str) -> InvalidDefinitions:
+    """A fault in a file's text, which has a line and no path."""
+    return InvalidDefinitions([Problem((), message, line=line)])

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from hairspring.definitions.fields import Faults
 from hairspring.definitions.triggers import Trigger
-from hairspring.definitions.workflows import Workflow
 from hairspring.values.data import suggest
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ def input_of(trigger: Trigger) -> str | None:
 
 def record_faults(definitions: "Definitions", broken: Collection["Key"]) -> Faults:
     triggers = definitions.triggers
-    readers = {name: _readers(workflow) for name, workflow in definitions.workflows.items()}
+    readers = {name: workflow.input_readers for name, workflow in definitions.workflows.items()}
     cyclic = _in_cycles({name: trigger.input_from for name, trigger in triggers.items() if trigger.input_from})
     for name, trigger in triggers.items():
         given, at = trigger.input_from, ("triggers", name, "input_from" if trigger.input_from else "activity")
@@ -39,12 +38,6 @@ def record_faults(definitions: "Definitions", broken: Collection["Key"]) -> Faul
                 if used in definitions.workflows and ("workflows", used) not in broken:
                     for message in _channel_faults(source, definitions.workflows[used].channels, steps):
                         yield at, message
-
-
-def _readers(workflow: Workflow) -> list[tuple[str, str | None]]:
-    """The steps that read the trigger's input, each with the channel that it names."""
-    sources = ((step.id, step.stored_records) for _, step in workflow.placed_steps)
-    return [(step_id, source.channel) for step_id, source in sources if source and source.reads_input]
 
 
 def _channel_faults(source: str, channels: list[str], steps: list[tuple[str, str | None]]) -> list[str]:

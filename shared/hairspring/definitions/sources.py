@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from hairspring.definitions import yaml
-from hairspring.definitions.problems import InvalidDefinitions, Path, Problem
+from hairspring.definitions.problems import InvalidDefinitions, Path, Problem, unreadable
 from hairspring.values import data, limits
 
 _JSON_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"|\r\n?|[\n{}\[\],]|[^\s"{}\[\],:]+""")
@@ -23,16 +23,12 @@ class _Document:
     line: Callable[[Path], int]
 
 
-def _fail(message: str, line: int | None) -> InvalidDefinitions:
-    return InvalidDefinitions([Problem((), message, line=line)])
-
-
 def _read(name: str, content: bytes, builder: yaml.Builder) -> list[_Document]:
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise _fail("not readable as text; save the file as UTF-8", line) from None
+        raise unreadable(line, "not readable as text; save the file as UTF-8") from None
     if name.lower().endswith(".json") and text.strip():
         return [_Document(name, _read_json(text), _json_lines(text))]
     return [_Document(name, builder.build(node), yaml.Lines(node).find) for node in yaml.compose(text)]
@@ -53,16 +49,16 @@ def _read_json(text: str) -> Any:
         document = data.parse(encoded)
     except json.JSONDecodeError as error:
         remedy = "JSON takes double quotes, a comma between members and none after the last, and no comments"
-        raise _fail(
-            f"not valid JSON: {error.msg.removesuffix(' at')}; {remedy}", yaml.line_at(text, error.pos)
+        raise unreadable(
+            yaml.line_at(text, error.pos), f"not valid JSON: {error.msg.removesuffix(' at')}; {remedy}"
         ) from None
     except RecursionError:
-        raise _fail(str(data.TooDeep()), None) from None
+        raise unreadable(None, str(data.TooDeep())) from None
     except ValueError as error:
         place = re.search(r" \(byte (\d+)\)", str(error))
         line = encoded.count(b"\n", 0, int(place[1])) + 1 if place else None
         cause = f"{constants[0]} is not a JSON number; put it in quotes if it is text" if constants else error
-        raise _fail(f"not valid JSON: {cause}", line) from None
+        raise unreadable(line, f"not valid JSON: {cause}") from None
     if repeats:
         seen: set[Path] = set()
         problems: list[Problem] = []

@@ -1,6 +1,6 @@
 """Triggers: when a workflow runs."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from hairspring.definitions.activity import Activity
 from hairspring.definitions.constraints import Constraints, constraint_faults
@@ -32,7 +32,7 @@ from hairspring.definitions.gates import (
 from hairspring.definitions.limits import Concurrency, RateLimit, Retry, StopAfter
 from hairspring.definitions.polls import Poll
 from hairspring.definitions.problems import Path
-from hairspring.definitions.queues import QueueSource
+from hairspring.definitions.queues import Priority, QueueSource
 from hairspring.definitions.schedules import OffDays, Schedule
 from hairspring.definitions.scopes import EVENT, FIRING, template_faults
 from hairspring.definitions.steps.task import Target
@@ -96,7 +96,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     # What becomes of a run that waits, or fails.
     cancel_on: CancelOn | None = None
     ttl: Span | None = None
-    priority: Literal["urgent", "normal", "low"] = "normal"
+    priority: Priority = "normal"
     max_queue_time: Span | None = None
     urgent_at: Instant | None = None
     retry: Retry | None = None

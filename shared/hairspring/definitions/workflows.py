@@ -175,6 +175,12 @@ class Workflow(Spec, frozen=True, rename={"cleanup": "finally"}):
         return list(dict.fromkeys(step.channel for _, step in self.placed_steps if step.channel))
 
     @property
+    def input_readers(self) -> list[tuple[str, str | None]]:
+        """The steps that read the trigger's input, each with the channel that it names."""
+        sources = ((step.id, step.stored_records) for _, step in self.placed_steps)
+        return [(step_id, source.channel) for step_id, source in sources if source and source.reads_input]
+
+    @property
     def placed_steps(self) -> list[tuple[Path, Step]]:
         """Every step, with its path in the workflow."""
         sections = (("steps", self.steps), ("finally", self.cleanup))

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from hairspring.definitions.problems import InvalidDefinitions, Path, Problem
+from hairspring.definitions.problems import Path, Problem, unreadable
 from hairspring.values import limits
 
 _TAG = "tag:yaml.org,2002:"
@@ -19,10 +19,6 @@ _SCALARS = _TEXT | _TYPED
 _COLLECTIONS = {_TAG + "seq", _TAG + "map"}
 _LINE_END = re.compile(r"\r\n?|\n")
 _QUOTE_TEMPLATE = 'put a value that starts with {{ in quotes: "{{ … }}"'
-
-
-def _fail(line: int | None, message: str) -> InvalidDefinitions:
-    return InvalidDefinitions([Problem((), message, line=line)])
 
 
 def line_at(text: str, position: int) -> int:
@@ -42,7 +38,7 @@ def compose(text: str) -> list[Node]:
         above = lines[marks[0].line - 1] if marks and 0 < marks[0].line <= len(lines) else ""
         problem = error.problem or error.context
         if "quoted scalar" in str(error.context) and "unexpected" in str(problem):
-            raise _fail(marks[-1].line + 1, "not valid YAML: a quote is never closed; close it") from None
+            raise unreadable(marks[-1].line + 1, "not valid YAML: a quote is never closed; close it") from None
         hints = (
             ("unknown escape" in str(problem), "put text that holds a backslash in single quotes"),
             ("\t" in near, "indent with spaces, not tabs"),
@@ -55,16 +51,16 @@ def compose(text: str) -> list[Node]:
             (": " in near, "check the indentation, and put a value that holds ': ' in quotes"),
         )
         hint = next((f"; {remedy}" for applies, remedy in hints if applies), "")
-        raise _fail(marks[0].line + 1 if marks else None, f"not valid YAML: {problem}{hint}") from None
+        raise unreadable(marks[0].line + 1 if marks else None, f"not valid YAML: {problem}{hint}") from None
     except ReaderError as error:
         message = f"holds the control character U+{ord(text[error.position]):04X}; remove it"
-        raise _fail(line_at(text, error.position), message) from None
+        raise unreadable(line_at(text, error.position), message) from None
     except (AssertionError, ValueError, OverflowError):  # the parser gives no place for these two faults
         found = re.search(r"%YAML(?! +1\.[12]\b)|\\U(?!000|0010)\w{8}", text)
         line = line_at(text, found.start()) if found else None
-        raise _fail(line, "not valid YAML 1.2: remove the %YAML directive or \\U escape") from None
+        raise unreadable(line, "not valid YAML 1.2: remove the %YAML directive or \\U escape") from None
     except RecursionError:
-        raise _fail(None, f"nested more than {limits.DEPTH} levels deep") from None
+        raise unreadable(None, f"nested more than {limits.DEPTH} levels deep") from None
 
 
 class Builder:
@@ -105,9 +101,11 @@ class Builder:
             height = 0
         self._deepest = max(self._deepest, depth + height)
         if self._deepest > limits.DEPTH:
-            raise _fail(line, f"nested more than {limits.DEPTH} levels deep, or an alias refers to itself")
+            raise unreadable(line, f"nested more than {limits.DEPTH} levels deep, or an alias refers to itself")
         if self.is_full:
-            raise _fail(line, f"with its aliases expanded this is past {limits.in_words(limits.DEFINITIONS_BYTES)}")
+            raise unreadable(
+                line, f"with its aliases expanded this is past {limits.in_words(limits.DEFINITIONS_BYTES)}"
+            )
         return value
 
     def _build(self, node: Node, line: int, depth: int) -> Any:

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from hairspring.runs.states import Mode
+
 MessageState = Literal["collecting", "pending", "sending", "sent", "failed"]
 
 
@@ -25,7 +27,7 @@ class Message(Struct):
     delivery_id: str
     alert: str | None
     event: str
-    mode: Literal["production", "test"]
+    mode: Mode
     subject: str
     heading: str
     text: str

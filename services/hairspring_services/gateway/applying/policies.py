@@ -6,6 +6,7 @@ from msgspec import UNSET
 
 from hairspring.definitions.document import Definitions
 from hairspring.definitions.limits import Concurrency, RateLimit
+from hairspring.definitions.queues import priority_rank
 from hairspring.definitions.settings import Defaults
 from hairspring.definitions.steps.task import DEFAULT_POOL
 from hairspring.definitions.triggers import Trigger, is_instant
@@ -14,8 +15,6 @@ from hairspring.store.rows import Policy
 from hairspring.timing.timing import cadence_of, instant_of
 from hairspring.values import data
 from hairspring.values.times import parse_duration
-
-_PRIORITIES = {"urgent": 0, "normal": 1, "low": 2}
 
 
 def policy_of(trigger: Trigger, defaults: Defaults) -> Policy:
@@ -31,7 +30,7 @@ def policy_of(trigger: Trigger, defaults: Defaults) -> Policy:
         per_key=caps.per_key,
         overflow=caps.overflow,
         shared_as=caps.group,
-        priority=_PRIORITIES[trigger.priority],
+        priority=priority_rank(trigger.priority),
         patience=parse_duration(trigger.delay or "0s") + max_queue_time,
         urgent_at=instant_of(trigger.urgent_at, trigger, defaults),
         buffer=parse_duration(trigger.maintenance_buffer or defaults.maintenance_buffer),
