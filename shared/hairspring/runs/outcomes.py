@@ -37,7 +37,6 @@ class Failed:
     log: str | None = None
     withdrawn: bool = False  # the run is stopping, and the work was never begun
     incident: Literal["event_loop"] | None = None
-    effects: tuple[Effect, ...] = ()
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ import gc
 import resource
 import signal
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -41,9 +41,7 @@ Duties = Callable[[Service], AbstractAsyncContextManager[None]]
 Routes = Callable[[Service], None]
 
 
-async def serve(
-    name: str, config: Config, duties: Duties | None = None, routes: Routes | None = None, hot_loops: int = 0
-) -> None:
+async def serve(name: str, config: Config, duties: Duties, routes: Routes | None = None, hot_loops: int = 0) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -82,7 +80,7 @@ async def serve(
             async with (
                 present(name, config.port, service.database, service.bus),
                 asyncio.timeout(None) as deadline,
-                duties(service) if duties else nullcontext(),
+                duties(service),
             ):
                 service.health.state = "serving"
                 _log.info("started", port=config.port)

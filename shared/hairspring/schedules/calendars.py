@@ -22,9 +22,6 @@ class WorkingDays:
         self._spans = [(date.fromisoformat(a).toordinal(), date.fromisoformat(b).toordinal()) for a, b in spans]
         self._years: dict[int, list[int]] = {}
 
-    def is_working(self, day: date) -> bool:
-        return self.includes(day.toordinal())
-
     def next_open(self, instant: float, zone: tzinfo) -> float | None:
         """The instant itself on a working day, else the start of the next one. None if there is none for years."""
         today = datetime.fromtimestamp(instant, zone).toordinal()

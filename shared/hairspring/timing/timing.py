@@ -50,11 +50,11 @@ class Timing:
         self.ends_at = math.inf if disable_at is None else disable_at - self.offset - 1e-4
         self._zone, self._working_days, self._off_days = defaults.timezone, working_days, trigger.off_days or "skip"
 
-    def timetable(self, applied_at: float | None = None, counted: bool = True) -> Timetable:
+    def timetable(self, counted: bool = True) -> Timetable:
         return Timetable(
             self.schedule if counted else msgspec.structs.replace(self.schedule, end_after=None),
             default_zone=self._zone,
-            applied_at=self.anchored_at if applied_at is None else applied_at,
+            applied_at=self.anchored_at,
             working_days=self._working_days,
             off_days=self._off_days,
         )

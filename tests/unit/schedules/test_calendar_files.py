@@ -134,7 +134,7 @@ def test_endless_events_make_a_calendar():
     written = read_calendar_file("download", content)
     assert written["yearly"] == ["01-01", "12-31"]
     working_days = WorkingDays(spec(Calendar, written))
-    assert [working_days.is_working(date(2060, 5, day)) for day in (24, 31)] == [True, False]
+    assert [working_days.includes(date(2060, 5, day).toordinal()) for day in (24, 31)] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -101,8 +101,8 @@ def test_the_fullest_hour(written, most):
 def test_working_days():
     written = {"country": "de", "subdivision": "Bayern", "weekends": ["SUN"], "yearly": ["02-29"]}
     calendar = WorkingDays(spec(Calendar, written | {"dates": [{"from": "2027-01-07", "to": "2027-01-08"}]}))
-    assert [day for day in range(1, 12) if calendar.is_working(date(2027, 1, day))] == [2, 4, 5, 9, 11]
-    assert not calendar.is_working(date(2028, 2, 29))
+    assert [day for day in range(1, 12) if calendar.includes(date(2027, 1, day).toordinal())] == [2, 4, 5, 9, 11]
+    assert not calendar.includes(date(2028, 2, 29).toordinal())
     zone = ZoneInfo("Europe/Berlin")
     late, past_midnight = parse_instant("2027-01-05T22:59Z"), parse_instant("2027-01-05T23:01Z")
     assert calendar.next_open(late, zone) == late

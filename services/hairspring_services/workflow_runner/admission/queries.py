@@ -41,9 +41,8 @@ async def admit(
     return await database.fetch(query, runner, batch, free, list(held), list(held.values()), HEAVY_BYTES, outlook)
 
 
-async def release_unheld(database: Database, runner: UUID, held: list[int]) -> int:
-    count: int = await database.fetchval("select hairspring.release_runs($1, $2)", runner, held)
-    return count
+async def release_unheld(database: Database, runner: UUID, held: list[int]) -> None:
+    await database.execute("select hairspring.release_runs($1, $2)", runner, held)
 
 
 async def mail(database: Database, runner: UUID) -> list[Record]:

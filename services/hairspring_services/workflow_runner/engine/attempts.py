@@ -210,7 +210,6 @@ def _is_last_round(step: PlannedStep, facts: Attempt, done: Done) -> bool:
 
 async def _fail(run: Run, step: PlannedStep, facts: Attempt, failure: Failed, may_retry: bool) -> None:
     error, delay = data.excerpt(failure.error, _LONGEST_ERROR), None
-    run.effects += failure.effects
     if run.firing.mode == "test":
         if any(other.executor.output_is_external and other.id in run.results for other in run.plan.steps.main):
             error += " (a test run gets no real replies, which this step may need)"

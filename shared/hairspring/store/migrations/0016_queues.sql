@@ -165,41 +165,34 @@ begin
     return ids;
 end $$;
 
--- Ends attempts, and says whether any item went back in line. The verdicts:
+-- Ends attempts. The verdicts:
 --   succeeded; rejected, which is never retried; failed; lost, when the lease ran out; returned, which counts as no attempt.
-create function hairspring.finish_items(results hairspring.item_result[]) returns boolean
+create function hairspring.finish_items(results hairspring.item_result[]) returns void
 language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
 set plan_cache_mode = force_generic_plan as $$
-declare
-    requeued boolean;
 begin
     results := hairspring.lock_held(results);
-    with finished as (
-        update hairspring.items i
-        set state = r.state,
-            fence = i.fence + (r.verdict in ('lost', 'returned'))::integer,
-            attempts = i.attempts - (r.verdict = 'returned')::integer,
-            taken_at = case when r.verdict <> 'returned' then i.taken_at end,
-            due_at = case when r.state = 'deferred' then now() + least(2 ^ (i.attempts - 1), 3600) * interval '1 second' end,
-            finished_at = case when r.state >= 'succeeded' then now() end,
-            error = case when r.verdict = 'returned' then i.error else r.error end,
-            output = r.output
-        from (
-            select r.verdict, r.error, r.output, old.place, case
-                when r.verdict = 'succeeded' then 'succeeded'
-                when r.verdict = 'returned' or r.verdict = 'lost' and old.attempts <= coalesce(old.retries, 3) then 'new'
-                when r.verdict = 'failed' and old.attempts <= old.retries then 'deferred'
-                else 'failed' end::hairspring.item_state as state
-            from unnest(results) r, lateral (
-                select ctid as place, attempts, (select retries from hairspring.queues where id = queue_id) as retries
-                from hairspring.items where id = r.id offset 0) old
-            offset 0) r
-        where i.ctid = r.place
-        returning i.state
-    )
-    select coalesce(bool_or(state = 'new'), false) into requeued from finished;
-    return requeued;
+    update hairspring.items i
+    set state = r.state,
+        fence = i.fence + (r.verdict in ('lost', 'returned'))::integer,
+        attempts = i.attempts - (r.verdict = 'returned')::integer,
+        taken_at = case when r.verdict <> 'returned' then i.taken_at end,
+        due_at = case when r.state = 'deferred' then now() + least(2 ^ (i.attempts - 1), 3600) * interval '1 second' end,
+        finished_at = case when r.state >= 'succeeded' then now() end,
+        error = case when r.verdict = 'returned' then i.error else r.error end,
+        output = r.output
+    from (
+        select r.verdict, r.error, r.output, old.place, case
+            when r.verdict = 'succeeded' then 'succeeded'
+            when r.verdict = 'returned' or r.verdict = 'lost' and old.attempts <= coalesce(old.retries, 3) then 'new'
+            when r.verdict = 'failed' and old.attempts <= old.retries then 'deferred'
+            else 'failed' end::hairspring.item_state as state
+        from unnest(results) r, lateral (
+            select ctid as place, attempts, (select retries from hairspring.queues where id = queue_id) as retries
+            from hairspring.items where id = r.id offset 0) old
+        offset 0) r
+    where i.ctid = r.place;
 end $$;
 
 -- Makes new again one failed item, or up to `batch` of them, with retries and SLA afresh. Those that failed after
