@@ -101,9 +101,8 @@ class BatchGate(Gate):
 
     def add(self, window: Window, event: Held) -> list[list[Held]]:
         firings = []
-        if (
-            window.events and window.size + event.size > limits.VALUE_BYTES
-        ):  # a batch closes early rather than outgrow a run
+        # A batch closes early rather than outgrow a run.
+        if window.events and window.size + event.size > limits.VALUE_BYTES:
             firings.append(_take(window))
             window.opened_at = event.at
         window.events.append(event)

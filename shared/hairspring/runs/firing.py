@@ -1,4 +1,4 @@
-"""What a run was fired with. It is stored once, as JSON, and never changes."""
+"""What a run was fired with. It is stored as JSON, and changes only when a retry makes the run afresh."""
 
 from typing import Any, Literal
 

@@ -45,9 +45,8 @@ def step_views(outline: Outline, journal: list[Entry], is_running: bool) -> list
         if entry.state in ("succeeded", "failed", "stopped", "waiting", "repeating"):
             step = steps[entry.step]
             known = progress.of(entry.step)
-            if (
-                entry.item is not None or entry.log or not (known.finished or known.tally)
-            ):  # else it only sums up the records
+            only_sums_up = entry.item is None and not entry.log and (known.finished or known.tally)
+            if not only_sums_up:
                 latest[entry.step, entry.item] = _note_attempt(step, entry, latest.get((entry.step, entry.item)))
             step.error = entry.error
 

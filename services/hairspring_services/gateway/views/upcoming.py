@@ -92,9 +92,8 @@ class Lookahead:
         rows = await self._database.fetch(_CURSORS, version_ids)
         for row, eras in zip(rows, await known.of(rows), strict=True):
             hours = array("I", [0]) * _HOURS
-            with suppress(
-                Exception
-            ):  # a schedule that throws shows its error on its trigger, and must not hide the others
+            # A schedule that throws shows its error on its trigger, and must not hide the others.
+            with suppress(Exception):
                 hours = hourly(cursor_of(row), eras, now, count.start, _HOURS)
             count.versions[row["id"]] = row["name"], hours
             count.totals = list(map(add, count.totals, hours))

@@ -26,9 +26,8 @@ _MOST_UNRECORDED = 500
 _RENDERS_AT_ONCE = 16  # a whole batch of runs may do so many without a break
 _RENDERS_IN_A_TURN = 200
 _RECHECK_SECONDS = 10.0  # a maintenance window may be called off
-_LINGER_SECONDS = (
-    1.1  # a run with many steps or records waits this long in memory, rather than read its whole journal again
-)
+# A run with many steps or records waits this long in memory, rather than read its whole journal again.
+_LINGER_SECONDS = 1.1
 _REMEMBERED_LETTERS = 20_000  # far more than can be unrecorded
 
 

@@ -9,7 +9,8 @@ create table hairspring.installation (
     rates integer[],  -- starts per second, minute and hour
     concurrency integer,
     run_retention interval not null default '30 days',
-    event_retention interval not null default '7 days'
+    event_retention interval not null default '7 days',
+    audit_retention interval not null default '365 days'
 );
 insert into hairspring.installation default values;
 

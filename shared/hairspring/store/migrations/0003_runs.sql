@@ -1,4 +1,4 @@
--- Runs. Only the functions in the migrations after this one write to these tables.
+-- Runs. Only the functions in the migrations after this one change a run.
 
 create type hairspring.stage as enum (
     'delayed', 'parked', 'constrained', 'queued', 'ready', 'running', 'sleeping', 'paused', 'resumable',
@@ -116,6 +116,7 @@ create table hairspring.deadlines (
     kills boolean not null
 );
 create index deadlines_due on hairspring.deadlines (due_at);
+create index deadlines_by_run on hairspring.deadlines (run_id);
 
 -- Journal entries from outside, for runs that could not take them at once.
 create table hairspring.mail (

@@ -109,8 +109,6 @@ create type hairspring.revival as (
     is_test boolean, key text, firing bytea, stop_at float8, stop_kills boolean
 );
 
-create index deadlines_by_run on hairspring.deadlines (run_id);
-
 -- Null if the evaluator has lost its lease: the one that has it must know which versions have live runs.
 create function hairspring.retry_runs(lease_epoch bigint, ids bigint[], revivals hairspring.revival[], entry bytea, of_request uuid)
 returns bigint[] language plpgsql set enable_seqscan = off set enable_bitmapscan = off as $$

@@ -32,8 +32,6 @@ create table hairspring.passes (
 );
 create index passes_by_token on hairspring.passes (token, kind, expires_at);
 
-alter table hairspring.installation add column audit_retention interval not null default '365 days';
-
 -- A row is written before the request is carried out, and its status afterwards.
 create table hairspring.audit (
     id bigint generated always as identity primary key,
