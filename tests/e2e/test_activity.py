@@ -1,8 +1,10 @@
-from contextlib import nullcontext
+import signal
+from contextlib import asynccontextmanager, nullcontext
 
 import pytest
 
 from hairspring.client.transport import HairspringError
+from support.cluster import kill
 from support.records import PICK, each, fired, listed
 from support.waiting import until
 
@@ -112,6 +114,69 @@ async def test_enabling_fires_for_the_latest_run_and_only_once(user):
     await user.reach(2, trigger=name)
     await heard(user)
     assert [run["event_id"] for run in await user.all_runs(name)] == [second, fourth]
+
+
+@asynccontextmanager
+async def evaluator_away(user):
+    evaluator = user.cluster.only("trigger-evaluator")
+    kill(evaluator, signal.SIGTERM)
+    try:
+        yield
+    finally:
+        await user.cluster.revive(evaluator)
+
+
+async def finish(user, run_id):
+    await user.control_run("release", run_id)
+    await user.wait(run_id)
+
+
+async def followed(user, name):
+    await heard(user)
+    return [run["event_id"] for run in await user.all_runs(name)]
+
+
+async def test_a_backlog_is_judged_by_the_definitions_of_its_time(user):
+    await user.define(TWO, manual={})
+    await user.define(name=(other := f"{user.name}-other"), manual={})
+    names = [await follow(user, suffix) for suffix in ("disabled", "toggled", "moved", "narrowed", "deleted")]
+    disabled, toggled, moved, narrowed, deleted = names
+    runs = [await waiting_run(user) for _ in range(4)]
+    async with evaluator_away(user):
+        await finish(user, runs[0])
+        await user.disable(disabled, toggled)
+        await user.define(name=moved, activity={"trigger": other})
+        await user.define(name=narrowed, activity={"trigger": user.name}, when={"a.n": 2})
+        await user.delete_trigger(deleted)
+        await finish(user, runs[1])
+        await user.enable(toggled)
+        await finish(user, runs[2])
+    assert [await followed(user, name) for name in names] == [runs[:1], [runs[0], runs[2]], runs[:1], runs[:1], []]
+
+
+async def test_the_latest_run_is_that_of_the_moment_of_enabling(user):
+    await user.define(ONE, manual={}, concurrency={"total": 1})
+    first = (await fired(user, {"n": 1}))["id"]
+    await user.pause(user.name)
+    second = await user.fire(user.name, data={"n": 2})
+    async with evaluator_away(user):
+        name = await follow(user)
+        await user.resume(user.name)
+        await user.wait(second)
+    assert [run["event_id"] for run in await user.reach(2, trigger=name)] == [first, second]
+
+
+async def test_a_run_that_is_past_the_new_steps_of_an_edit_is_followed(user):
+    await user.define(TWO, manual={})
+    name = await follow(user, steps="b")
+    settled = """select from hairspring.links join hairspring.triggers on id = trigger_id
+                 where name = $1 and caught_up_at > enabled_at + '1s'"""
+    await until(lambda: user.cluster.sql(settled, name), "the new trigger to have caught up")
+    run_id = await waiting_run(user)
+    await follow(user, steps="a")
+    assert [run["event_id"] for run in await user.reach(1, trigger=name)] == [run_id]
+    await finish(user, run_id)
+    assert await followed(user, name) == [run_id]
 
 
 async def test_firing_by_hand(user):

@@ -1,7 +1,8 @@
 """Runs for activity triggers.
 
-A notice is deleted only after its firing has been committed. Should that deletion be lost, or the notice be repeated,
-the upstream run's identity has been sighted, and no second run is made.
+A notice is judged by the definitions in force when it was written, as an event is. It is deleted only after its
+firing has been committed. Should that deletion be lost, or the notice be repeated, the upstream run's identity has been
+sighted, and no second run is made.
 """
 
 import time
@@ -25,9 +26,10 @@ _POLL_SECONDS = 2.0
 _REMEMBERED = 7 * 86400
 
 _NOTICES = """
-    select a.id, a.trigger_id, a.run_id, date_part('epoch', a.noticed_at) as noticed_at,
-           (select name from hairspring.triggers where id = a.trigger_id) as name
-    from hairspring.activity a order by a.id limit $1"""
+    select a.id, a.trigger_id, a.run_id, a.revision, date_part('epoch', a.noticed_at) as noticed_at,
+           (select name from hairspring.triggers where id = a.trigger_id) as name,
+           (select name from hairspring.triggers where id = a.upstream_id) as upstream
+    from (select * from hairspring.activity order by id limit $1) a order by a.noticed_at, a.id"""
 _SETTLE = """
     with settled as (delete from hairspring.activity where id = any($1) returning *)
     update hairspring.links l set fired_through = s.run_id
@@ -74,7 +76,7 @@ class Follower:
             if batch.is_full or notice["run_id"] not in runs:
                 break
             settled.append(notice["id"])
-            version = ledger.catalog.current.get(notice["name"])
+            version = ledger.catalog.version_in(notice["trigger_id"], ledger.catalog.known(notice["revision"]))
             if version and _listens(version, notice):
                 heard.append(notice["id"])
                 _decide(batch, version, notice, runs[notice["run_id"]])
@@ -88,9 +90,10 @@ def _run_ids(notices: list[Record]) -> list[int]:
 
 
 def _listens(version: Version, notice: Record) -> bool:
-    at = notice["noticed_at"]
-    is_the_one = version.trigger_id == notice["trigger_id"] and version.rule.activity is not None
-    return is_the_one and version.is_enabled(at) and version.enabled_at <= at
+    """A runner goes by the links that it last read, which may be a moment older than the notice's revision."""
+    activity = version.rule.activity
+    is_the_one = activity is not None and activity.trigger == notice["upstream"]
+    return is_the_one and not version.deleted and version.is_enabled(notice["noticed_at"])
 
 
 def _decide(batch: Batch, version: Version, notice: Record, run: Record) -> None:

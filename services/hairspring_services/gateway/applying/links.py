@@ -29,8 +29,10 @@ async def write(connection: Connection, changes: Changes, deleted: list[int], re
                  and (trigger_id, upstream_id) not in (select trigger_id, upstream_id from wanted)
                returning 1
            ), written as (
-               insert into hairspring.links (trigger_id, upstream_id, activity) select * from wanted
-               on conflict (trigger_id, upstream_id) do update set activity = excluded.activity
+               insert into hairspring.links as l (trigger_id, upstream_id, activity, changed_at)
+               select *, clock_timestamp() from wanted
+               on conflict (trigger_id, upstream_id) do update set activity = excluded.activity, changed_at = excluded.changed_at
+               where l.activity::jsonb is distinct from excluded.activity::jsonb
                returning 1
            )
            update hairspring.installation set outlook_revision = $6 where exists (table removed) or exists (table written)""",

@@ -5,17 +5,24 @@ create table hairspring.links (
     trigger_id integer not null,
     upstream_id integer not null,
     activity text,  -- JSON; null where it only reads the other's records
-    caught_up_at timestamptz not null default '-infinity',  -- when the latest upstream run was last looked at
+    changed_at timestamptz not null default '-infinity',  -- when `activity` last did
+    caught_up_at timestamptz not null default '-infinity',  -- the last moment whose latest upstream run has been looked at
     fired_through bigint not null default 0,  -- the newest upstream run that has been dealt with
     primary key (trigger_id, upstream_id)
 );
 create index links_by_upstream on hairspring.links (upstream_id);
+
+create function hairspring.current_revision() returns bigint language plpgsql stable as $$
+begin
+    return (select revision from hairspring.installation);
+end $$;
 
 -- An upstream run has met a trigger's `start_when`. A row is written with the step's record, and may be repeated.
 create table hairspring.activity (
     id bigint generated always as identity primary key,
     noticed_at timestamptz not null default clock_timestamp(),
     trigger_id integer not null,
+    revision bigint not null default hairspring.current_revision(),  -- it is judged by the definitions of then
     upstream_id integer not null,
     run_id bigint not null
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);

@@ -16,7 +16,7 @@ create index trigger_versions_by_workflow on hairspring.trigger_versions (workfl
 create index trigger_versions_by_calendar on hairspring.trigger_versions (calendar_version_id) where calendar_version_id is not null;
 create index incidents_by_trigger on hairspring.incidents (trigger_id, id) where trigger_id is not null;
 
--- The oldest revision that an event still to be evaluated can fall under.
+-- The oldest revision that an event or a notice of activity still to be evaluated can fall under.
 create view hairspring.unread_revision as
 select least(
     (select r.id from hairspring.revisions r
@@ -25,7 +25,8 @@ select least(
          where (r.stream_marks -> p.stream -> 0)::bigint > p.sequence
            and (r.stream_marks -> p.stream -> 1)::bigint > p.sequence_time)
      order by r.id desc limit 1),
-    (select revision from hairspring.inbox where id > e.inbox_id order by id limit 1)) as oldest
+    (select revision from hairspring.inbox where id > e.inbox_id order by id limit 1),
+    (select revision from hairspring.activity order by id limit 1)) as oldest
 from hairspring.evaluator e;
 
 -- Moves the horizon by up to `batch` revisions, and removes those behind it. True if there may be more.
