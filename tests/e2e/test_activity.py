@@ -94,6 +94,18 @@ async def test_a_retried_run_is_followed_once(user):
     assert await counts(user, name) == [1]
 
 
+async def test_a_step_of_finally_is_followed_once_though_it_is_retried_weeks_later(user):
+    await user.define(workflow={"steps": [{"id": "boom", "fail": "no"}], "finally": [{"id": "tidy", "set": 1}]})
+    name = await follow(user, steps="tidy")
+    run_id = (await user.wait(await user.fire(user.name)))["id"]
+    [run] = await user.reach(1, trigger=name)
+    aged = "update hairspring.sightings set expires_at = expires_at - interval '29 days' where run_id = $1"
+    await user.cluster.sql(aged, int(run["id"]))
+    await user.control_run("retry", run_id)
+    await user.wait(run_id)
+    assert await counts(user, name) == [1]
+
+
 async def test_enabling_fires_for_the_latest_run_and_only_once(user):
     await user.define(ONE, manual={})
 

@@ -23,12 +23,13 @@ from hairspring_services.trigger_evaluator.version import Version
 
 _BATCH, _BATCH_BYTES = 500, 16 * limits.MIB
 _POLL_SECONDS = 2.0
-_REMEMBERED = 7 * 86400
 
+# An upstream run is remembered for as long as it could be retried, since a retry does `finally` again.
 _NOTICES = """
     select a.id, a.trigger_id, a.run_id, a.revision, date_part('epoch', a.noticed_at) as noticed_at,
            (select name from hairspring.triggers where id = a.trigger_id) as name,
-           (select name from hairspring.triggers where id = a.upstream_id) as upstream
+           (select name from hairspring.triggers where id = a.upstream_id) as upstream,
+           (select date_part('epoch', greatest(run_retention, '7 days')) from hairspring.installation) as remembered
     from (select * from hairspring.activity order by id limit $1) a order by a.noticed_at, a.id"""
 _SETTLE = """
     with settled as (delete from hairspring.activity where id = any($1) returning *)
@@ -110,7 +111,7 @@ def _decide(batch: Batch, version: Version, notice: Record, run: Record) -> None
     else:
         event.depth = decode_firing(run["firing"]).depth
         run_id = _fire(batch, version, event, run if rule.activity.use_data else None)
-    batch.memory.remember(_identity(notice), run_id, now + _REMEMBERED)
+    batch.memory.remember(_identity(notice), run_id, now + notice["remembered"])
 
 
 def _fire(batch: Batch, version: Version, event: Event, source: Record | None) -> int:
