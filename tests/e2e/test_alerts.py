@@ -104,6 +104,16 @@ async def test_an_audience_and_its_fulfilment_are_told_with_counts(user, target)
     assert "subject could not be rendered" in fulfilled["text"]
 
 
+async def test_one_record_is_told_in_the_singular(user, target):
+    await user.define([PICK, each(channel="mail")])
+    await watch(user, ["audience_complete", "fulfillment_complete"])
+    await user.fire(user.name, data=["a"])
+    assert {body["items"][0]["detail"] for body in await posted(target, 2)} == {
+        "The audience 'pick' has 1 record.",
+        "The step 'send' fulfilled 1 of 1 record in 'mail'.",
+    }
+
+
 async def test_incidents_are_told_whether_or_not_they_have_a_trigger(user, target):
     await user.define([{"id": "again", "publish": {"topic": user.name}}], pause_after_failures=1)
     await watch(user, ["event_loop", "trigger_paused", "events_lost"])

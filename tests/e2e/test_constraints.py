@@ -191,7 +191,7 @@ async def test_stop_checking_expires_a_run_and_a_late_signal_serves_its_retry(us
     [guid] = await hold(user, GO | {"stop_checking": "300ms"}, rows(user.name, op="eq", value=0))
     run = await user.wait(await user.fire(user.name), timeout=30)
     assert (run["state"], run["started_at"]) == ("expired", None)
-    assert run["reason"].startswith("stop_checking ran out for the signal 'go', while it waited for the signal 'go'")
+    assert run["reason"].startswith("stop_checking ran out for the signal 'go'")
     await hold(user, GO | {"stop_checking": "1h"})
     await user.control_run("retry", run["id"])
     reason = await says(user, run["id"], "the signal 'go'; checking stops at ")
@@ -203,6 +203,15 @@ async def test_stop_checking_expires_a_run_and_a_late_signal_serves_its_retry(us
     assert await kept(user) == [1]
     await user.control_run("retry", run["id"])
     assert await ends(user, run["id"]) == "succeeded"
+
+
+@pytest.mark.parametrize(
+    ("others", "rest"), [([], ""), (["more"], ", while it waited for the signal 'go'; and for the signal 'more'")]
+)
+async def test_an_expired_run_says_what_it_was_short_of(user, others, rest):
+    await hold(user, GO | {"stop_checking": "300ms"}, *({"external": {"name": name}} for name in others))
+    run = await user.wait(await user.fire(user.name), timeout=30)
+    assert run["reason"] == f"stop_checking ran out for the signal 'go'{rest}"
 
 
 async def test_a_paused_run_expires_by_stop_checking_as_it_stands(user):

@@ -6,6 +6,7 @@ from hairspring.runs.journal import Entry, encode_journal
 from hairspring.runs.outcomes import Effect
 from hairspring.runs.progress import Unit
 from hairspring.runs.tally import Tally
+from hairspring.schedules.phrases import counted
 from hairspring.values import data
 from hairspring_services.workflow_runner.steps.base import Attempt
 
@@ -29,10 +30,10 @@ def closing(facts: Attempt, entry: Entry, tally: Tally | None, channel: str | No
     if selects:
         counts.pop("problems", None)
         kind, what = "audience_complete", f"The audience {facts.step_id!r}"
-        did = f"has {counts.get('count', 0):,} records"
+        did = f"has {counted(counts.get('count', 0), 'record')}"
     elif channel:
         kind, what = "fulfillment_complete", f"The step {facts.step_id!r}"
-        did = f"fulfilled {counts.get('succeeded', 0):,} of {counts.get('total', 0):,} records in {channel!r}"
+        did = f"fulfilled {counts.get('succeeded', 0):,} of {counted(counts.get('total', 0), 'record')} in {channel!r}"
     else:
         return effects
     ending = {"succeeded": did, "stopped": "was stopped"}.get(entry.state) or f"failed: {entry.error}"

@@ -219,6 +219,11 @@ begin
     return c;
 end $$;
 
+-- `ran_out` names the constraint whose stop_checking it was. It is named once if it is all that the run was short of.
+create function hairspring.why_given_up(ran_out text, short_of text) returns text language sql immutable
+return 'stop_checking ran out for ' || case when starts_with(short_of, ran_out) and strpos(short_of, '; and for ') = 0 then short_of
+                                            else coalesce(ran_out, '') || coalesce(', while it waited for ' || short_of, '') end;
+
 -- One bounded round of all that is due. `through` is the last signal whose runs the caller has had a chance to enrol.
 create function hairspring.settle_constraints(
     through bigint, batch integer, out passed integer, out answered integer, out expired integer, out next_in float8, out has_checks boolean
@@ -269,8 +274,7 @@ begin
         select ctid from hairspring.signal_identities where sent_at < moment - interval '1 day' order by sent_at limit batch));
 
     expired := cardinality(hairspring.end_runs(array(
-        select (id, fence, 'expired', format('stop_checking ran out for %s', reason)
-                || coalesce(', while it waited for ' || hairspring.shortfall(cohort, trigger_id), ''), null, '')::hairspring.move
+        select (id, fence, 'expired', hairspring.why_given_up(reason, hairspring.shortfall(cohort, trigger_id)), null, '')::hairspring.move
         from hairspring.live_runs r
         where gives_up_at <= moment and (select outdated from hairspring.cohorts where id = r.cohort) is not true
         order by gives_up_at limit batch for update skip locked)));
