@@ -72,6 +72,33 @@ async def test_each_trigger_is_judged_as_it_stood(user):
     assert await outcomes(user, "forged") == {"hooked": "unverified"}
 
 
+async def test_a_trigger_has_changed_only_while_it_differs(user):
+    async def define(steps=None, weekends=True, **options):
+        await user.apply({"calendars": {"changing": {"weekends": weekends}}})
+        await user.define(steps, calendar="changing", **{"when": {"n": 1}, **options})
+
+    async def has_changed():
+        return (await verdicts(user, "as-it-was"))[user.name]["changed_since"]
+
+    await define()
+    await user.publish({"n": 0}, id="as-it-was")
+    await user.pause(user.name)
+    assert not await has_changed()
+    await user.resume(user.name)
+    assert not await has_changed()
+    await user.disable(user.name)
+    assert await has_changed()
+    await user.enable(user.name)
+    assert not await has_changed()
+    for edit in ({"when": {"n": 2}}, {"steps": SLEEPER}, {"weekends": ["fri"]}):
+        await define(**edit)
+        assert await has_changed(), edit
+        await define()
+        assert not await has_changed(), edit
+    await user.delete_trigger(user.name)
+    assert await has_changed()
+
+
 async def test_gates_with_state_tell_an_event_from_its_repeats(user):
     await user.define(key=KEY, version="{{ event.data.v }}", when={"hot": True}, on_change=True)
     for event_id, version, hot in [("a", 2, True), ("a", 2, True), ("b", 1, True), ("c", 3, True), ("d", 4, False)]:

@@ -65,7 +65,7 @@ class Hearing:
         for listener in (version.rule, version.rule.canceller, *version.waits):
             if listener and any(map(self._fits, listener.topics)):
                 verdict = Verdict(version.rule.name, "source", "pending", "", [])
-                verdict.changed_since = version.id in self._standing.ended
+                verdict.changed_since = version.id in self._standing.changed
                 if listener is not version.rule:
                     verdict.through = "cancel_on" if listener is version.rule.canceller else "wait_for"
                 yield self._judge(Case(version, verdict, None, is_replay), listener)

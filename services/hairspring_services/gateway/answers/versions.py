@@ -27,7 +27,18 @@ _decode_defaults = lru_cache(maxsize=16)(msgspec.json.Decoder(Defaults).decode)
 _IDS = """
     select coalesce(array_agg(v.id) filter (where v.from_revision <= $1), '{}') as past,
            coalesce(array_agg(v.id) filter (where v.from_revision > $1), '{}') as later,
-           coalesce(array_agg(v.id) filter (where v.until_revision is not null), '{}') as ended
+           coalesce(array_agg(v.id) filter (where v.until_revision is not null), '{}') as ended,
+           coalesce(array_agg(v.id) filter (where v.until_revision is not null and not exists (
+               -- Every change of state begins a version, a pause too, so one that has ended can still be what is in force.
+               select from hairspring.trigger_versions c
+               where c.trigger_id = v.trigger_id and c.until_revision is null
+                 and (c.spec, c.context, c.enabled, c.disable_at) is not distinct from (v.spec, v.context, v.enabled, v.disable_at)
+                 and (c.workflow_version_id = v.workflow_version_id or (
+                     select count(distinct spec) = 1 from hairspring.workflow_versions
+                     where id in (c.workflow_version_id, v.workflow_version_id)))
+                 and (c.calendar_version_id is not distinct from v.calendar_version_id or (
+                     select count(distinct spec) = 1 from hairspring.calendar_versions
+                     where id in (c.calendar_version_id, v.calendar_version_id))))), '{}') as changed
     from hairspring.trigger_versions v
     where (v.until_revision is null or v.until_revision > $1 and (v.from_revision <= $1 or v.spec like '%"since"%'))
       and (v.spec like any(array['%"topic"%', '%"poll"%']) or v.workflow_version_id in (
@@ -58,6 +69,7 @@ class Standing:
     past: list[Version]  # in force at the revision
     later: list[Version]
     ended: set[int]
+    changed: set[int]  # those of the ended that differ from what is in force now
     webhooks: list[str]
 
 
@@ -85,7 +97,7 @@ class Versions:
             revision,
         )
         past, later = ([known[id] for id in sorted(ids[name]) if id in known] for name in ("past", "later"))
-        return Standing(past, later, set(ids["ended"]), webhooks or [])
+        return Standing(past, later, set(ids["ended"]), set(ids["changed"]), webhooks or [])
 
 
 def _compile(row: Record) -> Version:
