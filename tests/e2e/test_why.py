@@ -5,7 +5,9 @@ import json
 import signal
 
 import nats
+import pytest
 
+from hairspring.values.times import parse_instant
 from support.cluster import kill
 from support.polls import items, serving_api
 from support.user import NOTE
@@ -236,6 +238,40 @@ async def test_a_run_says_what_it_waits_for_and_until_when(user):
             return (await user.why(waiting))["run"][field]
 
         await until(explained)
+
+
+async def test_a_wait_for_an_event_lasts_until_its_timeout(user):
+    await user.define([{"id": "paid", "wait_for": {"topic": "why.never", "key": KEY}, "timeout": "1h"}], key=KEY)
+    run_id = await user.fire(user.name, data={"k": 1})
+
+    async def waiting():
+        answer = (await user.why(run_id))["run"]
+        return "until" in answer["summary"] and answer
+
+    answer = await until(waiting)
+    began = (await user.run(run_id))["steps"][0]["attempts"][0]["started_at"]
+    assert parse_instant(answer["until"]) - parse_instant(began) == pytest.approx(3600, abs=0.001)
+
+    await user.command("runs", "pause", run_id)
+    await user.reach(1, ["paused"])
+    paused = (await user.why(run_id))["run"]
+    assert (paused["summary"], paused["until"]) == ("It was paused by hand.", None)
+
+
+async def test_a_run_with_no_event_names_its_cause(user):
+    steps = [{"id": "each", "for_each": {"queue": "causes"}, "set": 1}]
+    trigger = {"workflow": "drain", "queue": {"name": "causes"}}
+    await user.apply(
+        {"queues": {"causes": {}}, "workflows": {"drain": {"steps": steps}}, "triggers": {user.name: trigger}}
+    )
+    await user.command("queues", "add", "causes", "{}")
+    [queued] = await user.reach(1)
+    run_ids = queued["id"], await user.fire(user.name), await user.fire(user.name, mode="test")
+    assert [(await user.why(run_id))["run"]["cause"] for run_id in run_ids] == [
+        "the items waiting in the queue causes",
+        "a firing by hand",
+        "a test, by hand",
+    ]
 
 
 async def test_a_trigger_shows_its_failures_drops_and_latest_event(user):

@@ -7,20 +7,12 @@ from hairspring.messages.api import RunView, TriggerView
 from hairspring.store.database import Database
 
 _MOMENTS = {"any_starts": "{} starts", "any_completes": "{} completes", "all_complete": "{} has completed"}
-_TRIGGER_OF_RUN = """
-    select name from hairspring.triggers where id = (
-        select trigger_id from hairspring.live_runs where id = $1
-        union all
-        select trigger_id from hairspring.finished_runs
-        where stage = any(enum_range('succeeded'::hairspring.stage, null)) and id = $1 limit 1)"""
 
 
-async def cause(database: Database, run: RunView) -> str | None:
-    """An activity's event has no topic, and the upstream run's id."""
-    if run.event and not run.event.get("topic") and re.fullmatch("[0-9]{16}", upstream := run.event["id"]):
-        name = await database.fetchval(_TRIGGER_OF_RUN, int(upstream))
-        return f"the run {upstream} of {name}" if name else None
-    return None
+def cause(run: RunView, upstream: str) -> str | None:
+    """An activity's event has the upstream run's id."""
+    run_id = run.event["id"] if run.event else ""
+    return f"the run {run_id} of {upstream}" if re.fullmatch("[0-9]{16}", run_id) else None
 
 
 def summary(view: TriggerView) -> str:

@@ -6,6 +6,7 @@ from hairspring.messages.answers import RunAnswer, RunBrief, Wait
 from hairspring.messages.api import RunView
 from hairspring.runs.states import ENDINGS
 from hairspring.store.database import Database
+from hairspring.values import data
 from hairspring.values.data import excerpt
 from hairspring_services.gateway.answers import of_activity
 from hairspring_services.gateway.answers.traces import BRIEF, brief
@@ -13,8 +14,16 @@ from hairspring_services.gateway.views import reasons, runs
 from hairspring_services.gateway.views.paging import instant
 
 _LIVE = f"""
-    select r.id, r.stage::text, r.reason, r.trigger_id, r.key_hash, r.due_at, r.expires_at, (t.policy).shared_as, {reasons.COLUMNS}
+    select r.id, r.stage::text, r.reason, r.trigger_id, r.key_hash, r.due_at, r.expires_at, (t.policy).shared_as, {reasons.COLUMNS},
+           -- The evaluator keeps the time for a wait for an event, so the run itself has no timer.
+           (select to_timestamp(min(due_at)) from hairspring.waits where run_id = r.id and r.stage = 'sleeping') as times_out_at
     from hairspring.live_runs r join hairspring.triggers t on t.id = r.trigger_id {reasons.JOINS} where r.id = any($1)"""
+_SPEC = """
+    select spec from hairspring.trigger_versions where id = (
+        select version_id from hairspring.live_runs where id = $1
+        union all
+        select version_id from hairspring.finished_runs
+        where stage = any(enum_range('succeeded'::hairspring.stage, null)) and id = $1 limit 1)"""
 # The trigger itself, and those that share its concurrency.
 _SHARING = """(select id as sharer from hairspring.triggers
                where id = $2 or (policy).shared_as = $3 and (policy).shared_as is not null) sharing"""
@@ -50,7 +59,7 @@ async def explain(database: Database, run_id: int) -> RunAnswer | None:
         for state in ("waiting", "failed")
     )
     topic = run.event.get("topic") if run.event else None
-    cause = await of_activity.cause(database, run) or _cause(run)
+    cause = await _cause(database, run)
     answer = RunAnswer(_summary(run), brief_of(run), run.trigger, cause, topic, None, None, None, [], failed, [])
     if not run.finished_at and (row := await database.fetchrow(_LIVE, [run_id])):
         answer.waiting_steps, answer.until, answer.ahead = (
@@ -67,8 +76,8 @@ async def explain(database: Database, run_id: int) -> RunAnswer | None:
 
 
 def _until(row: Record, run: RunView) -> str | None:
-    if row["due_at"]:
-        return instant(row["due_at"])
+    if due_at := min(filter(None, (row["due_at"], row["times_out_at"])), default=None):
+        return instant(due_at)
     # Several limits can be shut at once, and the reason names the one that counts.
     times = (instant(row[name]) for name in ("key_opens_at", "held_until", "shared_opens_at") if row[name])
     return next((at for at in times if at in (run.reason or "")), None)
@@ -92,13 +101,23 @@ def _summary(run: RunView) -> str:
         "stopped": "It was stopped",
         "skipped": "It was skipped",
     }.get(run.state, f"It {run.state}")
-    return f"{opening}: {run.reason.rstrip('.')}." if run.reason else f"{opening}."
+    reason = (run.reason or "").rstrip(".")
+    if reason.startswith(f"it was {run.state}"):
+        return f"I{reason[1:]}."
+    return f"{opening}: {reason}." if reason else f"{opening}."
 
 
-def _cause(run: RunView) -> str:
+async def _cause(database: Database, run: RunView) -> str:
     if run.scheduled_for:
         return f"{'a backfill of ' if run.backfill else ''}its schedule, for {run.scheduled_for}"
-    if run.event and run.event.get("topic"):
+    event = run.event or {}
+    if event.get("topic"):
         others = f", the last of {len(run.events):,}" if run.events else ""
-        return f"the event {excerpt(run.event['id'])!r} on {excerpt(run.event['topic'], 255)}{others}"
-    return "a test, by hand" if run.mode == "test" else "no event: it was fired by hand, by a queue or by another run"
+        return f"the event {excerpt(event['id'])!r} on {excerpt(event['topic'], 255)}{others}"
+    # What fired a run is not stored, so it is told from the event that each source makes up.
+    spec = data.decode(await database.fetchval(_SPEC, int(run.id)) or "{}")
+    if spec.get("activity") and (cause := of_activity.cause(run, spec["activity"]["trigger"])):
+        return cause
+    if spec.get("queue") and event.get("data") == {"queue": spec["queue"]["name"]}:
+        return f"the items waiting in the queue {spec['queue']['name']}"
+    return "a test, by hand" if run.mode == "test" else "a firing by hand"
