@@ -159,6 +159,8 @@ async def test_where_nothing_listens_it_names_like_topics(user):
         await user.publish({}, id=topic, topic=topic)
         answer = (await user.why(topic))["event"]
         assert (answer["verdicts"], answer["near_topics"]) == ([], [near] if near else [])
+    for name, summary in [(user.name, f"{user.name} did not listen to zzz."), ("slip", "There is no trigger 'slip'.")]:
+        assert (await user.why("zzz", trigger=name))["event"]["summary"] == summary
 
 
 async def test_every_kind_of_id_is_found_in_any_stream_and_a_replay_counts(user):

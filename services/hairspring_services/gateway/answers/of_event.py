@@ -17,6 +17,7 @@ from hairspring_services.gateway.answers.of_run import add_reasons
 from hairspring_services.gateway.answers.pacing import Pace
 from hairspring_services.gateway.answers.settling import Settling
 from hairspring_services.gateway.answers.versions import Versions, revision_of
+from hairspring_services.gateway.applying.trigger_queries import absent
 
 _SHOWN_BYTES = 256 * 1024
 _FOUND_LENGTH = 500
@@ -57,8 +58,11 @@ async def explain(database: Database, versions: Versions, found: Found, trigger:
     verdicts = sorted((case.verdict for case in cases), key=_rank)
     outcomes = dict(Counter(verdict.outcome for verdict in verdicts))
     await add_reasons(database, [run for verdict in verdicts[:most] for run in verdict.runs])
+    summary = _summary(verdicts, retained.event.topic or "", trigger)
+    if trigger and not verdicts and await absent(database, [trigger]):
+        summary = f"There is no trigger {trigger!r}."
     return EventAnswer(
-        _summary(verdicts, retained.event.topic or "", trigger),
+        summary,
         view_of(retained, found.message, _SHOWN_BYTES),
         outcomes,
         [_abridged(verdict) for verdict in verdicts[:most]],
