@@ -2,6 +2,7 @@
 
 import json
 import random
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -113,6 +114,34 @@ async def test_schedules_move_and_one_that_keeps_its_cadence_does_not(user):
     assert {at[11:16] for at in found["nightly"]["edited_schedule"]["firings"]} == {"03:30"}
     firings = found["hourly"]["edited_schedule"]["firings"]
     assert (len(firings), firings[0]) == (3, (await user.trigger("timed-hourly"))["next_fire_at"])
+
+
+async def test_a_schedule_that_moves_months_from_now_is_listed_from_there(user):
+    def day(offset):
+        return (today + timedelta(100 + offset)).isoformat()
+
+    today, daily = datetime.now(UTC).date(), {"schedule": {"cron": "0 2 * * *"}}
+    triggers = {
+        "resting": {**daily, "calendar": "far"},
+        "dense": {"schedule": {"every": "1m"}, "calendar": "far"},
+        "ending": daily,
+        "reworded": daily,
+    }
+    await user.apply({**document("far", **triggers), "calendars": {"far": {"dates": ["2000-01-01"]}}})
+    triggers["ending"] = {**daily, "disable_at": f"{day(0)}T00:00:00Z"}
+    triggers["reworded"] = {"schedule": {"daily": {"at": "02:00"}}}
+    plan = await user.plan({**document("far", **triggers), "calendars": {"far": {"dates": [day(0)]}}})
+    found = by_name(plan)
+
+    def days(name, side):
+        return [at[:10] for at in found[name][f"{side}_schedule"]["firings"]]
+
+    assert plan["differing"] == 2
+    assert days("resting", "applied") == days("ending", "applied") == [day(offset) for offset in (-1, 0, 1, 2, 3)]
+    assert days("resting", "edited") == [day(offset) for offset in (-1, 1, 2, 3, 4)]
+    assert days("ending", "edited") == [day(-1)]
+    assert found["reworded"]["edited_schedule"]["firings"][0] == (await user.trigger("far-reworded"))["next_fire_at"]
+    assert "Schedules that could not be compared for a whole year, and may move later: 1." in plan["notes"]
 
 
 async def test_a_new_webhook_takes_its_topics_from_triggers_that_are_not_named(user):

@@ -12,22 +12,20 @@ from hairspring.bus.scanning import oldest_first
 from hairspring.definitions import document
 from hairspring.definitions.document import Definitions, Key
 from hairspring.gates.rehearsal import REMEMBERED_IDS
-from hairspring.messages.plans import Plan, TriggerPlan, Upcoming
+from hairspring.messages.plans import Plan, TriggerPlan
 from hairspring.store.database import Database
-from hairspring.timing.checks import timings
-from hairspring.timing.ticks import Cursor, upcoming
 from hairspring.values import data, limits
 from hairspring.values.times import format_instant
 from hairspring_services.gateway.answers.annex import Servers
 from hairspring_services.gateway.answers.archive import Archive, moment
 from hairspring_services.gateway.answers.comparing import Comparison
+from hairspring_services.gateway.answers.moves import Moves, Side
 from hairspring_services.gateway.answers.pacing import Pace
 from hairspring_services.gateway.applying import queries, streams
 from hairspring_services.gateway.applying.changes import Changes, Request, Stored, work_out
 
 SECONDS = 90  # short of the annex's limit, so that what has been found by then is given
 _STATE_BYTES = 128 * limits.MIB
-_UPCOMING = 5
 _COUNTED_RUNS = 2_000_000  # over all the triggers that are listed
 
 _STATES = """select t.name, t.id, t.state, s.restarted_at, coalesce(s.spent, 0) as spent
@@ -52,13 +50,13 @@ async def make(servers: Servers, request: Request, since: float, most: int, dead
     applied, edited = await asyncio.to_thread(_applied, stored), changes.definitions
     plans = _concerned(request, changes, applied)
     states = {row["name"]: row for row in await servers.database.fetch(_STATES, [plan.name for plan in plans])}
+    moves = Moves(now)
 
     def add_schedules(plan: TriggerPlan) -> None:
         was, row = stored.get(("triggers", plan.name)), states.get(plan.name)
         anchor = was.anchored_at if was else now
-        plan.applied_schedule = _upcoming(applied, plan.name, anchor, row, now)
         moved = changes.anchors.get(plan.name, anchor)
-        plan.edited_schedule = _upcoming(edited, plan.name, moved, row if moved == anchor else None, now)
+        moves.add(plan, Side(applied, anchor, row), Side(edited, moved, row if moved == anchor else None))
 
     comparison = Comparison(applied, edited)
     for plan in plans:
@@ -67,7 +65,7 @@ async def make(servers: Servers, request: Request, since: float, most: int, dead
         if plan.change != "unchanged":
             add_schedules(plan)
         await pace.rest()
-    result = Plan(moment(since), moment(now), True, 0, changes.listed(), len(plans), 0, [], [])
+    result = Plan(moment(since), moment(now), True, 0, changes.listed(), len(plans), 0, [], list(moves.notes()))
     through = now
     if comparison.patterns:
         through = await _rehearse(servers, comparison, result, since, now, deadline)
@@ -98,20 +96,6 @@ def _concerned(request: Request, changes: Changes, applied: Definitions) -> list
             plan.change = "created"
         plans.append(plan)
     return plans
-
-
-def _upcoming(side: Definitions, name: str, anchor: float, row: Record | None, now: float) -> Upcoming | None:
-    """`row` has what the schedule has used up, if it goes on from there."""
-    if name not in side.triggers or not (timing := timings(side, {name: anchor}).get(name)):
-        return None
-    cursor = Cursor(
-        0, max(anchor, now - timing.offset), row["restarted_at"] if row else None, row["spent"] if row else 0
-    )
-    firings: list[str] = []
-    while len(firings) < _UPCOMING and (nominal := upcoming(timing, cursor)) is not None:
-        firings.append(format_instant(nominal + timing.offset))
-        cursor = Cursor(0, nominal, cursor.restarted_at, cursor.spent + 1)
-    return Upcoming(timing.in_words, firings)
 
 
 async def _rehearse(
