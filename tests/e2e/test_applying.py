@@ -143,3 +143,14 @@ async def test_a_new_trigger_sees_the_very_next_event(user):
 async def test_errors_are_problem_details(user, method, path, body, status):
     got, problem = await user.request(method, path, data=body)
     assert (got, problem["status"], bool(problem["detail"])) == (status, status, True)
+
+
+async def test_resume_names_a_trigger_that_stays_disabled(user):
+    async def said(action):
+        return (await user.command("triggers", action, user.name))[1].splitlines()
+
+    await user.define()
+    await user.pause(user.name)
+    assert await said("resume") == ["Resumed 1 trigger."]
+    await user.disable(user.name)
+    assert (await said("resume"))[1] == f"{user.name} is still disabled; `triggers enable` ends that."

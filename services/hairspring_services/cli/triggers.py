@@ -9,7 +9,7 @@ from hairspring.client import Client
 from hairspring.values.errors import UserError
 from hairspring_services.cli import runs
 from hairspring_services.cli.events import parse_argument
-from hairspring_services.cli.output import count, print_json, print_list, print_table, print_yaml
+from hairspring_services.cli.output import count, print_json, print_list, print_table, print_yaml, printable
 
 
 def _counts(trigger: dict[str, Any]) -> str:
@@ -99,13 +99,15 @@ async def fire(arguments: Namespace) -> None:
 async def act(arguments: Namespace) -> None:
     async with Client() as client:
         await getattr(client, "delete_trigger" if arguments.action == "delete" else arguments.action)(*arguments.names)
-    if arguments.json:
-        print_json({"names": arguments.names})
-    else:
-        print(
-            f"{arguments.action.capitalize()}d {count(len(arguments.names), 'trigger')}."
-            + (" One that is disabled stays so." if arguments.action == "resume" else "")
-        )
+        if arguments.json:
+            print_json({"names": arguments.names})
+            return
+        print(f"{arguments.action.capitalize()}d {count(len(arguments.names), 'trigger')}.")
+        if arguments.action == "resume":
+            named, search = set(arguments.names), arguments.names[0] if len(arguments.names) == 1 else None
+            async for trigger in client.triggers(state="disabled", search=search):
+                if trigger["name"] in named:
+                    print(printable(f"{trigger['name']} is still disabled; `triggers enable` ends that."))
 
 
 async def backfill(arguments: Namespace) -> None:
