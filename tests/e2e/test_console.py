@@ -57,6 +57,11 @@ async def test_runs_are_acted_on_in_bulk_and_by_keyboard(user, page):
     await page.get_by_label("Page size").select_option("25")
     await expect(page.locator("tbody tr")).to_have_count(25)
     await page.get_by_label("Select all on this page").press("Space")
+    await page.set_viewport_size({"width": 390, "height": 500})
+    for _ in range(45):
+        await page.keyboard.press("Tab")
+        focus, bar = [await page.locator(selector).bounding_box() for selector in (":focus", ".bulk")]
+        assert focus["y"] + focus["height"] <= bar["y"]
     await button(page, "Stop").press("Enter")
     await page.keyboard.press("Escape")
     await expect(button(page, "Stop")).to_be_focused()
@@ -100,8 +105,17 @@ async def test_the_overview_queues_and_calendars(user, page):
 
     await page.goto("#/calendars")
     await expect(page.get_by_role("listitem")).to_contain_text("24 Dec")
+    await page.goto("#/calendars?name=gone")
+    await expect(page.get_by_text("There is no calendar 'gone'.")).to_be_visible()
+    await page.goto("#/why/50%off")
+    await expect(page.get_by_text("Nothing is known as “50%off”")).to_be_visible()
     await page.goto("#/workers")
     await expect(page.get_by_text("No worker has been seen")).to_be_visible()
+
+    await page.goto("#/runs")
+    leave = "filter => { location.hash = '#/queues'; filter.dispatchEvent(new Event('change')); }"
+    await page.get_by_label("State", exact=True).evaluate(leave)
+    await expect(page.get_by_role("heading", name="Queues", exact=True)).to_be_visible()
 
 
 async def test_signing_in_and_what_a_viewer_sees(user):

@@ -48,6 +48,7 @@ export default async function (page) {
   }
 
   const names = calendars.map(({ name }) => name);
+  if (page.query.name && !names.includes(page.query.name)) toast(`There is no calendar '${page.query.name}'.`, "bad");
   const onchange = () => show().catch((error) => page.signal.aborted || toast(error.message, "bad"));
   const choice = select(names, { "aria-label": "Calendar", value: names.includes(page.query.name) ? page.query.name : names[0], onchange });
   const turn = (label, icon, by) => button(label, () => show(year + by), { icon, iconOnly: true });

@@ -7,6 +7,7 @@ export class Page {
   params = {};
   #main;
   #shown = false;
+  #hash = location.hash;
   #trouble = h("div.trouble", { role: "alert" });
 
   /** `query` is the parameters after `?` as an object, and `signal` is aborted when the page is left. */
@@ -33,7 +34,10 @@ export class Page {
   /** Keeps filters in the address, without drawing the page again. An empty value is taken out. */
   setQuery(changes) {
     Object.assign(this.query, changes);
-    if (!this.signal.aborted) history.replaceState(null, "", `#${this.path}${queryString(this.query)}`);
+    // The address changes a moment before the page is told that it is left, and must not be put back.
+    if (this.signal.aborted || location.hash !== this.#hash) return;
+    history.replaceState(null, "", `#${this.path}${queryString(this.query)}`);
+    this.#hash = location.hash;
   }
 
   get(route, query) {

@@ -9,11 +9,20 @@ const stylesheets = new Map();
 let leave = new AbortController();
 let stop = new AbortController();
 
+/** An address that was typed or pasted can have a bare %, as in the event id `50%off`. */
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
 function find(path) {
   for (const [pattern, section, module] of PAGES) {
     const found = path.match(`^${pattern.replace(/:(\w+)/g, "(?<$1>[^/]+)")}/?$`);
     if (!found) continue;
-    const params = Object.entries(found.groups ?? {}).map(([name, value]) => [name, decodeURIComponent(value)]);
+    const params = Object.entries(found.groups ?? {}).map(([name, value]) => [name, decoded(value)]);
     return { section, module, params: Object.fromEntries(params) };
   }
   return null;
