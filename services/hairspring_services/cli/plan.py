@@ -82,9 +82,12 @@ def _print_details(trigger: Json) -> None:
     schedules = [
         trigger[name] or {"in_words": "no schedule", "firings": []} for name in ("applied_schedule", "edited_schedule")
     ]
-    if rows or schedules[0] != schedules[1]:
+    if schedules[0] != schedules[1]:
+        before, after = (schedule["in_words"] for schedule in schedules)
+        rows += [("schedule", before)] if before == after else [("applied", before), ("edited", after)]
+    if rows:
         print(f"\n{printable(trigger['name'])}")
         print_table((), rows, "  ")
     if schedules[0] != schedules[1]:
-        columns = ([schedule["in_words"], *schedule["firings"]] for schedule in schedules)
+        columns = (schedule["firings"] for schedule in schedules)
         print_table(("APPLIED", "EDITED"), zip_longest(*columns), "  ")
