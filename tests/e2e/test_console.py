@@ -35,6 +35,9 @@ async def test_a_run_is_controlled_from_its_page_and_hostile_text_stays_text(use
 
     await button(page, "Retry").click()
     await expect(page.get_by_label("The chosen step")).to_contain_text("Attempt 2")
+    pending, first = page.locator(".runs-track i").nth(0), page.locator(".runs-track i").nth(1)
+    share = "(bar, edge) => Number(bar.style.getPropertyValue(edge))"
+    assert await pending.evaluate(share, "--to") <= await first.evaluate(share, "--from")
     await button(page, "Roll back").click()
     await button(dialog, "Roll back").click()
     await expect(page.get_by_role("heading", name="Runs", exact=True)).to_be_visible()

@@ -20,6 +20,9 @@ async def test_the_tail_filters_pauses_and_explains(user):
         await rows.locator("summary").first.press("Enter")
         await expect(page.get_by_role("table", name="Tests of big")).to_contain_text(MARKUP)
         await expect(page.get_by_text("No match")).to_be_visible()
+        await page.set_viewport_size({"width": 390, "height": 800})
+        uncut = "parts => parts.every(part => part.scrollWidth <= part.clientWidth)"
+        assert await page.locator(".verdict .scroll, .verdict td, .verdict .clip").evaluate_all(uncut)
         await expect(page.locator("main img")).to_have_count(0)
 
         await user.emit("tail.orders", {"total": 500}, id="later")

@@ -85,7 +85,7 @@ export default async function (page) {
     const steps = run.steps.map((step) => (isOver && step.state === "pending" ? { ...step, state: "not_run" } : step));
     const chosen = steps.find((step) => step.id === page.query.step) ?? mostTelling(steps);
     const states = steps.map((step) => step.state);
-    const beside = [badge(run.state), run.mode === "test" && tag("test"), run.backfill && tag("backfill"), copyButton(id, "Copy the id")];
+    const beside = [badge(run.state), run.mode === "test" && tag("test"), run.backfill && tag("backfill"), h("span.runs-copy", copyButton(id, "Copy the id"))];
     const after = (action) => (action === "rollback" ? go("#/runs") : refresh());
     redraw(top, [run.state, states], () => heading(id, { back: ["Runs", "#/runs"], beside, actions: runButtons(run, after) }));
     redraw(said, [run.state, run.reason], () => why(run));

@@ -23,6 +23,8 @@ export function timeline(run, now, chosen, choose) {
   const lastEnd = new Map(run.steps.map((step) => [step.id, Date.parse(step.attempts.at(-1)?.finished_at) || 0]));
   const lastChange = (step) =>
     Math.max(started || created, ...(step.in_finally ? lastEnd.values() : [step.id, ...step.needs].map((id) => lastEnd.get(id))));
+  // A retry starts the run afresh, and its earlier attempts stay.
+  const firstStart = Math.min(started || end, ...run.steps.map((step) => Date.parse(step.attempts[0]?.started_at) || end));
   const share = (instant) => Math.min(1, Math.max(0, (instant - created) / (end - created)));
 
   function cells(name, mark, spans) {
@@ -42,7 +44,7 @@ export function timeline(run, now, chosen, choose) {
   return h(
     "div.runs-timeline",
     h("div", { "aria-hidden": true }, h("span"), h("span.runs-scale.muted.small", marks)),
-    h("div.muted", cells("Pending", null, [{ state: "pending", from: created, to: started || end }])),
+    h("div.muted", cells("Pending", null, [{ state: "pending", from: created, to: firstStart }])),
     run.steps.map(row),
   );
 }
