@@ -146,6 +146,21 @@ def test_an_explanation_shows_what_was_found():
     assert not findings[2].passed
 
 
+@pytest.mark.parametrize(
+    ("when", "blamed"),
+    [
+        ({"any": [{"a": 0}, {"b": 2}], "c": 0}, ["c"]),
+        ({"any": [{"a": 0}, {"b": 0}]}, ["a", "b"]),
+        ({"any": [{"a": 0, "b": 2}, {"c": 3}]}, []),
+        ({"not": {"a": 1, "b": 0}, "c": 0}, ["c"]),
+        ({"not": {"any": [{"a": 1}, {"b": 0}]}}, ["a"]),
+        ({"any": [{"if": "{{ event.data.d }}"}, {"a": 1}]}, ["if"]),
+    ],
+)
+def test_a_test_is_not_to_blame_where_an_alternative_passed(when, blamed):
+    assert [finding.path for finding in explain(when, {"a": 1, "b": 2, "c": 3}) if finding.is_to_blame] == blamed
+
+
 def test_an_explanation_blames_the_test_under_not():
     assert explain({"not": {"a": 1}}, {"a": 1}) == [Finding("a", {"not": 1}, 1, False)]
     assert explain({"not": {"not": {"a": 1}}}, {"a": 1}) == [Finding("a", 1, 1, True)]

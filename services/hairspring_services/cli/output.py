@@ -49,10 +49,10 @@ def print_findings(tests: list[dict[str, Any]]) -> None:
     def short(value: Any) -> str:
         return data.excerpt(data.encode(value).decode(), 100)
 
-    rows = (
-        ("pass" if test["passed"] else "FAIL", test["path"], short(test["test"]), f"found {short(test['found'])}")
-        for test in tests
-    )
+    def verdict(test: dict[str, Any]) -> str:
+        return "pass" if test["passed"] else "-" if test["excused"] else "FAIL"
+
+    rows = ((verdict(test), test["path"], short(test["test"]), f"found {short(test['found'])}") for test in tests)
     print_table((), rows, indent="  ")
 
 

@@ -22,6 +22,11 @@ class Finding(msgspec.Struct):
     test: Any
     found: Any  # null if the path selects nothing, and a list if it selects several values
     passed: bool  # under `not`, the test is shown as {"not": …} and passes when it does not hold
+    excused: bool = False  # it did not pass, and need not: an alternative to it did
+
+    @property
+    def is_to_blame(self) -> bool:
+        return not (self.passed or self.excused)
 
 
 class _Node(Protocol):
@@ -117,8 +122,14 @@ class _Group:
 
     def explain(self, data: Any, scope: Scope, negated: bool = False) -> Iterator[Finding]:
         inverts = self._decisive is not self._verdict
+        try:
+            passes = self.holds(data, scope) is not negated
+        except TemplateError:
+            passes = False
         for member in self.members:
-            yield from member.explain(data, scope, negated is not inverts)
+            for finding in member.explain(data, scope, negated is not inverts):
+                finding.excused |= passes and not finding.passed
+                yield finding
 
 
 def _refuse(at: Path, message: str) -> None:

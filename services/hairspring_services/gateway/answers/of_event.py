@@ -72,7 +72,7 @@ async def explain(database: Database, versions: Versions, found: Found, trigger:
 
 def _rank(verdict: Verdict) -> tuple[int, int, str]:
     """The nearest misses come first."""
-    return _ORDER[verdict.outcome], sum(not test.passed for test in verdict.tests), verdict.trigger
+    return _ORDER[verdict.outcome], sum(test.is_to_blame for test in verdict.tests), verdict.trigger
 
 
 def _abridged(verdict: Verdict) -> Verdict:

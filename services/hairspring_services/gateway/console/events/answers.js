@@ -44,10 +44,12 @@ const runLine = (run) =>
 const runList = (label, runs) => h("ul.run-lines", { "aria-label": label }, runs.map(runLine));
 const runsPart = (title, runs) => runs.length > 0 && part(title, runList(title, runs));
 
-const mark = (passed) =>
-  h(`span.toned.mark.${passed ? "good" : "bad"}`, { role: "img", "aria-label": passed ? "Passed" : "Failed" }, icon(passed ? "check" : "close"));
+function mark({ passed, excused }) {
+  const [tone, label] = passed ? ["toned.good", "Passed"] : excused ? ["muted", "Not needed: an alternative passed"] : ["toned.bad", "Failed"];
+  return h(`span.mark.${tone}`, { role: "img", "aria-label": label, title: label }, icon(passed ? "check" : "close"));
+}
 const TEST_COLUMNS = [
-  { title: "Path", cell: (test) => [mark(test.passed), h("code", test.path)] },
+  { title: "Path", cell: (test) => [mark(test), h("code", test.path)] },
   { title: "Test", cell: (test) => jsonLine(test.test) },
   { title: "Found", class: "fill", cell: (test) => (test.found === null ? h("span.muted", "nothing, or null") : jsonLine(test.found)) },
 ];

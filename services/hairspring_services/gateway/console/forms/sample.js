@@ -21,7 +21,7 @@ function verdict(trial) {
   if (trial.error) return notice("bad", h("strong", "Would make a failed run: "), trial.error);
   if (trial.matched)
     return notice("good", h("strong", "Matches."), trial.key !== null && [" Its key is ", h("code", trial.key), "."]);
-  const failed = [...new Set(trial.tests.filter((test) => !test.passed).map((test) => test.path))];
+  const failed = [...new Set(trial.tests.filter((test) => !test.passed && !test.excused).map((test) => test.path))];
   return notice(
     "warn",
     h("strong", "Does not match: "),
