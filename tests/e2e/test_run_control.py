@@ -55,7 +55,8 @@ async def test_every_action_in(user, situation):
         await user.resume(user.name)
         status, body = await user.request("POST", f"/v1/runs/{run_id}/{action}")
         if action not in EFFECTS[situation]:
-            assert (status, body["detail"].partition(":")[0]) == (409, f"Cannot {action} run {run_id}")
+            verb = action.replace("rollback", "roll back")
+            assert (status, body["detail"].partition(":")[0]) == (409, f"Cannot {verb} run {run_id}")
             continue
         assert status == 200, (action, body)
         if state := EFFECTS[situation][action]:

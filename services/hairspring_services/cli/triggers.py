@@ -55,7 +55,7 @@ def _signals(trigger: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _print_signal(signal: dict[str, Any], url: str) -> None:
     state = f"last came at {signal['last_signal_at']}" if signal["last_signal_at"] else "has never come"
-    kept = f", and {signal['kept']:,} kept until {signal['kept_until']}" if signal["kept"] else ""
+    kept = f"; waiting for a run: {signal['kept']:,}, until {signal['kept_until']}" if signal["kept"] else ""
     print(f"\nThe signal {signal['name']!r} {state}{kept}.")
     if (guid := signal["guid"]) is None:
         print("Only an admin's or operator's token shows how to send it.")

@@ -9,7 +9,6 @@ from datetime import tzinfo
 
 from asyncpg import Record
 
-from hairspring.definitions.settings import Settings
 from hairspring.messages.queues import AddedItem, Withholding
 from hairspring.queues.items import Lease
 from hairspring.runtime.service import Service
@@ -40,7 +39,7 @@ class ItemDesk:
         self._database, self._bus, self._health = service.database, service.bus, service.health
         self._lines = defaultdict[int, asyncio.Lock](asyncio.Lock)
         self._news: asyncio.Event | None = None
-        self._forecaster = Forecaster(-1, Settings(), {})
+        self._forecaster = Forecaster.outdated()
 
     async def zone(self) -> tzinfo:
         return parse_zone((await applied_settings(self._database)).timezone)

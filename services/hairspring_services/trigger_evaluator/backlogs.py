@@ -14,7 +14,6 @@ from uuid import uuid4
 from asyncpg import Record
 
 from hairspring.definitions.queues import QueueSource
-from hairspring.definitions.settings import Settings
 from hairspring.gates.event import Event
 from hairspring.queues.demand import backoff, saturation, wanted_runs
 from hairspring.store.outlooks import forecaster
@@ -59,7 +58,7 @@ class Backlogs:
         self._ledger = ledger
         self._revision = -1
         self._watches: dict[int, _Watch] = {}
-        self._forecaster = Forecaster(-1, Settings(), {})
+        self._forecaster = Forecaster.outdated()
         self._looked_at = self._look_at = 0.0
 
     def notice(self) -> bool:

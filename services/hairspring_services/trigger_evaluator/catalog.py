@@ -15,22 +15,19 @@ from asyncpg import Record
 
 from hairspring.bus.reader import Message
 from hairspring.bus.stream import OWN, Position
-from hairspring.definitions.settings import Defaults
-from hairspring.definitions.triggers import Trigger
 from hairspring.definitions.workflows import Input
 from hairspring.gates.index import TriggerIndex
 from hairspring.gates.rule import Listener, Rule
 from hairspring.gates.waits import event_waits
 from hairspring.store.database import Database
 from hairspring.store.horizon import horizon
+from hairspring.store.specs import decode_defaults, decode_trigger
 from hairspring.values import data
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.clauses import Clauses
 from hairspring_services.trigger_evaluator.version import OPEN, Version
 
 _PAGE = 2000
-_decode_trigger = msgspec.json.Decoder(Trigger).decode
-_decode_defaults = lru_cache(maxsize=16)(msgspec.json.Decoder(Defaults).decode)
 _decode_inputs = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, Input]).decode)
 
 
@@ -191,9 +188,9 @@ class Catalog:
 def _version_of(row: Record) -> Version:
     rule = Rule(
         row["name"],
-        _decode_trigger(row["spec"]),
+        decode_trigger(row["spec"]),
         _decode_inputs(row["inputs"]),
-        _decode_defaults(row["context"]).timezone,
+        decode_defaults(row["context"]).timezone,
     )
     return Version(
         id=row["id"],

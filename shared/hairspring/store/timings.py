@@ -6,16 +6,13 @@ import msgspec
 from asyncpg import Record
 
 from hairspring.definitions.calendars import Calendar
-from hairspring.definitions.settings import Defaults
-from hairspring.definitions.triggers import Trigger
 from hairspring.schedules.calendars import WorkingDays
 from hairspring.store.database import Database
+from hairspring.store.specs import decode_defaults, decode_trigger
 from hairspring.timing.ticks import Cursor, Era
 from hairspring.timing.timing import Timing
 
 _MOST_ERAS = 250_000
-_decode_trigger = msgspec.json.Decoder(Trigger).decode
-_decode_defaults = msgspec.json.Decoder(Defaults).decode
 
 # For a row `s` of hairspring.schedules: its cursor's version, and every one since.
 VERSION_IDS = """array(select id from hairspring.trigger_versions
@@ -60,11 +57,11 @@ class Eras:
                 calendars[row["id"]] = WorkingDays(msgspec.json.decode(row["spec"], type=Calendar))
         loaded = {}
         for row in rows:
-            trigger, timing = _decode_trigger(row["spec"]), None
+            trigger, timing = decode_trigger(row["spec"]), None
             if trigger.schedule:
                 days = calendars.get(row["calendar_version_id"])
                 timing = Timing(
-                    row["name"], trigger, _decode_defaults(row["context"]), days, row["anchored_at"], row["disable_at"]
+                    row["name"], trigger, decode_defaults(row["context"]), days, row["anchored_at"], row["disable_at"]
                 )
             loaded[row["id"]] = Era(row["id"], row["created_at"], timing, row["enabled"], row["anchored_at"])
         self._eras |= loaded

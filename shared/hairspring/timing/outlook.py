@@ -46,6 +46,11 @@ class Forecaster:
         ]
         self._outlook, self._valid_until = Outlook(revision, [], [], None, None), -math.inf
 
+    @classmethod
+    def outdated(cls) -> "Forecaster":
+        """One that is older than any revision."""
+        return cls(-1, Settings(), {})
+
     def at(self, now: float) -> Outlook:
         if now >= self._valid_until:
             opens = {name: days.next_open(now, zone) or now + _YEAR for name, (days, zone) in self._calendars.items()}

@@ -12,7 +12,7 @@ def add_triggers(commands: Any) -> None:
         metavar="ACTION", required=True
     )
     listing = command(group, "list", "triggers:list_triggers", "list triggers")
-    listing.add_argument("--search", help="text in the name, workflow, description or labels")
+    listing.add_argument("--search", help="text in the name, workflow, pool, queue, description or labels")
     listing.add_argument("--state")
     listing.add_argument("--source")
     listing.add_argument("--workflow")

@@ -8,16 +8,14 @@ import msgspec
 from hairspring.definitions.calendars import Calendar
 from hairspring.definitions.polls import Poll
 from hairspring.definitions.settings import Defaults
-from hairspring.definitions.triggers import Trigger
 from hairspring.schedules.calendars import WorkingDays
 from hairspring.store.database import Database
+from hairspring.store.specs import decode_trigger
 from hairspring.timing.polls import Pace, poll_timing
 from hairspring.values import data
 from hairspring.values.times import parse_zone
 from hairspring_services.constraint_listener.polls import queries
 from hairspring_services.constraint_listener.polls.cursors import Scale
-
-_decode_trigger = msgspec.json.Decoder(Trigger).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +35,13 @@ class Plan:
 async def load_plan(database: Database, version_id: int) -> Plan | None:
     """None if this version is disabled, or has no poll."""
     row = await queries.version(database, version_id)
-    trigger = _decode_trigger(row["spec"])
+    trigger = decode_trigger(row["spec"])
     if not (row["enabled"] and (poll := trigger.poll)):
         return None
     since_applied_at = pace_applied_at = row["created_at"]
     same_since = same_pace = True
     for spec, created_at in await queries.earlier_versions(database, row["trigger_id"], version_id):
-        if (old := _decode_trigger(spec).poll) is None:
+        if (old := decode_trigger(spec).poll) is None:
             break
         if same_since := same_since and (old.cursor and old.cursor.since) == (poll.cursor and poll.cursor.since):
             since_applied_at = created_at

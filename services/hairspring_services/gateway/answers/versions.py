@@ -2,26 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
-import msgspec
 from asyncpg import Record
 
 from hairspring.bus.reader import Message
 from hairspring.bus.stream import OWN
 from hairspring.definitions.fields import listed
-from hairspring.definitions.settings import Defaults
-from hairspring.definitions.triggers import Trigger
 from hairspring.gates.matches import Candidate
 from hairspring.gates.rule import Listener, Rule
 from hairspring.gates.waits import event_waits
 from hairspring.store.database import Database
+from hairspring.store.specs import decode_defaults, decode_trigger
 from hairspring_services.gateway.answers.pacing import Pace
 from hairspring_services.gateway.applying.policies import replay_start
 
 _PAGE = 1000
-_decode_trigger = msgspec.json.Decoder(Trigger).decode
-_decode_defaults = lru_cache(maxsize=16)(msgspec.json.Decoder(Defaults).decode)
 
 # Of those that can hear an event: the ones in force at $1 or now, and the ones in between that may have replayed it.
 _IDS = """
@@ -101,7 +96,7 @@ class Versions:
 
 
 def _compile(row: Record) -> Version:
-    trigger, defaults = _decode_trigger(row["spec"]), _decode_defaults(row["context"])
+    trigger, defaults = decode_trigger(row["spec"]), decode_defaults(row["context"])
     rule = Rule(row["name"], trigger, {}, defaults.timezone)
     since = replay_start(trigger, defaults, row["created_at"]) if row["is_first"] else None
     waits = [

@@ -40,7 +40,8 @@ def _one(action: Action) -> Handler:
         run_id, order = run_id_of(request), _order(action, await read_json(request, Control), request)
         began = time.time()
         if reason := (await carry_out(gateway, order, [run_id])).get(run_id):
-            raise Refusal(404 if reason == NO_SUCH_RUN else 409, f"Cannot {action} run {run_id}: {reason}.")
+            verb = "roll back" if action == "rollback" else action
+            raise Refusal(404 if reason == NO_SUCH_RUN else 409, f"Cannot {verb} run {run_id}: {reason}.")
         if action == "rollback":
             return Controlled(1, 0, [], None)
         deadline, pause = time.monotonic() + _SETTLING_SECONDS, 0.01

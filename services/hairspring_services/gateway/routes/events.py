@@ -15,13 +15,23 @@ from hairspring.store.rows import NewEvent
 from hairspring.values import data, limits, topics
 from hairspring_services.gateway.access.roles import PUBLISH, Caller
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.web import CALLER, Refusal, Route, event_data, media_type, read_body, sentence, text_of
+from hairspring_services.gateway.web import (
+    CALLER,
+    Refusal,
+    Route,
+    event_data,
+    idempotency_key,
+    media_type,
+    read_body,
+    sentence,
+    text_of,
+)
 
 
 async def emit(gateway: Gateway, request: web.Request) -> Accepted:
     """Publishes an event. The body is its data, and the Idempotency-Key header its id."""
     topic = _topic_of(request)
-    event_id = text_of(request.headers.get("Idempotency-Key", ""), "Idempotency-Key") or str(uuid4())
+    event_id = idempotency_key(request) or str(uuid4())
     body = await read_body(request, gateway.intake.largest_event)
     event_data(body, media_type(request))
     event = _unverified(topic, event_id, safe_raw_headers(request.raw_headers), body, await gateway.webhooks.current())

@@ -10,10 +10,10 @@ from hairspring.conditions.condition import compile_if
 from hairspring.definitions.graph import needs_of
 from hairspring.definitions.limits import Retry
 from hairspring.definitions.records import RecordsFrom
-from hairspring.definitions.settings import Defaults
 from hairspring.definitions.triggers import Trigger
 from hairspring.definitions.workflows import Step, Workflow
 from hairspring.store.database import Database
+from hairspring.store.specs import decode_defaults, decode_trigger
 from hairspring.templates import Renderer, compile_template, compile_value
 from hairspring.values.times import parse_duration, parse_zone
 from hairspring_services.workflow_runner.records.base import RecordSource
@@ -23,8 +23,6 @@ from hairspring_services.workflow_runner.steps.base import Executor
 
 _MOST_PLANS = 200_000
 _MOST_WORKFLOWS = 5_000
-_decode_trigger = msgspec.json.Decoder(Trigger).decode
-_decode_defaults = msgspec.json.Decoder(Defaults).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +153,7 @@ class Plans:
             )
             await self._load_workflows({row["workflow_version_id"] for row in rows} - self._workflows.keys())
             for row in rows:
-                trigger, defaults = _decode_trigger(row["spec"]), _decode_defaults(row["context"])
+                trigger, defaults = decode_trigger(row["spec"]), decode_defaults(row["context"])
                 buffer = parse_duration(trigger.maintenance_buffer or defaults.maintenance_buffer)
                 steps = self._workflows[row["workflow_version_id"]]
                 zone = parse_zone(trigger.timezone(defaults.timezone))

@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec import Raw
 
-from hairspring.definitions.settings import Settings
 from hairspring.runs import compaction
 from hairspring.runs.firing import Firing, run_view
 from hairspring.runs.journal import Entry, encode_journal
@@ -30,7 +29,7 @@ class Engine:
 
     world: World
     recorder: Recorder
-    forecaster: Forecaster = field(default_factory=lambda: Forecaster(-1, Settings(), {}))
+    forecaster: Forecaster = field(default_factory=Forecaster.outdated)
     followers: Followers = field(default_factory=dict)
     alarms: Alarms = field(default_factory=Alarms)
     draining: bool = False

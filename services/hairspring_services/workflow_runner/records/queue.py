@@ -3,7 +3,6 @@
 import time
 from collections.abc import Collection
 
-from hairspring.definitions.settings import Settings
 from hairspring.queues.items import Lease
 from hairspring.runs.outcomes import Done, Effect, Failed, Sleep
 from hairspring.store import items
@@ -30,7 +29,7 @@ _PREVIEW = """select id, fence + 1 as fence, data from hairspring.items
 class QueueRecords(RecordSource):
     def __init__(self, name: str) -> None:
         self._name = name
-        self._forecaster = Forecaster(-1, Settings(), {})
+        self._forecaster = Forecaster.outdated()
         # By run, the latest last. Until its result is recorded an item is still held, and must not pass for a stray.
         self._settled: dict[int, set[str]] = {}
 
