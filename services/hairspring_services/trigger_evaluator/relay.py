@@ -1,5 +1,6 @@
 """Publishes inbox rows to the stream, in order. The message tells the evaluator to read the row, and is its history."""
 
+import asyncio
 import time
 from typing import Any
 
@@ -12,6 +13,8 @@ from hairspring.values import data, limits
 from hairspring_services.trigger_evaluator import queries
 
 _BATCH = 500
+# A round costs as much as dozens of rows do. So while they come that fast, it waits for more to gather.
+_BUSY, _GATHER_SECONDS = 64, 0.025
 _AUDIT_SECONDS = 5.0
 # Most rows are evaluated and gone within this time, and so are never rewritten. After a crash the unmarked ones are
 # sent again, under the same Nats-Msg-Id.
@@ -57,6 +60,8 @@ class Relay:
         if refusal := next((ack["error"] for ack in acks if "error" in ack), None):
             await self._mark()
             raise BusError(f"the stream refused an event, which stays in the inbox: {refusal.get('description')}")
+        if _BUSY <= len(rows) < _BATCH:
+            await asyncio.sleep(_GATHER_SECONDS)
         return 0.0
 
     async def _mark(self) -> None:
