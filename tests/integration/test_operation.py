@@ -50,6 +50,23 @@ async def test_a_migration_that_cannot_finish_says_why_and_changes_nothing(postg
         await report.close()
 
 
+async def test_a_waiting_migration_blames_the_long_transaction_and_not_one_that_just_began(postgres):
+    report, service, asking = [
+        await asyncpg.connect(postgres.url, server_settings={"application_name": name})
+        for name in ("a long report", "a service", "migrate")
+    ]
+    try:
+        await report.execute("create schema hairspring; create table hairspring.busy ()")
+        await report.execute("begin; table hairspring.busy")
+        await asking.execute("begin; table pg_stat_activity")  # which keeps this picture, with the service idle
+        await service.execute("begin; table hairspring.busy")
+        assert "a long report" in await migrate.oldest_holder(asking)
+    finally:
+        await asyncio.gather(service.close(), asking.close())
+        await report.execute("rollback; drop schema hairspring cascade")
+        await report.close()
+
+
 async def test_every_service_has_health_readiness_and_metrics(launch):
     user = await launch()
     cluster = user.cluster

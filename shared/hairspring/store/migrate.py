@@ -25,11 +25,13 @@ _BEGIN = f"""{BEGIN_MIGRATING} set local lock_timeout = '{_LOCK_TIMEOUT}';
              create schema if not exists hairspring;
              create table if not exists hairspring.migrations (
                  number integer primary key, applied_at timestamptz not null default now())"""
+# Activity is read before locks, so a holder may show as idle: its transaction is the newest of all. Another role's state
+# and age are hidden, and it comes first, since Hairspring's own transactions are short.
 _OLDEST_HOLDER = """
     select format('process %s (%s)', pid, coalesce(nullif(application_name, ''), usename, backend_type))
     from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid() and pid in (
         select pid from pg_locks join pg_class c on c.oid = relation where granted and c.relnamespace = to_regnamespace('hairspring'))
-    order by xact_start nulls first limit 1"""
+    order by state is not null, xact_start nulls last limit 1"""
 
 
 class MigrationError(UserError):
@@ -69,13 +71,17 @@ async def migrate(url: str, pooled: bool = False, through: float = math.inf, pat
         await connection.close()
 
 
+async def oldest_holder(connection: Connection) -> str:
+    return await connection.fetchval(_OLDEST_HOLDER) or "other connections"
+
+
 async def _insist(connection: Connection, through: float, patience: float) -> list[str]:
     deadline, reported = time.monotonic() + patience, None
     while True:
         try:
             return await _apply_next(connection, through)
         except (asyncpg.LockNotAvailableError, asyncpg.DeadlockDetectedError):
-            holder = await connection.fetchval(_OLDEST_HOLDER) or "other connections"
+            holder = await oldest_holder(connection)
         if time.monotonic() > deadline:
             raise MigrationError(
                 f"A migration could not get its locks in {patience:g} seconds. The oldest transaction on Hairspring's "
