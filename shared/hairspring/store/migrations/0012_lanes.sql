@@ -173,27 +173,29 @@ language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
 set plan_cache_mode = force_generic_plan as $$
 declare
-    picked integer[] := array(
-        select trigger_id from hairspring.lanes
-        where stage = of_stage and priority = of_priority and next_at <= moment and trigger_id <> all(sated)
-        order by next_at limit budget);
-    even integer := budget / greatest(cardinality(picked), 1);
+    picked integer[];
+    floors bigint[];
+    even integer;
     shares integer[];
     overflowing integer[];
     causes text[];
 begin
-    if cardinality(picked) = 0 then
+    select array_agg(trigger_id), array_agg(floor) into picked, floors from (
+        select trigger_id, floor from hairspring.lanes
+        where stage = of_stage and priority = of_priority and next_at <= moment and trigger_id <> all(sated)
+        order by next_at limit budget) due;
+    if picked is null then
         chosen := '{}';
         return;
     end if;
+    even := budget / cardinality(picked);
     -- A visit costs as much as several runs. So when thousands of lanes wait, fewer are served, with a handful each.
     if budget >= 256 and even < 16 then
         select array_agg(trigger_id), array_agg(runs) into picked, shares from (
             select trigger_id, count(*) as runs from (
-                select lane.trigger_id from unnest(picked) lane(trigger_id) left join lateral (
+                select lane.trigger_id from unnest(picked, floors) lane(trigger_id, floor) left join lateral (
                     select from hairspring.live_runs r
-                    where r.stage = of_stage and r.trigger_id between lane.trigger_id and lane.trigger_id
-                      and r.id >= (select floor from hairspring.lanes where trigger_id = lane.trigger_id and stage = of_stage)
+                    where r.stage = of_stage and r.trigger_id between lane.trigger_id and lane.trigger_id and r.id >= lane.floor
                     order by r.trigger_id, r.id limit 16) r on true
                 limit budget) turns
             group by 1) counted;

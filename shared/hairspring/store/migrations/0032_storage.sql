@@ -1,13 +1,13 @@
 -- Storage settings for every table. A later migration must give them to its own.
 
--- The default compression spends more on a large event than all else together. A server without LZ4 keeps it.
+-- The default compression spends more on a large event, or a batch's array, than all else together. A server without LZ4 keeps it.
 do $$
 declare
     payload record;
 begin
     for payload in
         select attrelid::regclass as relation, attname from pg_attribute join pg_class on pg_class.oid = attrelid
-        where relnamespace = 'hairspring'::regnamespace and relkind in ('r', 'p') and atttypid = 'bytea'::regtype
+        where relnamespace = 'hairspring'::regnamespace and relkind in ('r', 'p') and attstorage = 'x'
     loop
         execute format('alter table %s alter column %I set compression lz4', payload.relation, payload.attname);
     end loop;
