@@ -116,7 +116,7 @@ CASES = {
     "set": (kind(lambda _: SET), 1000, "runs", "run"),
     "fail": (fail, 500, "runs", "run"),
     "http": (kind(http, seen="/quick"), 300, "runs", "run"),
-    "sql": (kind(_sql), 200, "runs", "run"),
+    "sql": (kind(_sql), 1000, "runs", "run"),
     "publish": (kind(lambda _: {"publish": {"topic": "unheard", "data": "{{ event.data }}"}}), 500, "runs", "run"),
     "wait": (kind(lambda _: {"wait": {"for": "200ms"}}), 500, "runs", "run"),
     "wait_for": (wait_for, 300, "runs", "run"),
