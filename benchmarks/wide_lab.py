@@ -54,8 +54,9 @@ class Lab:
         return messages(({"id": f"e{n}", "n": n, **make(n)} for n in range(count)), self.name + suffix)
 
     async def ended(self, prefix):
+        """This is charged to the case, so `is true` keeps it to one hashed lookup for each row."""
         query = """select stage::text, sum(runs)::bigint from hairspring.run_counts
-                   where trigger_id = any(array(select id from hairspring.triggers where name ^@ $1)) group by 1"""
+                   where (trigger_id in (select id from hairspring.triggers where name ^@ $1)) is true group by 1"""
         return Counter(dict(await self.rig.database.fetch(query, prefix)))
 
     async def until(self, holds, what):

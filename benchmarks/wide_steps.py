@@ -4,6 +4,7 @@ from wide_lab import KEEP
 
 SET = {"set": {"n": "{{ event.data.n }}"}}
 TASK = {"task": {"name": "handle", "input": "{{ event.data }}"}}
+TASK_OF_RECORD = {"task": {"name": "handle", "input": {"id": "{{ record }}"}}}
 WAIT = {"wait": {"for": "1ms"}}
 
 
@@ -126,5 +127,5 @@ CASES = {
     "notify": (notify, 30, "runs", "run"),
     "audience": (audience, 500, "records", "record"),
     "for_each of set": (for_each({"set": "{{ record }}"}), 2000, "records", "record"),
-    "for_each of task": (for_each(TASK), 300, "records", "record"),
+    "for_each of task": (for_each(TASK_OF_RECORD), 300, "records", "record"),
 }
