@@ -32,39 +32,40 @@ async def test_migrating_is_safe_to_run_concurrently_and_services_wait_for_it(la
     await starting
 
 
-async def test_a_migration_that_cannot_finish_says_why_and_changes_nothing(postgres, monkeypatch):
-    report = await asyncpg.connect(postgres.url, server_settings={"application_name": "a long report"})
-    try:
-        await report.execute("create schema hairspring; create table hairspring.busy ()")
-        await report.execute("begin; table hairspring.busy")
-        for text, cause in (
-            ("alter table hairspring.busy add x int", "a long report"),
-            ("table absent", "0001_x.sql failed"),
-        ):
-            monkeypatch.setattr(migrate, "migrations", {1: ("0001_x.sql", text)}.copy)
-            with pytest.raises(migrate.MigrationError, match=cause):
-                await migrate.migrate(postgres.url, patience=0)
-        assert await report.fetchval("select to_regclass('hairspring.migrations')") is None
-    finally:
-        await report.execute("rollback; drop schema hairspring cascade")
-        await report.close()
+async def connect_as(postgres, name):
+    return await asyncpg.connect(postgres.url, server_settings={"application_name": name})
 
 
-async def test_a_waiting_migration_blames_the_long_transaction_and_not_one_that_just_began(postgres):
-    report, service, asking = [
-        await asyncpg.connect(postgres.url, server_settings={"application_name": name})
-        for name in ("a long report", "a service", "migrate")
-    ]
+@pytest.fixture
+async def report(postgres):
+    """A transaction that stays open on one of Hairspring's tables."""
+    connection = await connect_as(postgres, "a long report")
+    await connection.execute("create schema hairspring; create table hairspring.busy ()")
+    await connection.execute("begin; table hairspring.busy")
+    yield connection
+    await connection.execute("rollback; drop schema hairspring cascade")
+    await connection.close()
+
+
+async def test_a_migration_that_cannot_finish_says_why_and_changes_nothing(postgres, report, monkeypatch):
+    for text, cause in (
+        ("alter table hairspring.busy add x int", "a long report"),
+        ("table absent", "0001_x.sql failed"),
+    ):
+        monkeypatch.setattr(migrate, "migrations", {1: ("0001_x.sql", text)}.copy)
+        with pytest.raises(migrate.MigrationError, match=cause):
+            await migrate.migrate(postgres.url, patience=0)
+    assert await report.fetchval("select to_regclass('hairspring.migrations')") is None
+
+
+async def test_a_waiting_migration_blames_the_long_transaction_and_not_one_that_just_began(postgres, report):
+    service, asking = await connect_as(postgres, "a service"), await connect_as(postgres, "migrate")
     try:
-        await report.execute("create schema hairspring; create table hairspring.busy ()")
-        await report.execute("begin; table hairspring.busy")
         await asking.execute("begin; table pg_stat_activity")  # which keeps this picture, with the service idle
         await service.execute("begin; table hairspring.busy")
         assert "a long report" in await migrate.oldest_holder(asking)
     finally:
         await asyncio.gather(service.close(), asking.close())
-        await report.execute("rollback; drop schema hairspring cascade")
-        await report.close()
 
 
 async def test_every_service_has_health_readiness_and_metrics(launch):
