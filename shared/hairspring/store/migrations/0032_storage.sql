@@ -1,6 +1,6 @@
 -- Storage settings for every table. A later migration must give them to its own.
 
--- The default compression spends more on a large event, or a batch's array, than all else together. A server without LZ4 keeps it.
+-- The default compression spends more on a large event than all else together. A server without LZ4 keeps it.
 do $$
 declare
     payload record;
