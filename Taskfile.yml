@@ -58,7 +58,7 @@ tasks:
   pin:
     desc: Write constraints.txt again from pyproject.toml
     cmds:
-      - uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 --no-header --no-annotate --output-file constraints.txt {{.CLI_ARGS}}
+      - uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.14 --no-header --no-annotate --output-file constraints.txt {{.CLI_ARGS}}
 
   bench:
     desc: Measure Hairspring beside its peers, as in ./dev bench S1 S5

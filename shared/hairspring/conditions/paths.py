@@ -6,8 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 import re2
-from jsonpath_rfc9535 import JSONPathEnvironment, JSONPathError
-from jsonpath_rfc9535.function_extensions import ExpressionType, FilterFunction
+from jsonpath_rfc9535 import LOGICAL_TYPE, VALUE_TYPE, FunctionExtension, JSONPathEnvironment, JSONPathError
 
 from hairspring.values import limits
 from hairspring.values.data import excerpt
@@ -28,11 +27,11 @@ def compile_pattern(pattern: str, ignore_case: bool = False) -> Any:
         raise ValueError(f"{excerpt(pattern)!r} is not an RE2 pattern: {error.args[0].decode()}") from None
 
 
-class _Re2(FilterFunction):
+class _Re2(FunctionExtension):
     """match() and search() in linear time."""
 
-    arg_types = [ExpressionType.VALUE, ExpressionType.VALUE]  # noqa: RUF012
-    return_type = ExpressionType.LOGICAL
+    arg_types = (VALUE_TYPE, VALUE_TYPE)
+    return_type = LOGICAL_TYPE
 
     def __init__(self, method: str) -> None:
         self._method = method
@@ -46,9 +45,8 @@ class _Re2(FilterFunction):
             return False
 
 
-_environment = JSONPathEnvironment()
-_environment.max_recursion_depth = limits.DEPTH + 2
-_environment.function_extensions.update(match=_Re2("fullmatch"), search=_Re2("search"))
+_environment = JSONPathEnvironment(max_recursion_depth=limits.DEPTH + 2)
+_environment.functions.update(match=_Re2("fullmatch"), search=_Re2("search"))
 
 
 def _bracket(found: re.Match[str]) -> str:
@@ -78,4 +76,4 @@ def compile_path(path: str) -> Callable[[Any], list[Any]]:
             f"{excerpt(path)!r} is not a path ({excerpt(str(error.args[0]), 80)}); "
             "write one like customer.name, items[0].sku, items[*].sku or $['odd name']"
         ) from None
-    return lambda value: [node.value for node in query.finditer(value)]
+    return query.findall
