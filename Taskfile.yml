@@ -72,7 +72,7 @@ tasks:
       - python -m chaos.drill {{.CLI_ARGS}}
 
   fixture:
-    desc: Write again the stored data that the test of upgrades loads
+    desc: Write the stored data of the next release, for the test of upgrades
     dir: tests
     cmds:
       - python -m support.dumps

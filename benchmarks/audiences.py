@@ -3,8 +3,8 @@
 import asyncio
 import time
 
-from hairspring.runs.states import ENDINGS
-from hairspring.values.times import parse_instant
+from hairspring_core.runs.states import ENDINGS
+from hairspring_core.values.times import parse_instant
 from polls import PATIENCE, shop
 from rig import running
 from speed import sink

@@ -51,9 +51,7 @@ async def counted_runs(dsn, sizes=((10_000, 1), (100_000, 1), (5_000, 5_000))):
             await rig.client.apply({"workflows": WORKFLOWS, "connections": connections, "triggers": {"held": trigger}})
             started = time.time()
             await rig.publish(messages({"id": f"e-{n}", "part": n % counts} for n in range(runs)))
-            await until_sql(
-                rig, f"select count(*) = {runs} from hairspring.live_runs where cohort > hairspring.no_cohort()"
-            )
+            await until_sql(rig, f"select count(*) = {runs} from hairspring.live_runs where cohort > fn.no_cohort()")
             await until_sql(rig, f"select count(number) = {counts} from hairspring.checks")
             waiting = {
                 "held_per_s": round(runs / (time.time() - started)),

@@ -18,6 +18,7 @@ import nats
 import psutil
 
 from hairspring import Client
+from hairspring_core.store.database import Database
 from hairspring_services.cli.up.processes import claim_port
 
 WINDOW = 1000  # publishes that may be waiting for their acknowledgement
@@ -39,8 +40,9 @@ class Rig:
     url: str
     token: str
     nats: nats.NATS
-    database: asyncpg.Connection
+    database: Database
     up: psutil.Process
+    backend_pid: int
 
     async def publish(self, outgoing):
         """JetStream publishes, each acknowledged."""
@@ -71,9 +73,7 @@ class Rig:
     async def finished(self):
         """Read by SQL, as it is for the peers."""
         return int(
-            await self.database.fetchval(
-                "select coalesce(sum(runs), 0) from hairspring.run_counts where stage = 'succeeded'"
-            )
+            await self.database.fetchval("select coalesce(sum(runs), 0) from fn.run_counts where stage = 'succeeded'")
         )
 
     async def wait_finished(self, count, patience=180):
@@ -89,7 +89,7 @@ class Rig:
     def processes(self):
         found = {process.cmdline()[-1]: [process] for process in self.up.children() if "serve" in process.cmdline()}
         found["nats"] = [process for process in self.up.children() if process.name() == "nats-server"]
-        postmaster = psutil.Process(self.database.get_server_pid()).parent()
+        postmaster = psutil.Process(self.backend_pid).parent()
         return found | {"postgres": [postmaster, *postmaster.children()], "producer": [psutil.Process()]}
 
     def cpu_seconds(self):
@@ -130,7 +130,9 @@ async def running(dsn, **environment):
             await up.stdout.readuntil(b"Ctrl-C")
             url, connection = f"http://127.0.0.1:{port}", await asyncpg.connect(database_url)
             async with Client(url, token) as client, await nats.connect(f"nats://127.0.0.1:{nats_port}") as bus:
-                yield Rig(client, url, token, bus, connection, psutil.Process(up.pid))
+                yield Rig(
+                    client, url, token, bus, Database(connection), psutil.Process(up.pid), connection.get_server_pid()
+                )
             await connection.close()
         finally:
             with suppress(ProcessLookupError):

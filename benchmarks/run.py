@@ -1,4 +1,4 @@
-"""Measures Hairspring beside its peers, on one private PostgreSQL with fsync on. docs/performance.md explains each."""
+"""Measures Hairspring beside its peers, on one private PostgreSQL with fsync on. docs/internals/performance.md explains each."""
 
 import argparse
 import asyncio

@@ -7,8 +7,8 @@ import time
 
 import msgspec
 
-from hairspring.definitions.schedules import Schedule
-from hairspring.schedules.timetable import Timetable
+from hairspring_core.definitions.schedules import Schedule
+from hairspring_core.schedules.timetable import Timetable
 from rig import messages, percentiles, running
 from speed import ORDER, definitions, on_orders, one_set_step, orders
 
@@ -67,8 +67,8 @@ async def make_a_history(rig, count):
             select id - {count + 1} + n, version_id, body_id, created_at, started_at, finished_at, trigger_id, stage, fence,
                    key, event_id, reason, firing, journal
             from hairspring.finished_runs, generate_series(1, {count}) n;
-            insert into hairspring.sightings
-            select gen_random_uuid(), run_id, expires_at from hairspring.sightings, generate_series(1, {count})"""
+            insert into hairspring.seen_ids
+            select gen_random_uuid(), run_id, expires_at from hairspring.seen_ids, generate_series(1, {count})"""
     )
 
 

@@ -30,7 +30,9 @@ async def waiting_runs(dsn, counts=(10_000, 100_000)):
             asleep = await rig.database.fetchval("select count(*) from hairspring.live_runs where stage = 'sleeping'")
             assert asleep == count, f"{asleep} runs wait, for {count} expected"
             released = await rig.throughput(_events(count, "orders.paid"))
-            assert await rig.database.fetchval("select count(distinct arrival_id) from hairspring.takings") == count
+            assert (
+                await rig.database.fetchval("select count(distinct arrival_id) from hairspring.taken_arrivals") == count
+            )
             assert await rig.database.fetchval("select count(*) from hairspring.waits") == 0
             result[count] = waiting | {"released_per_s": released["runs_per_s"], "released_mb": rss_mb(rig, *SERVICES)}
     return result

@@ -55,7 +55,7 @@ class Lab:
 
     async def ended(self, prefix):
         """This is charged to the case, so `is true` keeps it to one hashed lookup for each row."""
-        query = """select stage::text, sum(runs)::bigint from hairspring.run_counts
+        query = """select stage::text, sum(runs)::bigint from fn.run_counts
                    where (trigger_id in (select id from hairspring.triggers where name ^@ $1)) is true group by 1"""
         return Counter(dict(await self.rig.database.fetch(query, prefix)))
 

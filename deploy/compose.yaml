@@ -1,4 +1,4 @@
-# One replica of everything, on one machine. docs/deployment.md says how to start it.
+# One replica of everything, on one machine. docs/operations/deployment.md says how to start it.
 
 x-servers: &servers
   HAIRSPRING_DATABASE_URL: postgresql://hairspring@postgres:5432/hairspring

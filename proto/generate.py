@@ -10,10 +10,10 @@ from typing import Any, get_args
 
 import msgspec
 
-from hairspring.definitions.document import Definitions
-from hairspring.messages.api import ProblemDetails
-from hairspring.messages.internal import REQUESTS
-from hairspring.messages.subjects import HINTS, Subjects
+from hairspring_core.definitions.document import Definitions
+from hairspring_core.messages.api import ProblemDetails
+from hairspring_core.messages.internal import REQUESTS
+from hairspring_core.messages.subjects import HINTS, Subjects
 from hairspring_services.gateway.routes import ROUTES
 
 INFO = {"title": "Hairspring", "version": version("hairspring")}

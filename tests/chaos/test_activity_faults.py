@@ -7,8 +7,8 @@ from support.cluster import kill
 from support.waiting import until
 
 RUNS = 150
-_REPEAT = """insert into hairspring.activity (trigger_id, upstream_id, run_id)
-             select l.trigger_id, l.upstream_id, r.id from hairspring.links l
+_REPEAT = """insert into hairspring.activity (trigger_id, upstream_id, run_id, revision)
+             select l.trigger_id, l.upstream_id, r.id, (select revision from hairspring.installation) from hairspring.trigger_links l
              join hairspring.finished_runs r on r.trigger_id = l.upstream_id order by r.id desc"""
 
 

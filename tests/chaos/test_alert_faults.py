@@ -110,7 +110,7 @@ async def test_runs_that_wait_for_an_absent_service_are_reported(launch):
     for name, options in triggers.items():
         await user.define(name=name, manual={}, **options)
         await user.fire(name)
-    await user.cluster.sql("update hairspring.constraints_watch set settled_at = now() - interval '1 minute'")
+    await user.cluster.sql("update hairspring.listener_heartbeat set settled_at = now() - interval '1 minute'")
 
     async def raised():
         found = {incident["trigger"]: incident["detail"] async for incident in user.incidents()}

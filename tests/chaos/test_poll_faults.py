@@ -41,7 +41,7 @@ async def test_kills_while_fetching_and_while_storing_lose_and_repeat_nothing(la
         await define(user, table_poll("killed"), name="table", dedupe=False)
         await define(user, api.poll(), name="api", dedupe=False)
         await stalled.wait()
-        full = "select from hairspring.inbox_usage where bytes >= 32 * 1024"
+        full = "select from fn.inbox_usage where bytes >= 32 * 1024"
         await until(lambda: cluster.sql(full), "the polls' half of the inbox to fill")
         [(stored, newest)] = await cluster.sql(
             "select count(*), max(split_part(event_id, '@', 2)::int) from hairspring.inbox"

@@ -26,7 +26,7 @@ async def test_kills_in_mid_drain_lose_no_item_and_record_none_twice(launch, tar
         kill(cluster.only(name))
     # As if the runner had died between taking an item and writing that in its journal.
     run_id = int((await user.all_runs())[0]["id"])
-    query = "select id from hairspring.take_items((select id from hairspring.queues where name = $1), 1, 1, $2, 'each', null)"
+    query = "select id from fn.take_items((select id from hairspring.queues where name = $1), 1, 1, $2, 'each', null)"
     [stray] = await cluster.sql(query, user.name, run_id)
     for name in ("workflow-runner", "trigger-evaluator"):
         await cluster.revive(cluster.only(name))

@@ -54,7 +54,7 @@ async def test_a_lease_outlives_an_outage_of_postgres(launch):
     await until(bystander.is_closed, "the server to restart")
     await postgres.child.wait_until(postgres.is_ready)
 
-    assert await user.cluster.sql("select from hairspring.revoke_tasks(1)") == []
+    assert await user.cluster.sql("select from fn.revoke_tasks(1)") == []
     await user.run(run_id)  # the client repeats this until the gateway has reconnected
     assert await speak(user, "complete", results=[{"id": task["id"]}]) == {"refused": []}
     assert (await user.wait(run_id, timeout=30))["state"] == "succeeded"

@@ -99,7 +99,7 @@ async def test_a_step_of_finally_is_followed_once_though_it_is_retried_weeks_lat
     name = await follow(user, steps="tidy")
     run_id = (await user.wait(await user.fire(user.name)))["id"]
     [run] = await user.reach(1, trigger=name)
-    aged = "update hairspring.sightings set expires_at = expires_at - interval '29 days' where run_id = $1"
+    aged = "update hairspring.seen_ids set expires_at = expires_at - interval '29 days' where run_id = $1"
     await user.cluster.sql(aged, int(run["id"]))
     await user.control_run("retry", run_id)
     await user.wait(run_id)
@@ -181,7 +181,7 @@ async def test_the_latest_run_is_that_of_the_moment_of_enabling(user):
 async def test_a_run_that_is_past_the_new_steps_of_an_edit_is_followed(user):
     await user.define(TWO, manual={})
     name = await follow(user, steps="b")
-    settled = """select from hairspring.links join hairspring.triggers on id = trigger_id
+    settled = """select from hairspring.trigger_links join hairspring.triggers on id = trigger_id
                  where name = $1 and caught_up_at > enabled_at + '1s'"""
     await until(lambda: user.cluster.sql(settled, name), "the new trigger to have caught up")
     run_id = await waiting_run(user)

@@ -13,13 +13,13 @@ from aiohttp import web
 from standardwebhooks import Webhook
 from yarl import URL
 
-from hairspring.connectors.calls import HttpCall
-from hairspring.connectors.connections import Connections
-from hairspring.connectors.http import CallError, HttpConnector
-from hairspring.connectors.postgres import SESSIONS
-from hairspring.connectors.sql import SqlCall
-from hairspring.definitions.steps.http import Http
-from hairspring.definitions.steps.sql import Sql
+from hairspring_core.connectors.calls import HttpCall
+from hairspring_core.connectors.connections import Connections
+from hairspring_core.connectors.http import CallError, HttpConnector
+from hairspring_core.connectors.postgres import SESSIONS
+from hairspring_core.connectors.sql import SqlCall
+from hairspring_core.definitions.steps.http import Http
+from hairspring_core.definitions.steps.sql import Sql
 from support.cluster import Cluster, free_port
 from support.target import serving
 from support.waiting import until
@@ -157,8 +157,8 @@ async def test_sql_steps_write_and_read_and_a_test_run_does_neither(user, db):
     note = {"id": 7, "body": "it's {{ 1 }}'); --"}
     run = await user.run_once(steps, note)
     assert [step["output"] for step in run["steps"]] == [{"rows": [], "count": 2}, {"rows": [note], "count": 1}]
-    rehearsal = await user.wait(await user.fire(user.name, data=note, mode="test"))
-    assert rehearsal["steps"][0]["output"]["request"]["params"] == [7, note["body"], "[secret]"]
+    simulation = await user.wait(await user.fire(user.name, data=note, mode="test"))
+    assert simulation["steps"][0]["output"]["request"]["params"] == [7, note["body"], "[secret]"]
     assert (await db.run("select count(*) from notes"))["rows"] == [{"count": 2}]
 
 
@@ -286,8 +286,8 @@ async def test_a_step_sends_its_connections_credentials_and_keeps_none(user, tar
     api = {"base_url": target.url, "headers": headers, "oauth2": {**issuer.spec, "scopes": ["read", "write"]}}
     await user.apply({"connections": {user.name: {"http": api}}})
     await user.define([{"id": "call", "http": {"connection": user.name, "url": "echo", "headers": {"accept": "a/b"}}}])
-    rehearsal = await user.wait(await user.fire(user.name, mode="test"))
-    assert (rehearsal["steps"][0]["output"]["request"]["url"], issuer.asked) == (f"{target.url}/echo", 0)
+    simulation = await user.wait(await user.fire(user.name, mode="test"))
+    assert (simulation["steps"][0]["output"]["request"]["url"], issuer.asked) == (f"{target.url}/echo", 0)
     run = await user.wait(await user.fire(user.name))
     [call] = target.calls
     sent = [call.headers[name] for name in ("X-Api-Key", "Accept", "X-Version", "Authorization")]
@@ -409,8 +409,8 @@ async def test_a_signed_request_verifies_and_keeps_its_id_over_retries(user, tar
     assert (await user.run_once([{"id": "tell", "http": http, "retry": QUICK}]))["state"] == "succeeded"
     assert [Webhook(SIGNING).verify(call.body, call.headers) for call in target.calls] == [{"name": "Zoë"}] * 2
     assert len({call.headers["Webhook-Id"] for call in target.calls}) == 1
-    rehearsal = await user.wait(await user.fire(user.name, mode="test"))
-    assert rehearsal["steps"][0]["output"]["request"]["headers"]["Webhook-Signature"] == "[secret]"
+    simulation = await user.wait(await user.fire(user.name, mode="test"))
+    assert simulation["steps"][0]["output"]["request"]["headers"]["Webhook-Signature"] == "[secret]"
     assert "base64" in (await user.run_once([{"id": "tell", "http": {**http, "sign": "KEY"}}]))["reason"]
 
 

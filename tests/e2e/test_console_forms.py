@@ -5,7 +5,7 @@ import random
 import pytest
 from playwright.async_api import expect
 
-from hairspring.conditions import Condition
+from hairspring_core.conditions import Condition
 from support.console_forms import HOSTILE, SURROUNDINGS, begin, button, field, put, save, unfold
 
 

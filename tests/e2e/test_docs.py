@@ -7,13 +7,13 @@ import re
 import jsonschema
 import pytest
 
-from hairspring.definitions import document
-from hairspring.definitions.sources import Sources
+from hairspring_core.definitions import document
+from hairspring_core.definitions.sources import Sources
 from hairspring_services.cli.arguments import build_parser
 from hairspring_services.cli.files import read_definitions
 from support.cases import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 
 
 def blocks(language):
@@ -62,5 +62,5 @@ def test_links_lead_somewhere(page):
 
 def test_every_command_is_in_the_manual():
     [commands] = build_parser()._subparsers._group_actions
-    manual = (ROOT / "docs/command-line.md").read_text()
+    manual = (ROOT / "docs/reference/command-line.md").read_text()
     assert [name for name in commands.choices if f"| `{name}" not in manual] == []

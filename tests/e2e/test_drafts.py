@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from hairspring.values.times import parse_instant
+from hairspring_core.values.times import parse_instant
 
 SHIP = {
     "description": "Ships an order",

@@ -5,10 +5,10 @@ import json
 import nats
 import pytest
 
-from hairspring.bus.bus import Bus
-from hairspring.bus.scanning import NewestFirst, Stretch
-from hairspring.bus.stream import OWN, Stream
-from hairspring.runtime.config import from_environment
+from hairspring_core.bus.bus import Bus
+from hairspring_core.bus.scanning import NewestFirst, Stretch
+from hairspring_core.bus.stream import OWN, Stream
+from hairspring_core.runtime.config import from_environment
 
 
 async def page(user, **query):

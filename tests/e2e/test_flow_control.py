@@ -33,8 +33,8 @@ def in_sequence(runs):
 async def settings(user):
     """Applies shared settings, and takes them away afterwards together with the runs that would count against them."""
     await user.cluster.sql(
-        """select hairspring.end_runs(array(
-               select (id, fence, 'stopped', null, null, '')::hairspring.move from hairspring.live_runs))"""
+        """select fn.end_runs(array(
+               select (id, fence, 'stopped', null, null, '')::fn.move from hairspring.live_runs))"""
     )
     yield lambda **settings: user.apply({"settings": settings})
     await user.apply({"settings": {}})
@@ -69,9 +69,9 @@ async def test_a_run_is_not_overtaken_while_its_key_has_yet_to_hear_of_its_room(
     await says(user, first, "until")
     await user.cluster.sql(  # the first run ends behind more news of keys than one admission takes in
         f"""do $$ begin
-            insert into hairspring.key_nudges (trigger_ids, key_hashes) select '{{}}', '{{}}' from generate_series(1, 20);
-            perform hairspring.end_runs(array(
-                select (id, fence, 'stopped', null, null, '')::hairspring.move from hairspring.live_runs where id = {first["id"]}));
+            insert into hairspring.key_wakeups (trigger_ids, key_hashes) select '{{}}', '{{}}' from generate_series(1, 20);
+            perform fn.end_runs(array(
+                select (id, fence, 'stopped', null, null, '')::fn.move from hairspring.live_runs where id = {first["id"]}));
             end $$"""
     )
     await states_become(user, "stopped running pending")

@@ -3,7 +3,7 @@
 import asyncpg
 import pytest
 
-from hairspring.values.limits import MIB
+from hairspring_core.values.limits import MIB
 from support.flow import KEY, drops, event_ids, says, states_become, whole_runs
 from support.waiting import until
 from support.windows import seconds

@@ -29,7 +29,7 @@ async def test_counts_and_lists_are_exact_behind_a_backlog(user):
     await user.control_run("kill", running[0])
     await until(lambda: counts_are(running=1049, pending=2250, stopped=1), "one to be stopped")
     await user.control_run("retry", running[0])
-    await user.cluster.sql("select hairspring.take_sample('{5}', 1000, 0, 0, 0)")
+    await user.cluster.sql("select fn.take_sample('{5}', 1000, 0, 0, 0)")
     counts = (await user.trigger(user.name))["runs"]
     assert (counts["running"] + counts["pending"], counts["stopped"]) == (3300, 0)
 
@@ -39,10 +39,10 @@ async def test_item_counts_follow_the_items_through_folding(user):
     await user.add_items(user.name, [{"data": n} for n in range(5)])
     for _ in range(2):
         await user.claim_items(user.name, "reader", max=2)
-        await user.cluster.sql("select hairspring.fold_item_counts()")
+        await user.cluster.sql("select fn.fold_item_counts()")
     assert +Counter((await user.queue(user.name))["items"]) == {"new": 1, "in_progress": 4}
     await user.cluster.sql("delete from hairspring.items")  # as retention does
-    await user.cluster.sql("select hairspring.fold_item_counts()")
+    await user.cluster.sql("select fn.fold_item_counts()")
     assert not any((await user.queue(user.name))["items"].values())
 
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
-from hairspring.definitions.sources import Sources
+from hairspring_core.definitions.sources import Sources
 from support.cases import ROOT
 from support.cluster import CLEAN_ENVIRONMENT
 from support.queues import all_items, items_reach

@@ -116,7 +116,11 @@ async def test_every_series_that_the_rules_the_dashboard_and_the_manual_name_is_
             labels.update(*found)
         assert set(re.findall(r"\w+", " ".join(re.findall(r"(?:by|on) \((.*?)\)", query)))) <= labels, query
     named = set(
-        re.findall(r"^\| `(\w+)[`{]", (ROOT / "docs/monitoring.md").read_text().partition("## Alerts")[0], re.MULTILINE)
+        re.findall(
+            r"^\| `(\w+)[`{]",
+            (ROOT / "docs/operations/monitoring.md").read_text().partition("## Alerts")[0],
+            re.MULTILINE,
+        )
     )
     assert named and not {f"hairspring_{name}" for name in named} - {
         each.name.removesuffix("_bucket") for each in samples

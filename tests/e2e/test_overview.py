@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from hairspring.messages.overview import PERIODS
+from hairspring_core.messages.overview import PERIODS
 from support.cluster import kill
 from support.user import NOTE
 from support.waiting import until

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hairspring.client import HairspringError
-from hairspring.values.times import format_instant, parse_instant
+from hairspring_core.values.times import format_instant, parse_instant
 from support.queues import INVOICE, all_items, define_consumer, define_queue, fill, items_reach
 from support.waiting import until
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from hairspring.client import HairspringError
-from hairspring.values.times import format_instant
+from hairspring_core.values.times import format_instant
 from support.queues import INVOICE, all_items, define_queue, fill, items_reach
 from support.waiting import until
 

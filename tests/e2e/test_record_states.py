@@ -73,9 +73,9 @@ async def test_input_is_picked_by_channel_states_and_age(user):
 async def test_a_run_pauses_until_its_input_has_records(user, target):
     await user.define([PICK, each(channel="mail", http=post(f"{target.url}/slow"))])
     name = await follow_up(user, {})
-    rehearsal = await fired(user, trigger=name, mode="test")
-    assert (rehearsal["state"], counts(rehearsal)) == ("succeeded", {})
-    assert rehearsal["steps"][0]["attempts"][0]["log"].startswith("would pause")
+    simulation = await fired(user, trigger=name, mode="test")
+    assert (simulation["state"], counts(simulation)) == ("succeeded", {})
+    assert simulation["steps"][0]["attempts"][0]["log"].startswith("would pause")
     first, second = await user.fire(name), await user.fire(name)
     runs = await user.reach(2, ["paused"], name)
     assert runs[1]["reason"].endswith(f"the trigger '{user.name}' has no records in 'mail' yet")

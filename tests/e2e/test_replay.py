@@ -7,7 +7,7 @@ import pytest
 
 from e2e.test_webhooks import deliver
 from hairspring import HairspringError
-from hairspring.values.times import format_instant
+from hairspring_core.values.times import format_instant
 from support.cluster import kill
 from support.waiting import until
 

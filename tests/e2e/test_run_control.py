@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from hairspring import HairspringError
-from hairspring.messages.control import ACTIONS
+from hairspring_core.messages.control import ACTIONS
 from support.flow import KEY, says, states_become
 from support.waiting import until
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from hairspring import HairspringError
-from hairspring.values.times import format_instant
+from hairspring_core.values.times import format_instant
 from support.user import NOTE
 from support.waiting import until
 from support.windows import busiest, seconds

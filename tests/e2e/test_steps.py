@@ -145,12 +145,12 @@ async def test_a_secret_is_sent_and_never_stored_logged_or_shown(user, target):
         "json": ["{{ secrets.API_KEY }}"],
     }
     run = await user.run_once([{"id": "call", "http": http}])
-    rehearsal = await user.wait(await user.fire(user.name, mode="test"))
+    simulation = await user.wait(await user.fire(user.name, mode="test"))
     [call] = target.calls
     assert (call.headers["X-Key"], call.headers["Authorization"]) == (secret, f"Basic {basic}")
     assert run["steps"][0]["output"]["body"]["headers"]["X-Key"] == "[secret]"
     rows = await user.cluster.sql("select firing || journal from hairspring.finished_runs")
-    everything = json.dumps([run, rehearsal]) + user.cluster.logs() + "".join(row[0].decode() for row in rows)
+    everything = json.dumps([run, simulation]) + user.cluster.logs() + "".join(row[0].decode() for row in rows)
     assert basic not in everything
     assert "k3y" not in everything
 

@@ -12,7 +12,7 @@ import aiohttp
 import psutil
 import pytest
 
-from hairspring.runtime.config import ConfigError
+from hairspring_core.runtime.config import ConfigError
 from hairspring_services.cli.up import nats, postgres
 from support.cases import ROOT
 from support.cluster import CLEAN_ENVIRONMENT, PROGRAM, free_port, is_ready

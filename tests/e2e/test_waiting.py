@@ -172,11 +172,11 @@ async def test_the_mailbox_keeps_only_what_a_run_could_need(user):
     assert await rows(user, "arrivals") == 2
     age = "update hairspring.arrivals set check_at = check_at - 8 * 86400"
     await user.cluster.sql(age)
-    await user.cluster.sql("select hairspring.expire_arrivals(1000)")
+    await user.cluster.sql("select fn.expire_arrivals(1000)")
     assert await rows(user, "arrivals") == 1
     await user.control_run("release", run_id)
     assert await awaited(user, run_id) == "needed"
     await waiting_run(user, 1)  # a later run of the key has no use for it
     await user.cluster.sql(age)
-    await user.cluster.sql("select hairspring.expire_arrivals(1000)")
+    await user.cluster.sql("select fn.expire_arrivals(1000)")
     assert await rows(user, "arrivals") == 0

@@ -7,7 +7,7 @@ import signal
 import nats
 import pytest
 
-from hairspring.values.times import parse_instant
+from hairspring_core.values.times import parse_instant
 from support.cluster import kill
 from support.polls import items, serving_api
 from support.user import NOTE

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from hairspring import HairspringError, TransientError, Worker
-from hairspring.definitions.sources import Sources
+from hairspring_core.definitions.sources import Sources
 from support.cases import ROOT
 from support.cluster import PROGRAM
 from support.flow import incidents, instant
@@ -267,7 +267,7 @@ async def test_any_program_serves_a_task_and_finishes_it_at_shutdown(user, tmp_p
 )
 async def test_the_manuals_workers_serve_its_workflow(user, language, program):
     def block(language):
-        return re.search(rf"^```{language}\n(.*?)^```", (ROOT / "docs/workers.md").read_text(), re.S | re.M)[1]
+        return re.search(rf"^```{language}\n(.*?)^```", (ROOT / "docs/guides/workers.md").read_text(), re.S | re.M)[1]
 
     await user.apply(Sources([("example.yaml", block("yaml").encode())]).document)
     async with spawned(user, program, "-c", block(language)):

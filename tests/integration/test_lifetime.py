@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import shutil
 from contextlib import asynccontextmanager
 from itertools import count
@@ -12,8 +13,8 @@ import nats
 import pytest
 import pytest_asyncio
 
-import hairspring
-from hairspring.messages.overview import SERVICES
+import hairspring_core
+from hairspring_core.messages.overview import SERVICES
 from hairspring_services.cli.up.processes import Child
 from support import dumps, stock
 from support.access import listed
@@ -24,45 +25,40 @@ from support.waiting import until
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-# Their rows travel as arguments, so a column more would be a change of signature. docs/upgrades.md lists them too.
-ROW_TYPES = [
-    "abandoned_waits",
-    "alerts",
-    "held_events",
-    "needs",
-    "record_waits",
-    "streaks",
-    "stream_positions",
-    "takings",
-    "watches",
-]
 LATER = {
     "9001_live_cost.sql": "alter table hairspring.live_runs add column cost integer not null default 0",
     "9002_finished_cost.sql": """
         alter table hairspring.finished_runs add column cost integer not null default 0;
         create index finished_runs_by_cost on only hairspring.finished_runs (cost)""",
-    "9003_weighings.sql": """
-        create table hairspring.weighings (topic text not null);
-        create or replace function hairspring.weigh(event hairspring.new_event) returns integer language plpgsql as $$
-        begin
-            insert into hairspring.weighings values (event.topic);
-            return 256 + octet_length(event.headers) + octet_length(event.body);
-        end $$""",
+    "9003_weighings.sql": "create table hairspring.weighings (topic text not null)",
+    "9004_live_by_cost.sql": "create index concurrently live_runs_by_cost on hairspring.live_runs (cost) where cost > 0",
 }
+WEIGHING = """language plpgsql as $$
+begin
+    insert into hairspring.weighings values (event.topic);
+    return 256 + octet_length(event.headers) + octet_length(event.body);
+end $$;"""
 # Table by table: the rows that a healthy installation has while it runs, and how many at most.
-RESIDENT = {"runners": 2, "revisions": 2, "definitions": 1, "replicas": 2 * len(SERVICES), "samples": 10}
+RESIDENT = {
+    "runners": 2,
+    "revisions": 2,
+    "definitions": 1,
+    "replicas": 2 * len(SERVICES),
+    "samples": 10,
+    "function_sets": 2,
+}
 
 # What is kept for a fixed time, whatever the retention, and the column that it counts from.
 FIXED_LIVES = {
     "triggers": "deleted_at",
     "revisions": "applied_at",
     "tokens": "revoked_at",
-    "passes": "expires_at",
+    "sessions": "expires_at",
     "workers": "present_until",
-    "controls": "done_at",
+    "control_requests": "done_at",
     "signal_identities": "sent_at",
-    "sightings": "expires_at",
-    "starts": "expires_at",
+    "seen_ids": "expires_at",
+    "rate_log": "expires_at",
     "key_timers": "opens_at",
     "cohorts": "review_at",
     "samples": "at",
@@ -172,14 +168,16 @@ async def test_old_and_new_replicas_work_side_by_side_through_a_migration(stocke
     await cluster.revive(cluster.only("clock"))
     old = [cluster.only(name) for name in SERVICES]
     await stock.read_everything(user)  # so that its statements are prepared
-    release = shutil.copytree(Path(hairspring.__file__).parent, tmp_path / "hairspring")
-    others = user.at_rest.keys() - {*ROW_TYPES, "live_runs", "finished_runs", "migrations"}
+    release = shutil.copytree(Path(hairspring_core.__file__).parent, tmp_path / "hairspring_core")
+    others = user.at_rest.keys() - {"live_runs", "finished_runs", "migrations"}
     later = LATER | {
         f"{9100 + n}_{name}.sql": f"alter table hairspring.{name} add column later text"
         for n, name in enumerate(sorted(others))
     }
     for name, text in later.items():
         (release / "store/migrations" / name).write_text(text)
+    inbox = release / "store/events/inbox.sql"
+    inbox.write_text(re.sub(r"language sql immutable\nreturn 256 .*", WEIGHING, inbox.read_text()))
     cluster.environment["PYTHONPATH"], cluster.child_type = str(tmp_path), Child
 
     report = await asyncpg.connect(cluster.database_url, server_settings={"application_name": "a long report"})
@@ -194,7 +192,7 @@ async def test_old_and_new_replicas_work_side_by_side_through_a_migration(stocke
         await user.reach(len(accepted) + 5, trigger="through-upgrade")
         assert [await is_ready(cluster.replicas[name][1].url) for name in SERVICES] == [False] * len(SERVICES)
         await report.close()
-        assert json.loads((await migrating.communicate())[0])["applied"] == list(later)
+        assert json.loads((await migrating.communicate())[0])["applied"][:-1] == list(later)
         await stock.read_everything(user)
         await starting
         await stock.carry_on(user, user.target)

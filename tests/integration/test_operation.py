@@ -1,71 +1,14 @@
-"""Migrations, health, retention and configuration."""
+"""Health, retention and configuration."""
 
 import asyncio
-import json
 
 import asyncpg
 import nats
 import pytest
 
-from hairspring.messages.overview import SERVICES
-from hairspring.store import migrate
 from support.cluster import CLEAN_ENVIRONMENT, is_ready, kill
 from support.user import run_program
 from support.waiting import until
-
-
-async def test_migrating_is_safe_to_run_concurrently_and_services_wait_for_it(launch):
-    user = await launch(without=[name for name in SERVICES if name != "gateway"])
-    cluster = user.cluster
-    kill(cluster.only("gateway"))
-    await cluster.sql("drop schema hairspring cascade")
-    starting = asyncio.create_task(cluster.revive(cluster.only("gateway")))
-    await until(lambda: "hairspring migrate" in cluster.logs())
-    results = await asyncio.gather(
-        *(run_program("migrate", "--json", environment=cluster.environment) for _ in range(3))
-    )
-    assert sorted((status, bool(json.loads(out)["applied"])) for status, out, _ in results) == [
-        (0, False),
-        (0, False),
-        (0, True),
-    ]
-    await starting
-
-
-async def connect_as(postgres, name):
-    return await asyncpg.connect(postgres.url, server_settings={"application_name": name})
-
-
-@pytest.fixture
-async def report(postgres):
-    """A transaction that stays open on one of Hairspring's tables."""
-    connection = await connect_as(postgres, "a long report")
-    await connection.execute("create schema hairspring; create table hairspring.busy ()")
-    await connection.execute("begin; table hairspring.busy")
-    yield connection
-    await connection.execute("rollback; drop schema hairspring cascade")
-    await connection.close()
-
-
-async def test_a_migration_that_cannot_finish_says_why_and_changes_nothing(postgres, report, monkeypatch):
-    for text, cause in (
-        ("alter table hairspring.busy add x int", "a long report"),
-        ("table absent", "0001_x.sql failed"),
-    ):
-        monkeypatch.setattr(migrate, "migrations", {1: ("0001_x.sql", text)}.copy)
-        with pytest.raises(migrate.MigrationError, match=cause):
-            await migrate.migrate(postgres.url, patience=0)
-    assert await report.fetchval("select to_regclass('hairspring.migrations')") is None
-
-
-async def test_a_waiting_migration_blames_the_long_transaction_and_not_one_that_just_began(postgres, report):
-    service, asking = await connect_as(postgres, "a service"), await connect_as(postgres, "migrate")
-    try:
-        await asking.execute("begin; table pg_stat_activity")  # which keeps this picture, with the service idle
-        await service.execute("begin; table hairspring.busy")
-        assert "a long report" in await migrate.oldest_holder(asking)
-    finally:
-        await asyncio.gather(service.close(), asking.close())
 
 
 async def test_every_service_has_health_readiness_and_metrics(launch):
@@ -91,7 +34,7 @@ async def test_retention_removes_what_is_finished_and_keeps_what_is_live(launch)
         await user.emit(topic, large)
     await user.reach(2)
     await user.settle()
-    await cluster.sql("select hairspring.open_partition('2020-01-01')")
+    await cluster.sql("select fn.open_partition('2020-01-01')")
     backup = await asyncpg.connect(cluster.database_url)  # it holds up the dropping of partitions, and nothing else
     await backup.execute("begin; table hairspring.finished_runs")
     await user.apply({"settings": {"retention": {"runs": "1s", "events": "1s"}}})
@@ -100,7 +43,7 @@ async def test_retention_removes_what_is_finished_and_keeps_what_is_live(launch)
     assert await user.all_runs() == []
     assert (await user.trigger("job"))["runs"]["succeeded"] == 2
     await until(lambda: cluster.sql("select where to_regclass('hairspring.finished_runs_20200101') is null"))
-    assert len(await cluster.sql("select from hairspring.sightings")) == 2
+    assert len(await cluster.sql("select from hairspring.seen_ids")) == 2
     [held] = await user.all_runs("held")
     assert (await user.run(held["id"]))["event"]["data"] == large
     async with await nats.connect(cluster.nats.url) as admin:
@@ -125,7 +68,7 @@ async def test_a_late_result_from_a_lost_lease_is_refused(launch, target):
     )
     run_id = await user.fire("job")
     await until(lambda: target.calls)
-    await user.cluster.sql("select hairspring.release_runs((select id from hairspring.runners), '{}')")
+    await user.cluster.sql("select fn.release_runs((select id from hairspring.runners), '{}')")
     await until(lambda: len(target.calls) == 2)
     target.release.set()
     run = await user.wait(run_id)

@@ -27,7 +27,7 @@ async def prune(user):
                perform from hairspring.horizon for update;
                update hairspring.revisions set applied_at = '2020-01-01';
                update hairspring.trigger_versions set checked_at = '2020-01-01' where isfinite(checked_at);
-               while hairspring.prune(2) loop end loop;
+               while fn.prune(2) loop end loop;
            end $$"""
     )
 
@@ -115,9 +115,7 @@ async def test_why_reads_old_versions_for_as_long_as_events_are_retained(user):
     await user.publish({"size": 1}, id="small")
     await user.define(description="1")
     await until(
-        lambda: user.cluster.sql(
-            "select from hairspring.installation, hairspring.unread_revision where oldest = revision"
-        )
+        lambda: user.cluster.sql("select from hairspring.installation, fn.unread_revision where oldest = revision")
     )
     await prune(user)
     [verdict] = (await user.why("small"))["event"]["verdicts"]

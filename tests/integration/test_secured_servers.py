@@ -1,19 +1,19 @@
 """Credentials, TLS and PgBouncer, against servers that insist on them."""
 
 import asyncio
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from urllib.parse import urlsplit
 
 import asyncpg
 import pytest
 
-from hairspring.bus.bus import Bus
-from hairspring.bus.link import BusError, Outgoing
-from hairspring.bus.stream import Stream
-from hairspring.runtime.config import ConfigError, from_environment
-from hairspring.store.database import UNAVAILABLE, connect_options, open_pool
-from hairspring.store.migrate import migrate
-from hairspring.store.pooler import settings_fault
+from hairspring_core.bus.bus import Bus
+from hairspring_core.bus.link import BusError, Outgoing
+from hairspring_core.bus.stream import Stream
+from hairspring_core.runtime.config import ConfigError, from_environment
+from hairspring_core.store.database import UNAVAILABLE, connect_options, open_pool
+from hairspring_core.store.migrate import migrate
+from hairspring_core.store.pooler import settings_fault
 from hairspring_services.cli.serving import bring_up_to_date
 from hairspring_services.clock.stalls import end_stalled
 from support.cluster import Cluster
@@ -160,16 +160,14 @@ async def test_every_connection_behind_pgbouncer_gets_the_timeouts_even_one_open
 
     async def faults_of_all_four(pool):
         async with AsyncExitStack() as stack:
-            held = [await stack.enter_async_context(pool.acquire()) for _ in range(4)]
-            for connection in held:
-                await stack.enter_async_context(connection.transaction())
+            held = [await stack.enter_async_context(pool.transaction()) for _ in range(4)]
             return [await settings_fault(connection) for connection in held]
 
     async def answers(pool):
         with suppress(*UNAVAILABLE):  # until PgBouncer has noticed which of its connections were ended
             return await faults_of_all_four(pool)
 
-    async with await open_pool(url, "test", pooled=True) as pool:
+    with closing(await open_pool(url, "test", pooled=True)) as pool:
         assert all("HAIRSPRING_DATABASE_POOLED" in fault for fault in await faults_of_all_four(pool))
         assert await migrate(url, pooled=True)
         await until(lambda: answers(pool))
@@ -179,7 +177,7 @@ async def test_every_connection_behind_pgbouncer_gets_the_timeouts_even_one_open
 async def test_a_process_that_freezes_between_parsing_and_running_a_statement_loses_its_locks(secured):
     url = secured.url_with(secured.pooler_port)
     frozen = await asyncpg.connect(url, **connect_options("test", pooled=True))
-    async with await open_pool(url, "test", pooled=True) as pool:
+    with closing(await open_pool(url, "test", pooled=True)) as pool:
         await frozen.execute("begin; select pg_advisory_xact_lock(7)")
         await frozen.prepare("select 1", name="")
 

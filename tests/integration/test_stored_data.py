@@ -1,15 +1,18 @@
-"""Data that an earlier version stored can be migrated, read and resumed. docs/upgrades.md says when to write it afresh."""
+"""Data that a release stored can be migrated, read and resumed."""
 
-from hairspring.store.migrate import migrations
+import pytest
+
 from support import dumps, stock
+from support.releases import RELEASES
 
 
-async def test_the_fixture_is_read_and_resumed_at_the_newest_migration(launch, target):
-    assert dumps.recorded_number() in migrations(), "migrations were renumbered; run ./dev fixture"
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.commit)
+async def test_the_fixture_is_read_and_resumed_at_the_newest_migration(launch, target, release):
+    assert (dumps.FOLDER / release.stored).read_text() == release.show(f"tests/integration/{release.stored}")
 
     async def restore(cluster):
         stock.connect(cluster, target)
-        await dumps.load(cluster)
+        await dumps.load(release, cluster)
 
     user = await launch(restore=restore)
     await stock.read_everything(user)

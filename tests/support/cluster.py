@@ -12,8 +12,9 @@ from urllib.parse import urlsplit
 import aiohttp
 import asyncpg
 
-from hairspring.messages.overview import SERVICES
-from hairspring.runtime.config import from_environment
+from hairspring_core.messages.overview import SERVICES
+from hairspring_core.runtime.config import from_environment
+from hairspring_core.store.function_sets import qualify
 from hairspring_services.cli.serving import bring_up_to_date
 from hairspring_services.cli.up.nats import Nats
 from hairspring_services.cli.up.processes import claim_port
@@ -43,7 +44,7 @@ async def is_ready(url):
     try:
         async with aiohttp.request("GET", f"{url}/readyz", timeout=aiohttp.ClientTimeout(3)) as response:
             return response.ok
-    except (aiohttp.ClientError, TimeoutError):
+    except aiohttp.ClientError, TimeoutError:
         return False
 
 
@@ -73,11 +74,14 @@ class Cluster:
         }
         self.replicas = {name: [] for name in SERVICES}
 
-    async def start(self, replicas=1, without=(), restore=None):
-        """`restore` is called with the cluster while its database is still empty."""
+    async def create_database(self):
         admin = await asyncpg.connect(self.postgres.url)
         await admin.execute(f"create database {self._database}")
         await admin.close()
+
+    async def start(self, replicas=1, without=(), restore=None):
+        """`restore` is called with the cluster while its database is still empty."""
+        await self.create_database()
         if restore:
             await restore(self)
         await self.start_nats()
@@ -132,7 +136,7 @@ class Cluster:
     async def sql(self, query, *arguments):
         connection = await asyncpg.connect(self.database_url)
         try:
-            return await connection.fetch(query, *arguments)
+            return await connection.fetch(qualify(query), *arguments)
         finally:
             await connection.close()
 

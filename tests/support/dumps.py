@@ -1,21 +1,23 @@
-"""The fixture of stored data, tests/integration/stored.sql. `./dev fixture` runs this to write it afresh."""
+"""Data that a release stored. `./dev fixture` runs this to write that of the next release; earlier ones are frozen."""
 
 import asyncio
-import re
+import shutil
 import signal
 import tempfile
 from pathlib import Path
 
 import asyncpg
 
-from hairspring.store.migrate import migrate
+from hairspring_core.store.function_sets import qualify
 from hairspring_services.cli.up.postgres import Postgres, find_binaries
 from support import stock
 from support.cluster import Cluster, kill
+from support.releases import RELEASES
 from support.target import serving
 from support.user import connected
 
-FIXTURE = Path(__file__).parents[1] / "integration/stored.sql"
+FOLDER = Path(__file__).parents[1] / "integration"
+_OF_THE_SCHEMA = ("migrations", "function_sets")
 
 
 async def run_tool(name, *arguments):
@@ -35,16 +37,23 @@ async def tables(cluster):
     return [row[0] for row in rows]
 
 
-def recorded_number():
-    return int(re.search(r"^-- Migration: (\d+)$", FIXTURE.read_text(), re.MULTILINE)[1])
+async def migrate_as(release, cluster):
+    """Gives an empty database that release's schema."""
+    await cluster.start_nats()
+    program = await asyncio.to_thread(release.program, "hairspring")
+    process = await asyncio.create_subprocess_exec(program, "migrate", env=cluster.environment)
+    assert await process.wait() == 0
+    kill(cluster.nats.child)
+    shutil.rmtree(cluster.folder / "nats")
 
 
-async def load(cluster):
+async def load(release, cluster):
     """Into an empty database, with the schema that the data was written under."""
-    await migrate(cluster.database_url, through=recorded_number())
-    seeded = ", ".join(f"hairspring.{name}" for name in await tables(cluster) if name != "migrations")
+    await migrate_as(release, cluster)
+    seeded = ", ".join(f"hairspring.{name}" for name in await tables(cluster) if name not in _OF_THE_SCHEMA)
+    stored = (FOLDER / release.stored).read_text()
     connection = await asyncpg.connect(cluster.database_url)
-    await connection.execute(f"set session_replication_role = replica; truncate {seeded}; {FIXTURE.read_text()}")
+    await connection.execute(f"set session_replication_role = replica; truncate {seeded}; {stored}")
     await connection.close()
 
 
@@ -52,11 +61,16 @@ async def _dump(cluster):
     [(number,)] = await cluster.sql("select max(number) from hairspring.migrations")
     days = await cluster.sql("select distinct (finished_at at time zone 'UTC')::date from hairspring.finished_runs")
     options = "--data-only --column-inserts --rows-per-insert=1000 --load-via-partition-root --schema=hairspring"
-    dump = await run_tool("pg_dump", *options.split(), "--exclude-table=hairspring.migrations", cluster.database_url)
+    dump = await run_tool(
+        "pg_dump",
+        *options.split(),
+        *(f"--exclude-table=hairspring.{name}" for name in _OF_THE_SCHEMA),
+        cluster.database_url,
+    )
     lines = [
         "-- Stored data of every kind, for the test of upgrades. Written by `./dev fixture`.",
         f"-- Migration: {number}",
-        *(f"select hairspring.open_partition('{day}');" for (day,) in days),
+        *(qualify(f"select fn.open_partition('{day}');") for (day,) in days),
         *(
             line
             for line in dump.splitlines()
@@ -105,8 +119,8 @@ async def write():
             postgres.clean_up()
     for private in (folder, cluster.token, target.url, "/tmp"):
         assert private not in text and private.encode().hex() not in text, f"the dump holds {private}"
-    FIXTURE.write_text(text)
-    print(f"Wrote {FIXTURE.name}: {len(text):,} bytes, at migration {recorded_number()}.")
+    (file := FOLDER / f"stored_{len(RELEASES) + 1}.sql").write_text(text)
+    print(f"Wrote {file.name}: {len(text):,} bytes. Name it in support/releases.py once the commit is released.")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 import asyncpg
 import nats
 
-from hairspring.messages.subjects import Subjects
+from hairspring_core.messages.subjects import Subjects
+from hairspring_core.store.function_sets import qualify
 from support.waiting import until
 
 KEY = "{{ event.data.k }}"
@@ -22,7 +23,7 @@ async def arrive(user, arrivals):
     connection = await asyncpg.connect(user.cluster.database_url)
     async with connection.transaction():
         rows = [(event.topic, event.id, None, 0, b"{}", json.dumps(event.data).encode(), None) for event in arrivals]
-        assert await connection.fetchval("select hairspring.accept_events($1, 1e12::bigint)", rows)
+        assert await connection.fetchval(qualify("select fn.accept_events($1, 1e12::bigint)"), rows)
         await connection.execute(
             """update hairspring.inbox i set accepted_at = to_timestamp(($1::float8[])[$2 + 1 - newest.place])
                from (select id, row_number() over (order by id desc) as place from hairspring.inbox) newest

@@ -13,7 +13,7 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
         *("aiohttp.web", "asyncpg", "nats", "prometheus_client", "psutil", "rich.table", "structlog", "uvloop"),
-        *("hairspring.definitions.document", "hairspring.client", "hairspring_services.cli.main"),
+        *("hairspring_core.definitions.document", "hairspring.client", "hairspring_services.cli.main"),
     ]
 )
 

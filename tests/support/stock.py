@@ -184,14 +184,14 @@ async def stock(user, target):
     await until(lambda: {"/hang", "/"} <= {call.path for call in target.calls}, "a call and an alert")
     await has_rows(
         cluster,
-        "queue_alerts",
+        "queue_time_alerts",
         "tasks",
-        "takings",
+        "taken_arrivals",
         "count_waits",
         "record_waits",
         "kept_signals",
         "key_timers",
-        "needs",
+        "cohort_checks",
     )
     for edit in ({"rate_limit": {"per_key": {"per_hour": 5}}}, {}):  # its runs now have an older version
         await user.put_trigger("held", DEFINITIONS["triggers"]["held"] | edit)

@@ -8,7 +8,7 @@ import aiohttp
 import nats
 
 from hairspring import Client
-from hairspring.runs.states import ENDINGS
+from hairspring_core.runs.states import ENDINGS
 from support.cluster import CLEAN_ENVIRONMENT, PROGRAM
 from support.waiting import until
 

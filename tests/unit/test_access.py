@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from yarl import URL
 
-from hairspring.connectors.files import permitted_path
+from hairspring_core.connectors.files import permitted_path
 from hairspring_services.gateway.access import strangers
 from hairspring_services.gateway.access.allowances import Allowances
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hairspring.alerts.retries import retry_in
-from hairspring.connectors.letters import Letter
-from hairspring.definitions import document
-from hairspring.definitions.problems import InvalidDefinitions
-from hairspring.definitions.sources import Sources
-from hairspring.values.mailboxes import Mailbox, one_line, parse_mailbox
+from hairspring_core.alerts.retries import retry_in
+from hairspring_core.connectors.emails import OutgoingEmail
+from hairspring_core.definitions import document
+from hairspring_core.definitions.problems import InvalidDefinitions
+from hairspring_core.definitions.sources import Sources
+from hairspring_core.values.mailboxes import Mailbox, one_line, parse_mailbox
 
 PIECES = ["\r\n", "\n", "\r", "\x85", "\u2028", "Bcc: e", "=?utf-8?q?=0D=0AX:y?=", "\r\n--=_hairspring--\r\n", "é" * 50]
 AWKWARD = st.lists(st.sampled_from([*PIECES, *'"\\<>,;. \t=\0', "x" * 300]) | st.text(max_size=5), max_size=8).map(
@@ -24,7 +24,7 @@ AWKWARD = st.lists(st.sampled_from([*PIECES, *'"\\<>,;. \t=\0', "x" * 300]) | st
 @settings(max_examples=200)
 def test_no_text_changes_the_shape_of_a_letter(text, body):
     box = Mailbox(one_line(text), "ada@example.com")
-    raw = Letter("key", box, [box], text, body, body, headers={"X-Note": text}).encode(0)
+    raw = OutgoingEmail("key", box, [box], text, body, body, headers={"X-Note": text}).encode(0)
     message = email.message_from_bytes(raw, policy=email.policy.default)
     assert message.keys() == ["From", "To", "Subject", "Date", "Message-ID", "X-Note", "MIME-Version", "Content-Type"]
     assert [address.addr_spec for address in message["To"].addresses] == ["ada@example.com"]

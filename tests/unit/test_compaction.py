@@ -5,9 +5,9 @@ from bisect import bisect_left
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hairspring.runs.compaction import still_needed, summary
-from hairspring.runs.journal import Entry, decode_journal, encode_journal
-from hairspring.runs.progress import Progress
+from hairspring_core.runs.compaction import still_needed, summary
+from hairspring_core.runs.journal import Entry, decode_journal, encode_journal
+from hairspring_core.runs.progress import Progress
 
 ENDS = ("succeeded", "failed", "skipped", "stopped")
 MOVES = ("take", "take", "waiting", "answer", "again", *ENDS, "pause", "stop", "kill", "retry", "shorten", "next")
@@ -45,9 +45,9 @@ def test_shortening_at_any_moments_changes_nothing(moves):
         elif move in ("pause", "stop", "kill") or (move == "retry" and not units):
             entry = Entry(move)
         elif move == "answer" and unit and unit.asleep:
-            entry = Entry("answer", ticket=unit.asleep.ticket, output=now)
+            entry = Entry("answer", attempt_id=unit.asleep.attempt_id, output=now)
         elif move == "waiting" and unit:
-            entry = Entry(move, step, unit.item, now, ticket=str(now))
+            entry = Entry(move, step, unit.item, now, attempt_id=str(now))
         elif move == "again" and unit:
             entry = Entry("failed", step, unit.item, now, error="no", due_at=now)
         elif move in ENDS and unit:

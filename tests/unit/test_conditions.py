@@ -6,12 +6,12 @@ from zoneinfo import ZoneInfo
 import pytest
 from ruamel.yaml import YAML
 
-from hairspring.conditions import Condition, Finding
-from hairspring.conditions.operators import UNWANTED, WANTED
-from hairspring.definitions.sources import Sources
-from hairspring.templates import TemplateError
+from hairspring_core.conditions import Condition, Finding
+from hairspring_core.conditions.operators import UNWANTED, WANTED
+from hairspring_core.definitions.sources import Sources
+from hairspring_core.templates import TemplateError
 
-MANUAL = (Path(__file__).parents[2] / "docs/conditions.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference/conditions.md").read_text("utf-8")
 SAMPLE = json.loads(re.search(r"```json\n(.*?)```", MANUAL, re.S)[1])
 EXAMPLES = re.findall(r"^\| `(\{.*?)` \| (yes|no) \|", MANUAL, re.M)
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from hairspring.definitions.document import validate
-from hairspring.definitions.problems import InvalidDefinitions
-from hairspring.definitions.sources import Sources
+from hairspring_core.definitions.document import validate
+from hairspring_core.definitions.problems import InvalidDefinitions
+from hairspring_core.definitions.sources import Sources
 
 DOCS = Path(__file__).parents[2] / "docs"
 CONNECTIONS = "connections: {db: {postgres: DB}, api: {http: {base_url: 'https://a.example/v1', token_file: /t}}}\n"
@@ -20,7 +20,7 @@ def problems(text):
     return []
 
 
-@pytest.mark.parametrize("page", ["connections.md", "workflows.md"])
+@pytest.mark.parametrize("page", ["guides/connections.md", "reference/workflows.md"])
 def test_the_manuals_definitions_are_valid(page):
     blocks = re.findall(r"```yaml\n(?!# fragment)(.*?)```", (DOCS / page).read_text("utf-8"), re.S)
     assert blocks

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hairspring.definitions import document
-from hairspring.definitions.problems import InvalidDefinitions
-from hairspring.runs.constraints import stop_instant
-from hairspring.values.times import format_instant, parse_instant, parse_zone
+from hairspring_core.definitions import document
+from hairspring_core.definitions.problems import InvalidDefinitions
+from hairspring_core.runs.constraints import stop_instant
+from hairspring_core.values.times import format_instant, parse_instant, parse_zone
 
 BERLIN = parse_zone("Europe/Berlin")
 GO = {"external": {"name": "go"}}

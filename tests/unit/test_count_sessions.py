@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hairspring.connectors.postgres import SESSIONS
+from hairspring_core.connectors.postgres import SESSIONS
 from hairspring_services.constraint_listener.constraints import sessions
 
 

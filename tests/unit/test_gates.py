@@ -5,10 +5,10 @@ from random import Random
 
 import pytest
 
-from hairspring.definitions.document import validate
-from hairspring.definitions.problems import InvalidDefinitions
-from hairspring.definitions.sources import Sources
-from hairspring.gates import marks, windows
+from hairspring_core.definitions.document import validate
+from hairspring_core.definitions.problems import InvalidDefinitions
+from hairspring_core.definitions.sources import Sources
+from hairspring_core.gates import key_states, windows
 from support.cases import ROOT
 from support.gate_model import Arrival, Model, Options, random_window
 
@@ -41,7 +41,7 @@ def play_window(gate, arrivals, until):
     return [(at, [held.stored_as for held in events]) for at, events in firings]
 
 
-@pytest.mark.parametrize("kind", ["debounce", "batch", "threshold", "join", "silence"])
+@pytest.key_state.parametrize("kind", ["debounce", "batch", "threshold", "join", "silence"])
 def test_a_window_fires_as_the_model_does(kind):
     for seed in range(100):
         random, at, arrivals = Random(seed), 0, []
@@ -54,13 +54,13 @@ def test_a_window_fires_as_the_model_does(kind):
         assert play_window(gate, arrivals, at + 9000) == expected, (seed, options)
 
 
-@pytest.mark.parametrize("on_change", [None, "fire", "record"])
+@pytest.key_state.parametrize("on_change", [None, "fire", "record"])
 def test_version_and_on_change_sift_as_the_model_does(on_change):
     for seed in range(100):
-        random, mark, verdicts = Random(seed), marks.Mark(), []
+        random, key_state, verdicts = Random(seed), key_states.KeyState(), []
         arrivals = [Arrival(n, "t", n, {"v": n - random.randrange(4), "on": random.random() < 0.6}) for n in range(30)]
         for event in arrivals:
-            verdict, mark = marks.sift(mark, event.data["v"], event.data["on"], on_change)
+            verdict, key_state = key_states.sift(key_state, event.data["v"], event.data["on"], on_change)
             verdicts.append((event.id, verdict))
         model = Model(Options(["t"], keyed=False, version=True, when=True, on_change=on_change)).play(arrivals, 30)
         expected = sorted([*model.drops, *((run.events[0], "passes") for run in model.runs)])
@@ -77,7 +77,7 @@ def test_a_silence_counts_from_when_its_trigger_was_enabled_again():
     assert (windows.expire(window, gate, None), window.events) == ([], [])
 
 
-@pytest.mark.parametrize(
+@pytest.key_state.parametrize(
     ("options", "message"),
     [
         ({"debounce": {"quiet": "1s"}, "silence": "1s"}, "this one has debounce"),
@@ -114,7 +114,9 @@ def test_the_triggers_of_a_group_must_agree():
 
 
 def test_the_manuals_definitions_are_valid():
-    blocks = re.findall(r"```yaml\n(?!# fragment)(.*?)```", (ROOT / "docs/flow-control.md").read_text("utf-8"), re.S)
+    blocks = re.findall(
+        r"```yaml\n(?!# fragment)(.*?)```", (ROOT / "docs/guides/flow-control.md").read_text("utf-8"), re.S
+    )
     assert blocks
     for block in blocks:
         assert validate(Sources([("a.yaml", block.encode())]).document).triggers

@@ -3,7 +3,7 @@
 import pytest
 from yarl import URL
 
-from hairspring.connectors.hosts import hosts_in_dsn, is_allowed, is_forbidden, same_origin
+from hairspring_core.connectors.hosts import hosts_in_dsn, is_allowed, is_forbidden, same_origin
 
 
 @pytest.mark.parametrize(

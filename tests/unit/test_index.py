@@ -2,9 +2,9 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hairspring.definitions.triggers import Trigger
-from hairspring.gates.index import TriggerIndex
-from hairspring.gates.rule import Rule
+from hairspring_core.definitions.triggers import Trigger
+from hairspring_core.gates.index import TriggerIndex
+from hairspring_core.gates.rule import Rule
 
 # Few choices, so that triggers and events meet often.
 VALUES = st.sampled_from([1, 1.0, True, "1", "a", "A", None])

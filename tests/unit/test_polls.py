@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from hairspring.definitions.document import validate
-from hairspring.definitions.polls import PollCursor, PollHttp
-from hairspring.definitions.problems import InvalidDefinitions
-from hairspring.timing.polls import Pace
+from hairspring_core.definitions.document import validate
+from hairspring_core.definitions.polls import PollCursor, PollHttp
+from hairspring_core.definitions.problems import InvalidDefinitions
+from hairspring_core.timing.polls import Pace
 from hairspring_services.constraint_listener.polls.cursors import Scale
 from hairspring_services.constraint_listener.polls.pages import Onward, Pager
 
@@ -26,7 +26,7 @@ def scale(**cursor):
 
 
 def test_the_manuals_examples():
-    manual = (Path(__file__).parents[2] / "docs/polls.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/guides/polls.md").read_text("utf-8")
     blocks = re.findall(r"```yaml\n(?!# fragment)(.*?)```", manual, re.S)
     assert blocks
     for block in blocks:

@@ -4,10 +4,10 @@ import io
 
 import pytest
 
-from hairspring.definitions import document
-from hairspring.definitions.problems import InvalidDefinitions
-from hairspring.queues.schema import ItemSchema
-from hairspring.values.errors import UserError
+from hairspring_core.definitions import document
+from hairspring_core.definitions.problems import InvalidDefinitions
+from hairspring_core.queues.schema import ItemSchema
+from hairspring_core.values.errors import UserError
 from hairspring_services.cli.loading.cells import Conventions
 from hairspring_services.cli.loading.rows import read_rows
 from support.queues import INVOICE

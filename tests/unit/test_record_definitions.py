@@ -2,8 +2,8 @@
 
 import pytest
 
-from hairspring.definitions import document
-from hairspring.definitions.problems import InvalidDefinitions
+from hairspring_core.definitions import document
+from hairspring_core.definitions.problems import InvalidDefinitions
 from support.records import PICK, each
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from hairspring.definitions.limits import Retry
-from hairspring.runs.outcomes import Failed, retry_delay
+from hairspring_core.definitions.limits import Retry
+from hairspring_core.runs.outcomes import Failed, retry_delay
 
 TRANSIENT, LASTING = Failed("HTTP 503", transient=True), Failed("HTTP 400")
 

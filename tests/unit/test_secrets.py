@@ -4,7 +4,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from hairspring.connectors.secrets import MissingSecret, Scrubber, SecretUse, read_secret
+from hairspring_core.connectors.secrets import MissingSecret, Scrubber, SecretUse, read_secret
 
 SECRET = 'k3y/with+odd "chars" & é'
 

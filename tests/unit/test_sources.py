@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from hairspring.definitions import yaml
-from hairspring.definitions.problems import InvalidDefinitions, Problem
-from hairspring.definitions.sources import Sources
+from hairspring_core.definitions import yaml
+from hairspring_core.definitions.problems import InvalidDefinitions, Problem
+from hairspring_core.definitions.sources import Sources
 
 
 def load(content, name="a.yaml"):

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hairspring.templates import TemplateError, compile_template, compile_value
-from hairspring.templates.filters import FILTERS
-from hairspring.templates.urls import UrlTemplate
-from hairspring.values import limits
+from hairspring_core.templates import TemplateError, compile_template, compile_value
+from hairspring_core.templates.filters import FILTERS
+from hairspring_core.templates.urls import UrlTemplate
+from hairspring_core.values import limits
 
-MANUAL = (Path(__file__).parents[2] / "docs/templates.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference/templates.md").read_text("utf-8")
 SAMPLE = json.loads(re.search(r"```json\n(.*?)```", MANUAL, re.S)[1])
 EXAMPLES = [
     (source.replace("\\|", "|"), result)

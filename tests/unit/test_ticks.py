@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hairspring.definitions.settings import Defaults
-from hairspring.definitions.triggers import Trigger
-from hairspring.timing.streaks import extend, not_yet_run
-from hairspring.timing.ticks import Cursor, Era, advance
-from hairspring.timing.timing import Timing, spread_offset
-from hairspring.values.times import format_instant, parse_instant
+from hairspring_core.definitions.settings import Defaults
+from hairspring_core.definitions.triggers import Trigger
+from hairspring_core.timing.fired_ranges import extend, not_yet_run
+from hairspring_core.timing.ticks import Cursor, Era, advance
+from hairspring_core.timing.timing import Timing, spread_offset
+from hairspring_core.values.times import format_instant, parse_instant
 
 START = parse_instant("2027-03-01T06:00")
 
@@ -121,5 +121,7 @@ def test_every_firing_is_run_once_or_counted_whatever_the_outages_and_applies(fo
 
 @given(st.lists(st.lists(st.integers(0, 60), unique=True).map(sorted), max_size=4))
 def test_streaks_remember_exactly_what_ran(batches):
-    streaks = [streak for batch in batches for streak in extend(None, batch)]
-    assert not_yet_run(list(range(61)), streaks) == [n for n in range(61) if not any(n in batch for batch in batches)]
+    fired_ranges = [fired_range for batch in batches for fired_range in extend(None, batch)]
+    assert not_yet_run(list(range(61)), fired_ranges) == [
+        n for n in range(61) if not any(n in batch for batch in batches)
+    ]

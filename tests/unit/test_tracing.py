@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hairspring.values.tracing import trace_of
+from hairspring_core.values.tracing import trace_of
 
 TRACE, SPAN = "1234567890abcdef" * 2, "fedcba0987654321"
 PARENT = f"00-{TRACE}-{SPAN}-01"

@@ -4,8 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hairspring.values import data, limits, topics
-from hairspring.values.times import format_duration, format_instant, parse_duration, parse_instant, parse_zone, place
+from hairspring_core.values import data, limits, topics
+from hairspring_core.values.times import (
+    format_duration,
+    format_instant,
+    parse_duration,
+    parse_instant,
+    parse_zone,
+    place,
+)
 
 
 @pytest.mark.parametrize(

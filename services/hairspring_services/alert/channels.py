@@ -7,16 +7,16 @@ from typing import Any
 
 import msgspec
 
-from hairspring.connectors.calls import HttpCall
-from hairspring.connectors.connections import Connections
-from hairspring.connectors.http import CallError, HttpConnector
-from hairspring.connectors.letters import Letter
-from hairspring.connectors.secrets import Scrubber, read_secret
-from hairspring.definitions.alerts import Contact
-from hairspring.definitions.steps.http import Http
-from hairspring.messages.alerts import Message
-from hairspring.values.data import excerpt
-from hairspring.values.mailboxes import parse_mailbox
+from hairspring_core.connectors.calls import HttpCall
+from hairspring_core.connectors.connections import Connections
+from hairspring_core.connectors.emails import OutgoingEmail
+from hairspring_core.connectors.http import CallError, HttpConnector
+from hairspring_core.connectors.secrets import Scrubber, read_secret
+from hairspring_core.definitions.alerts import Contact
+from hairspring_core.definitions.steps.http import Http
+from hairspring_core.messages.alerts import Message
+from hairspring_core.values.data import excerpt
+from hairspring_core.values.mailboxes import parse_mailbox
 
 _LONGEST_IN_SLACK = 35_000  # it cuts a message at 40,000 characters
 _SHORTEST_TOKEN = 8
@@ -43,7 +43,7 @@ class Channels:
         mailer = await self._connections.mailer()
         heading = f"<h2>{html.escape(message.heading)}</h2>\n" if message.heading else ""
         await mailer.send(
-            Letter(
+            OutgoingEmail(
                 message.delivery_id,
                 mailer.sender,
                 [parse_mailbox(address)],

@@ -10,14 +10,14 @@ import structlog
 from asyncpg import Record
 from prometheus_client import Counter
 
-from hairspring.alerts.retries import retry_in
-from hairspring.alerts.wording import compose
-from hairspring.connectors.http import CallError
-from hairspring.definitions.alerts import Contact
-from hairspring.runtime.loops import Loop
-from hairspring.store.database import Pool
-from hairspring.store.rows import LEASE_SECONDS
-from hairspring.values.data import excerpt
+from hairspring_core.alerts.retries import retry_in
+from hairspring_core.alerts.wording import compose
+from hairspring_core.connectors.http import CallError
+from hairspring_core.definitions.alerts import Contact
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.store.database import Pool
+from hairspring_core.store.rows import LEASE_SECONDS
+from hairspring_core.values.data import excerpt
 from hairspring_services.alert import queries
 from hairspring_services.alert.channels import Channels
 
@@ -62,17 +62,17 @@ class Courier:
             self._renewed_at = now
         self._resting = {contact: until for contact, until in self._resting.items() if until > now}
         busy = [*self._under_way, *self._resting]
-        outlook = await queries.gather(self._database, busy)
-        is_due = outlook.due_in is not None and outlook.due_in <= 0
-        if (outlook.gathered or is_due) and (room := _AT_ONCE - len(self._under_way)):
+        found = await queries.gather(self._database, busy)
+        is_due = found.due_in is not None and found.due_in <= 0
+        if (found.gathered or is_due) and (room := _AT_ONCE - len(self._under_way)):
             for row in await queries.claim(self._database, busy, room):
                 task = asyncio.create_task(self._attempt(row))
                 task.add_done_callback(lambda _: self.loop.wake())
                 self._under_way[row["contact"]] = _Delivery(row, task)
-        if outlook.gathered == queries.BATCH:
+        if found.gathered == queries.BATCH:
             return 0.0
-        pause = _LOOK_SECONDS if outlook.has_alerts or busy or is_due else _LOOK_SECONDS_WITHOUT_ALERTS
-        return pause if is_due else min(pause, outlook.due_in or pause)
+        pause = _LOOK_SECONDS if found.has_alerts or busy or is_due else _LOOK_SECONDS_WITHOUT_ALERTS
+        return pause if is_due else min(pause, found.due_in or pause)
 
     async def _attempt(self, row: Record) -> CallError | None:
         if row["spec"] is None:

@@ -6,25 +6,25 @@ from typing import NamedTuple
 
 from asyncpg import Record
 
-from hairspring.store.database import Database
-from hairspring.store.rows import LEASE_SECONDS
+from hairspring_core.store.database import Database
+from hairspring_core.store.rows import LEASE_SECONDS
 
 BATCH = 5000
 _LEASE = timedelta(seconds=LEASE_SECONDS)
 
 
-class Outlook(NamedTuple):
+class Gathered(NamedTuple):
     gathered: int
     due_in: float | None  # as it stood before the gathering
     has_alerts: bool
 
 
-async def gather(database: Database, busy: Collection[str]) -> Outlook:
+async def gather(database: Database, busy: Collection[str]) -> Gathered:
     [row] = await database.fetch(
-        "select hairspring.gather_notices($1), hairspring.next_message_in($2), exists (select from hairspring.alerts)",
+        "select fn.gather_notices($1), fn.next_message_in($2), exists (select from hairspring.alerts)",
         *(BATCH, busy),
     )
-    return Outlook(*row)
+    return Gathered(*row)
 
 
 async def claim(database: Database, busy: Collection[str], most: int) -> list[Record]:
@@ -32,7 +32,7 @@ async def claim(database: Database, busy: Collection[str], most: int) -> list[Re
     return await database.fetch(
         """select m.*, date_part('epoch', now() - m.trying_since) as trying_for,
                   (select spec from hairspring.definitions where section = 'contacts' and name = m.contact)
-           from hairspring.claim_messages($1, $2, $3) m""",
+           from fn.claim_messages($1, $2, $3) m""",
         *(busy, most, _LEASE),
     )
 
@@ -47,7 +47,7 @@ async def renew(database: Database, held: Collection[Record]) -> None:
 
 
 async def settle(database: Database, held: Record, fault: str | None, retry_in: float | None) -> None:
-    query = "select hairspring.settle_message($1, $2, $3, $4 * interval '1 second')"
+    query = "select fn.settle_message($1, $2, $3, $4 * interval '1 second')"
     await database.execute(query, held["id"], held["fence"], fault, retry_in)
 
 

@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from hairspring.connectors.connections import Connections
-from hairspring.runtime.config import Config
-from hairspring.runtime.loops import Loop
-from hairspring.runtime.service import Service, serve
+from hairspring_core.connectors.connections import Connections
+from hairspring_core.runtime.config import Config
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.runtime.service import Service, serve
 from hairspring_services.alert import queries
 from hairspring_services.alert.channels import Channels
 from hairspring_services.alert.courier import Courier

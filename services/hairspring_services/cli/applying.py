@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from hairspring.client import Client, HairspringError
-from hairspring.definitions import document
-from hairspring.definitions.sources import Sources
+from hairspring_core.definitions import document
+from hairspring_core.definitions.sources import Sources
 from hairspring_services.cli.files import read_sources
 from hairspring_services.cli.output import count, print_json, print_table, print_yaml
 

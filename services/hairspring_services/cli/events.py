@@ -10,8 +10,8 @@ from typing import Any
 from msgspec import Raw
 
 from hairspring.client import Client
-from hairspring.values import data, limits
-from hairspring.values.errors import UserError
+from hairspring_core.values import data, limits
+from hairspring_core.values.errors import UserError
 from hairspring_services.cli.output import count, print_json, print_list, printable
 
 _BATCH, _READ_BYTES = 2000, limits.MIB

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from hairspring.definitions import document
-from hairspring.definitions.problems import InvalidDefinitions, Problem
-from hairspring.definitions.sources import Sources
-from hairspring.schedules.calendar_files import read_calendar_file
-from hairspring.values import limits
-from hairspring.values.errors import UserError
+from hairspring_core.definitions import document
+from hairspring_core.definitions.problems import InvalidDefinitions, Problem
+from hairspring_core.definitions.sources import Sources
+from hairspring_core.schedules.calendar_files import read_calendar_file
+from hairspring_core.values import limits
+from hairspring_core.values.errors import UserError
 
 _ENDINGS = (".yaml", ".yml", ".json")
 

@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-from hairspring.values.errors import UserError
+from hairspring_core.values.errors import UserError
 from hairspring_services.cli.arguments import build_parser
 
 

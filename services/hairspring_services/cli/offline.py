@@ -9,14 +9,14 @@ from itertools import islice
 
 import msgspec
 
-from hairspring.definitions.document import SECTIONS
-from hairspring.gates.event import Event
-from hairspring.gates.rule import Rule
-from hairspring.gates.trial import Trial, try_event
-from hairspring.timing.checks import poll_timings, timings
-from hairspring.values import data, topics
-from hairspring.values.errors import UserError
-from hairspring.values.times import format_instant, parse_instant, parse_zone
+from hairspring_core.definitions.document import SECTIONS
+from hairspring_core.gates.event import Event
+from hairspring_core.gates.rule import Rule
+from hairspring_core.gates.trial import Trial, try_event
+from hairspring_core.timing.checks import poll_timings, timings
+from hairspring_core.values import data, topics
+from hairspring_core.values.errors import UserError
+from hairspring_core.values.times import format_instant, parse_instant, parse_zone
 from hairspring_services.cli.files import read_definitions, read_event
 from hairspring_services.cli.output import count, print_findings, print_json, print_table, printable
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from hairspring.values import data
+from hairspring_core.values import data
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -57,7 +57,7 @@ def print_findings(tests: list[dict[str, Any]]) -> None:
 
 
 def print_yaml(value: Any) -> None:
-    from hairspring.definitions.yaml_writer import write_yaml
+    from hairspring_core.definitions.yaml_writer import write_yaml
 
     write_yaml(value, sys.stdout)
 

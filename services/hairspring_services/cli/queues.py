@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from hairspring.client import Client
-from hairspring.values import data
+from hairspring_core.values import data
 from hairspring_services.cli.events import parse_argument
 from hairspring_services.cli.output import count, print_json, print_list, print_table, print_yaml
 

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from hairspring.client import Client
-from hairspring.values import data
-from hairspring.values.errors import UserError
+from hairspring_core.values import data
+from hairspring_core.values.errors import UserError
 from hairspring_services.cli.output import print_json, print_list, printable
 
 _AT_ONCE = 1000

@@ -5,8 +5,8 @@ from argparse import Namespace
 from typing import Any
 
 from hairspring.client import Client
-from hairspring.runs.states import ENDINGS
-from hairspring.values import data, limits
+from hairspring_core.runs.states import ENDINGS
+from hairspring_core.values import data, limits
 from hairspring_services.cli.output import print_json, print_list, print_table, printable
 
 _COLUMNS = {"ID": "id", "TRIGGER": "trigger", "STATE": "state", "CREATED": "created_at", "REASON": "reason"}

@@ -3,15 +3,12 @@
 from argparse import Namespace
 from importlib import import_module
 
-import asyncpg
-
-from hairspring.bus.bus import Bus
-from hairspring.bus.link import BusError
-from hairspring.bus.stream import Stream
-from hairspring.runtime.config import Config, ConfigError, from_environment
-from hairspring.runtime.logs import configure_logs
-from hairspring.store import migrate as migrations
-from hairspring.store.database import UNAVAILABLE, explain
+from hairspring_core.bus.bus import Bus
+from hairspring_core.bus.link import BusError
+from hairspring_core.bus.stream import Stream
+from hairspring_core.runtime.config import Config, ConfigError, from_environment
+from hairspring_core.runtime.logs import configure_logs
+from hairspring_core.store import migrate as migrations
 from hairspring_services.cli.output import print_json
 
 
@@ -21,10 +18,7 @@ async def serve(arguments: Namespace) -> None:
 
 
 async def bring_up_to_date(config: Config) -> list[str]:
-    try:
-        applied = await migrations.migrate(config.database_url, config.database_pooled)
-    except (*UNAVAILABLE, asyncpg.PostgresError, ValueError) as error:
-        raise ConfigError(f"Cannot migrate the database: {explain(error)}.") from None
+    applied = await migrations.migrate(config.database_url, config.database_pooled)
     bus = Bus(config, "migrate")
     try:
         await Stream(await bus.connect(), bus.subjects).ensure(config, resize=True)

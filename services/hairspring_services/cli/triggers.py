@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from hairspring.client import Client
-from hairspring.values.errors import UserError
+from hairspring_core.values.errors import UserError
 from hairspring_services.cli import runs
 from hairspring_services.cli.events import parse_argument
 from hairspring_services.cli.output import count, print_json, print_list, print_table, print_yaml, printable

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from hairspring.client import Client
 from hairspring.client.base import Json
-from hairspring.values.errors import UserError
+from hairspring_core.values.errors import UserError
 from hairspring_services.cli.output import count, print_findings, print_json, print_table, printable
 
 _KINDS = ("trigger", "run", "event")

@@ -6,9 +6,9 @@ from argparse import Namespace
 from functools import partial
 
 from hairspring.client import Client
-from hairspring.values.errors import UserError
 from hairspring.worker import Worker
 from hairspring.worker.program import run_program
+from hairspring_core.values.errors import UserError
 from hairspring_services.cli.output import print_json, print_list, print_table
 
 

@@ -7,8 +7,8 @@ from math import nan
 
 from prometheus_client import Gauge
 
-from hairspring.bus.stream import Stream
-from hairspring.runtime.service import Service
+from hairspring_core.bus.stream import Stream
+from hairspring_core.runtime.service import Service
 from hairspring_services.clock.schedules import UNPAUSED
 
 _MOST_COUNTED = 100_000  # so that a scrape never reads a whole backlog
@@ -35,7 +35,7 @@ _COUNTS = """
     from unnest(enum_range(null::hairspring.stage)) s where s < 'succeeded'"""
 _TOTALS = """
     select bytes, (select count(*) from (select from hairspring.tasks where worker is null order by name limit $1) t)
-    from hairspring.inbox_usage"""
+    from fn.inbox_usage"""
 
 
 async def read_database(service: Service) -> None:

@@ -2,8 +2,8 @@
 
 import time
 
-from hairspring.bus.stream import Stream
-from hairspring.runtime.service import Service
+from hairspring_core.bus.stream import Stream
+from hairspring_core.runtime.service import Service
 
 _FULL = 0.8
 _AFTER_PURGE = 0.6

@@ -1,7 +1,7 @@
 """What time does to work queues: deferrals and leases end, SLAs come near, and old items go."""
 
-from hairspring.runtime.service import Service
-from hairspring.store.incidents import raise_incident
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.monitoring.incidents import raise_incident
 
 _BATCH = 5000
 _POLL_SECONDS = 0.5
@@ -10,7 +10,7 @@ _IDLE_SECONDS = 5.0
 
 async def tend_items(service: Service) -> float:
     row = await service.database.fetchrow(
-        "select *, exists (select from hairspring.queues) as in_use from hairspring.tend_items($1)", _BATCH
+        "select *, exists (select from hairspring.queues) as in_use from fn.expire_items($1)", _BATCH
     )
     assert row
     if row["moved"]:
@@ -32,14 +32,14 @@ async def watch_slas(service: Service) -> float:
     )
     if queue is None:
         return 1.0
-    forecast = await database.fetchrow("select * from hairspring.forecast_queue($1, $2)", queue["id"], queue["sla"])
+    forecast = await database.fetchrow("select * from fn.forecast_queue($1, $2)", queue["id"], queue["sla"])
     if forecast and forecast["at_risk"]:
         detail = (
             f"At its present pace of {60 * forecast['pace']:,.1f} items a minute, the queue {queue['name']!r} "
             f"will miss its SLA for {forecast['at_risk']:,} of them."
         )
-        async with database.acquire() as connection, connection.transaction():
+        async with database.transaction() as connection:
             query = "update hairspring.queues set alerted_at = now() where id = $1 and alerted_at < now() - interval '1 hour'"
-            if await connection.execute(query, queue["id"]) == "UPDATE 1":
+            if await connection.execute(query, queue["id"]) == 1:
                 await raise_incident(connection, "sla_at_risk", detail)
     return 0.0

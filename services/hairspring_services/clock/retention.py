@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import asyncpg
 
-from hairspring.runtime.service import Service
-from hairspring.store.database import Pool
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.database import Pool
 
 _BATCH = 5000
 _VERSIONS_BATCH = 200  # each costs a look at its trigger's runs
@@ -19,15 +19,15 @@ _EXPIRIES = (
     """delete from hairspring.tokens where name = any(array(
            select name from hairspring.tokens where least(revoked_at, expires_at) < now() - interval '30 days'
            limit $1 for update skip locked))""",
-    """delete from hairspring.passes where digest = any(array(
-           select digest from hairspring.passes where expires_at < now() limit $1 for update skip locked))""",
+    """delete from hairspring.sessions where digest = any(array(
+           select digest from hairspring.sessions where expires_at < now() limit $1 for update skip locked))""",
     # An identity is kept until no event that is still to be evaluated could have arrived within its time.
-    """delete from hairspring.sightings where ctid = any(array(
-           select ctid from hairspring.sightings
+    """delete from hairspring.seen_ids where ctid = any(array(
+           select ctid from hairspring.seen_ids
            where expires_at < least((select watermark from hairspring.evaluator), (select to_timestamp(min(since)) from hairspring.replays))
            order by expires_at limit $1 for update skip locked))""",
-    """delete from hairspring.starts where ctid = any(array(
-           select ctid from hairspring.starts where expires_at < now() order by expires_at limit $1 for update skip locked))""",
+    """delete from hairspring.rate_log where ctid = any(array(
+           select ctid from hairspring.rate_log where expires_at < now() order by expires_at limit $1 for update skip locked))""",
     """delete from hairspring.drops where ctid = any(array(
            select ctid from hairspring.drops where dropped_at < now() - (select event_retention from hairspring.installation)
            order by dropped_at limit $1 for update skip locked))""",
@@ -37,8 +37,8 @@ _EXPIRIES = (
                union all
                (select id from hairspring.items where q.removed_at < r.cutoff and queue_id = q.id and priority >= 0 limit $1)) i
            limit $1))""",
-    """delete from hairspring.controls where ctid = any(array(
-           select ctid from hairspring.controls where done_at < now() - interval '1 day'
+    """delete from hairspring.control_requests where ctid = any(array(
+           select ctid from hairspring.control_requests where done_at < now() - interval '1 day'
            order by done_at limit $1 for update skip locked))""",
     """delete from hairspring.incidents where id = any(array(
            select id from hairspring.incidents
@@ -66,14 +66,14 @@ async def expire_rows(service: Service) -> float:
     database = service.database
     retention: timedelta = await database.fetchval("select run_retention from hairspring.installation")
     cutoff: datetime = await database.fetchval("select now()") - retention
-    counts = [int((await database.execute(statement, _BATCH)).split()[1]) for statement in _EXPIRIES]
-    await database.execute("select hairspring.open_partitions()")
+    counts = [await database.execute(statement, _BATCH) for statement in _EXPIRIES]
+    await database.execute("select fn.open_partitions(), fn.drop_unused_sets()")
     await _drop_partitions(database, cutoff)
     if retention < timedelta(days=2):  # whole days would be too coarse
         counts.append(await _delete_runs(database, cutoff))
     counts.append(await _delete_bodies(database, cutoff))
-    counts.append(await database.fetchval("select hairspring.expire_arrivals($1)", _BATCH))
-    has_more = await database.fetchval("select hairspring.prune($1)", _VERSIONS_BATCH)
+    counts.append(await database.fetchval("select fn.expire_arrivals($1)", _BATCH))
+    has_more = await database.fetchval("select fn.prune($1)", _VERSIONS_BATCH)
     return 0.0 if has_more or _BATCH in counts else min(30.0, max(1.0, retention.total_seconds() / 4))
 
 

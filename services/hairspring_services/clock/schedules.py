@@ -7,12 +7,12 @@ import structlog
 from asyncpg import Record
 from prometheus_client import Counter
 
-from hairspring.bus.link import Outgoing
-from hairspring.messages.internal import Tick, TickReply, TickRequest
-from hairspring.runtime.service import Service
-from hairspring.store.timings import VERSION_IDS, Eras, cursor_of
-from hairspring.timing.ticks import Advance, Era, advance
-from hairspring.values import data
+from hairspring_core.bus.link import Outgoing
+from hairspring_core.messages.internal import Tick, TickReply, TickRequest
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.schedules.timings import VERSION_IDS, Eras, cursor_of
+from hairspring_core.timing.ticks import Advance, Era, advance
+from hairspring_core.values import data
 
 _PAGE = 5000
 _REQUEST_SIZE = 1000  # ticks and firings together
@@ -20,7 +20,7 @@ _RETRY_SECONDS = 60.0
 _log = structlog.get_logger()
 _TICKS = Counter("hairspring_schedule_ticks", "Ticks that the evaluator accepted from this clock.")
 
-UNPAUSED = "not exists (select from hairspring.failures f where f.trigger_id = s.trigger_id and f.paused)"
+UNPAUSED = "not exists (select from hairspring.failure_counts f where f.trigger_id = s.trigger_id and f.paused)"
 
 
 class Ticker:

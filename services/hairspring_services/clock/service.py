@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from hairspring.runtime.config import Config
-from hairspring.runtime.loops import Loop
-from hairspring.runtime.service import Service, serve
+from hairspring_core.runtime.config import Config
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.runtime.service import Service, serve
 from hairspring_services.clock import gauges, queues, records, retention, sampling, stalls, tasks, timers
 from hairspring_services.clock.purging import Purger
 from hairspring_services.clock.schedules import Ticker

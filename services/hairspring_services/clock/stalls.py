@@ -6,7 +6,7 @@ never runs it, or never reads its result. Behind a pooler every statement is par
 
 import structlog
 
-from hairspring.store.database import Database
+from hairspring_core.store.database import Database
 
 _log = structlog.get_logger()
 _END = """select application_name, pg_terminate_backend(pid) from pg_stat_activity

@@ -3,8 +3,8 @@
 from asyncpg import Record
 from prometheus_client import Counter
 
-from hairspring.runs.journal import answer
-from hairspring.runtime.service import Service
+from hairspring_core.runs.journal import answer
+from hairspring_core.runtime.service import Service
 
 _BATCH = 200
 _REVOKED = Counter("hairspring_tasks_revoked", "Tasks taken from a worker: killed, timed out or lost.")
@@ -14,13 +14,13 @@ async def revoke_tasks(service: Service) -> float:
     # Looking first saves an idle clock the transaction.
     if not await service.database.fetchval("select min(expires_at) < now() from hairspring.tasks"):
         return 0.5
-    async with service.database.acquire() as connection, connection.transaction():
-        rows = await connection.fetch("select * from hairspring.revoke_tasks($1)", _BATCH)
-        await connection.execute("select hairspring.send_mail($1)", [_letter(row) for row in rows])
+    async with service.database.transaction() as connection:
+        rows = await connection.fetch("select * from fn.revoke_tasks($1)", _BATCH)
+        await connection.execute("select fn.send_entries($1)", [_letter(row) for row in rows])
     if rows:
         _REVOKED.inc(len(rows))
         await service.bus.hint("runs")
-        await service.bus.hint("mail")
+        await service.bus.hint("entries")
     return 0.0 if len(rows) == _BATCH else 0.5
 
 
@@ -33,8 +33,8 @@ def _letter(row: Record) -> tuple[int, bool, bytes]:
     else:
         error = f"{worker} was lost: it sent no heartbeat for {row['lease']:g}s"
     log = row["log"].decode() if row["log"] else None
-    return row["run_id"], False, answer(row["ticket"], error=error, transient=not row["killed"], log=log)
+    return row["run_id"], False, answer(row["attempt_id"], error=error, transient=not row["killed"], log=log)
 
 
 async def hasten_tasks(service: Service) -> float:
-    return 0.0 if await service.database.fetchval("select hairspring.hasten_tasks($1)", _BATCH) == _BATCH else 1.0
+    return 0.0 if await service.database.fetchval("select fn.promote_tasks($1)", _BATCH) == _BATCH else 1.0

@@ -3,8 +3,8 @@
 import structlog
 from prometheus_client import Counter
 
-from hairspring.runtime.service import Service
-from hairspring.store.rows import LEASE_SECONDS
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.rows import LEASE_SECONDS
 
 _BATCH = 1000
 _log = structlog.get_logger()
@@ -14,7 +14,7 @@ _RESCUED = Counter("hairspring_runs_rescued", "Runs taken back from a runner tha
 
 
 async def run_timers(service: Service) -> float:
-    row = await service.database.fetchrow("select * from hairspring.run_timers($1)", _BATCH)
+    row = await service.database.fetchrow("select * from fn.run_timers($1)", _BATCH)
     assert row
     if row["woken"] or row["expired"]:
         await service.bus.hint("runs")
@@ -30,10 +30,10 @@ async def rescue_runs(service: Service) -> float:
     # After PostgreSQL restarts, runners get one lease period to show that they are still there.
     await service.database.execute(
         "delete from hairspring.runners where expires_at < now() and now() > $1::timestamptz + $2 * interval '1 second'",
-        await service.database.fetchval("select hairspring.serving_since()"),  # at every pass, to date a crash closely
+        await service.database.fetchval("select fn.serving_since()"),  # at every pass, to date a crash closely
         LEASE_SECONDS,
     )
-    if count := await service.database.fetchval("select hairspring.release_runs(null, null)"):
+    if count := await service.database.fetchval("select fn.release_runs(null, null)"):
         _log.warning("runs_rescued", count=count)
         _RESCUED.inc(count)
         await service.bus.hint("runs")
@@ -41,4 +41,4 @@ async def rescue_runs(service: Service) -> float:
 
 
 async def sweep_deleted(service: Service) -> float:
-    return 0.0 if await service.database.fetchval("select hairspring.sweep_deleted($1)", _BATCH) else 5.0
+    return 0.0 if await service.database.fetchval("select fn.sweep_deleted($1)", _BATCH) else 5.0

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, closing
 
-from hairspring.runtime.config import Config
-from hairspring.runtime.loops import Loop
-from hairspring.runtime.service import Service, serve
+from hairspring_core.runtime.config import Config
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.runtime.service import Service, serve
 from hairspring_services.constraint_listener.constraints.checker import Checker
 from hairspring_services.constraint_listener.constraints.nats_signals import NatsSignals
 from hairspring_services.constraint_listener.constraints.notifications import Notifications

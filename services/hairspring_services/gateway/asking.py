@@ -2,19 +2,17 @@
 
 import asyncio
 import time
-from typing import TypeVar
 
 import msgspec
 
-from hairspring.bus.bus import Bus
-from hairspring.bus.link import BusError, Outgoing
+from hairspring_core.bus.bus import Bus
+from hairspring_core.bus.link import BusError, Outgoing
 from hairspring_services.gateway.web import Refusal
 
-T = TypeVar("T")
 _PATIENCE_SECONDS = 15  # longer than it takes a standby to take over
 
 
-async def ask_evaluator(bus: Bus, name: str, body: bytes, reply: type[T], remedy: str) -> T:
+async def ask_evaluator[T](bus: Bus, name: str, body: bytes, reply: type[T], remedy: str) -> T:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         try:

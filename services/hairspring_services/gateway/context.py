@@ -1,7 +1,7 @@
 """What the routes work with."""
 
-from hairspring.runtime.service import Service
-from hairspring.store.timings import Eras
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.schedules.timings import Eras
 from hairspring_services.gateway.access.allowances import Allowances
 from hairspring_services.gateway.access.audit import Audit
 from hairspring_services.gateway.access.guids import Guids

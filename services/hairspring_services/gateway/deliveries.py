@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
-from hairspring.conditions.paths import compile_path
-from hairspring.definitions.webhooks import Webhook
-from hairspring.gates.event import Event
-from hairspring.gates.rule import as_key
-from hairspring.store.rows import NewEvent
-from hairspring.templates import compile_template
-from hairspring.values import data, topics
+from hairspring_core.conditions.paths import compile_path
+from hairspring_core.definitions.webhooks import Webhook
+from hairspring_core.gates.event import Event
+from hairspring_core.gates.rule import as_key
+from hairspring_core.store.rows import NewEvent
+from hairspring_core.templates import compile_template
+from hairspring_core.values import data, topics
 from hairspring_services.gateway.providers.base import Delivery
 from hairspring_services.gateway.web import Refusal, sentence, text_of
 

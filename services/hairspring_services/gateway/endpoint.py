@@ -7,11 +7,11 @@ import structlog
 from aiohttp import web
 from prometheus_client import Counter
 
-from hairspring.definitions.problems import InvalidDefinitions
-from hairspring.runtime.health import Health
-from hairspring.runtime.histogram import Histogram
-from hairspring.store.database import UNAVAILABLE
-from hairspring.values import data
+from hairspring_core.definitions.problems import InvalidDefinitions
+from hairspring_core.runtime.health import Health
+from hairspring_core.runtime.histogram import Histogram
+from hairspring_core.store.database import UNAVAILABLE
+from hairspring_core.values import data
 from hairspring_services.gateway.access.audit import action_of
 from hairspring_services.gateway.access.callers import bearer_token, identify
 from hairspring_services.gateway.access.keyring import digest_of

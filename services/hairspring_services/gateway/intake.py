@@ -5,11 +5,11 @@ from itertools import chain
 
 from prometheus_client import Counter
 
-from hairspring.bus.link import BusError
-from hairspring.runtime.batcher import Batcher
-from hairspring.runtime.service import Service
-from hairspring.store.rows import NewEvent
-from hairspring.values import limits
+from hairspring_core.bus.link import BusError
+from hairspring_core.runtime.batcher import Batcher
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.rows import NewEvent
+from hairspring_core.values import limits
 from hairspring_services.gateway.web import Refusal
 
 _BATCH_EVENTS, _BATCH_BYTES = 10_000, 32 * limits.MIB
@@ -49,7 +49,7 @@ class Intake:
     async def _flush(self, requests: list[list[NewEvent]]) -> bool:
         events = list(chain.from_iterable(requests))
         capacity = self._service.config.inbox_bytes
-        if not await self._service.database.fetchval("select hairspring.accept_events($1, $2)", events, capacity):
+        if not await self._service.database.fetchval("select fn.accept_events($1, $2)", events, capacity):
             return False
         _ACCEPTED.inc(len(events))
         await self._service.bus.hint("inbox")

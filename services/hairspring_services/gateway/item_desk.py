@@ -9,15 +9,15 @@ from datetime import tzinfo
 
 from asyncpg import Record
 
-from hairspring.messages.queues import AddedItem, Withholding
-from hairspring.queues.items import Lease
-from hairspring.runtime.service import Service
-from hairspring.store import items
-from hairspring.store.items import ItemResult, ItemRow, StoredQueue
-from hairspring.store.outlooks import forecaster
-from hairspring.store.settings import applied_settings
-from hairspring.timing.outlook import Forecaster
-from hairspring.values.times import parse_zone
+from hairspring_core.messages.queues import AddedItem, Withholding
+from hairspring_core.queues.items import Lease
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.definitions.closures import closure_schedule
+from hairspring_core.store.definitions.settings import applied_settings
+from hairspring_core.store.queues import items
+from hairspring_core.store.queues.items import ItemResult, ItemRow, StoredQueue
+from hairspring_core.timing.closures import ClosureSchedule
+from hairspring_core.values.times import parse_zone
 from hairspring_services.gateway.web import Refusal
 
 _POLL_SECONDS = 1.0
@@ -39,13 +39,13 @@ class ItemDesk:
         self._database, self._bus, self._health = service.database, service.bus, service.health
         self._lines = defaultdict[int, asyncio.Lock](asyncio.Lock)
         self._news: asyncio.Event | None = None
-        self._forecaster = Forecaster.outdated()
+        self._forecaster = ClosureSchedule.outdated()
 
     async def zone(self) -> tzinfo:
         return parse_zone((await applied_settings(self._database)).timezone)
 
     async def add(self, rows: list[ItemRow]) -> list[AddedItem]:
-        ids = await self._database.fetchval("select hairspring.add_items($1)", rows) or []
+        ids = await self._database.fetchval("select fn.add_items($1)", rows) or []
         await self._bus.hint("queues")
         earlier = {}
         if taken := [row.identity for row, item_id in zip(rows, ids, strict=True) if item_id is None]:
@@ -108,14 +108,14 @@ class ItemDesk:
         if run["stopping"]:
             raise Withheld("stop")
         if run["calendar"]:
-            self._forecaster = await forecaster(self._database, self._forecaster)
+            self._forecaster = await closure_schedule(self._database, self._forecaster)
             if run["calendar"] in self._forecaster.at(time.time()).closed_calendars:
                 raise Withheld("calendar")
 
     async def retry(self, queue: StoredQueue, item_id: int | None) -> int:
         """Puts one failed item back in line, or all of them. Returns how many."""
         began, count = await self._database.fetchval("select now()"), 0
-        query = "select hairspring.retry_items($1, $2, $3, $4)"
+        query = "select fn.retry_items($1, $2, $3, $4)"
         while moved := await self._database.fetchval(query, queue.id, item_id, began, _RETRY_BATCH):
             count += moved
             await self._bus.hint("queues")
@@ -124,14 +124,14 @@ class ItemDesk:
     async def renew(self, queue: StoredQueue, leases: list[Lease]) -> list[Lease]:
         """Returns those that no longer hold."""
         held = [ItemResult.of(lease, "succeeded")._replace(queue_id=queue.id) for lease in leases]
-        renewed = set(await self._database.fetchval("select hairspring.renew_items($1)", held))
+        renewed = set(await self._database.fetchval("select fn.renew_items($1)", held))
         standing = await self._standing(queue, leases)
         return [lease for lease in leases if lease.id not in renewed or lease not in standing]
 
     async def complete(self, queue: StoredQueue, results: list[ItemResult]) -> list[Lease]:
         """Returns the leases whose results were refused. Repeating a result changes nothing, and is not refused."""
         results = [result._replace(queue_id=queue.id) for result in results]
-        await self._database.execute("select hairspring.finish_items($1)", results)
+        await self._database.execute("select fn.finish_items($1)", results)
         leases = [Lease(result.id, result.fence) for result in results]
         standing = await self._standing(queue, leases)
         return [lease for lease in leases if standing.get(lease, "in_progress") == "in_progress"]

@@ -10,9 +10,9 @@ import aiohttp
 import structlog
 from aiohttp import web
 
-from hairspring.runtime.config import Config, ConfigError
-from hairspring.runtime.loops import Loop
-from hairspring.runtime.service import Service, serve
+from hairspring_core.runtime.config import Config, ConfigError
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.runtime.service import Service, serve
 from hairspring_services.gateway.console_files import add_console
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.endpoint import Endpoint

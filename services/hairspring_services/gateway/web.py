@@ -4,22 +4,21 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from aiohttp import web
 
-from hairspring.definitions.problems import Problem
-from hairspring.messages.api import ProblemDetails
-from hairspring.values import data, limits
+from hairspring_core.definitions.problems import Problem
+from hairspring_core.messages.api import ProblemDetails
+from hairspring_core.values import data, limits
 from hairspring_services.gateway.access.roles import ADMINISTER, READ, Caller, Who
 from hairspring_services.gateway.access.strangers import BODY_SECONDS, Strangers
 
 if TYPE_CHECKING:
     from hairspring_services.gateway.context import Gateway
 
-T = TypeVar("T")
-Handler = Callable[["Gateway", web.Request], Awaitable[Any]]
+type Handler = Callable[["Gateway", web.Request], Awaitable[Any]]
 CALLER = web.RequestKey("caller", Caller)
 STRANGERS = web.AppKey("strangers", Strangers)
 SESSION = web.RequestKey("session", str)  # the cookie's secret, if that is how the caller came
@@ -99,11 +98,11 @@ async def _read(request: web.Request, limit: int, hold: Callable[[int], None] | 
     raise Refusal(413, f"The body is larger than the limit of {limits.in_words(limit)}.")
 
 
-async def read_json(request: web.Request, kind: type[T], limit: int = limits.VALUE_BYTES) -> T:
+async def read_json[T](request: web.Request, kind: type[T], limit: int = limits.VALUE_BYTES) -> T:
     return parse_json(await read_body(request, limit), kind)
 
 
-def parse_json(body: bytes, kind: type[T]) -> T:
+def parse_json[T](body: bytes, kind: type[T]) -> T:
     """An empty body reads as {}."""
     try:
         return msgspec.convert(data.parse(body or b"{}"), kind)

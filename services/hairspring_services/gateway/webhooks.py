@@ -2,9 +2,9 @@
 
 import msgspec
 
-from hairspring.definitions.webhooks import Webhook
-from hairspring.runtime.batcher import Batcher
-from hairspring.store.database import Database
+from hairspring_core.definitions.webhooks import Webhook
+from hairspring_core.runtime.batcher import Batcher
+from hairspring_core.store.database import Database
 
 
 class Webhooks:

@@ -5,8 +5,8 @@ import time
 
 from msgspec import Raw
 
-from hairspring.runs import journal
-from hairspring.values import limits
+from hairspring_core.runs import journal
+from hairspring_core.values import limits
 from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
 
 _BATCH, _BATCH_BYTES = 1000, 16 * limits.MIB
@@ -31,7 +31,7 @@ class Answerer:
         if not (is_due or (now > self._poll_at and (self._clauses.known or not self._poll_at))):
             return False
         self._poll_at, ledger.has_arrivals = now + _POLL_SECONDS, False
-        query = "select * from hairspring.review_waits($1, $2, $3)"
+        query = "select * from fn.review_waits($1, $2, $3)"
         if not (rows := await ledger.database.fetch(query, ledger.epoch, _BATCH, _BATCH_BYTES)):
             raise Deposed
         *over, last = rows
@@ -41,14 +41,14 @@ class Answerer:
             ledger.waits_due = last["next_at"]
         if over:
             await ledger.database.execute(
-                "select hairspring.answer_waits($1, $2, $3)",
+                "select fn.answer_waits($1, $2, $3)",
                 [row["run"] for row in over],
-                [row["for_ticket"] for row in over],
+                [row["for_attempt"] for row in over],
                 [
-                    journal.answer(row["for_ticket"], output=[row["arrival"], Raw(row["content"] or b"null")])
+                    journal.answer(row["for_attempt"], output=[row["arrival"], Raw(row["content"] or b"null")])
                     for row in over
                 ],
             )
             await ledger.service.bus.hint("runs")
-            await ledger.service.bus.hint("mail")
+            await ledger.service.bus.hint("entries")
         return True

@@ -9,15 +9,15 @@ import math
 import time
 from dataclasses import dataclass, field
 from datetime import datetime
-from uuid import uuid4
+from uuid import uuid7
 
 from asyncpg import Record
 
-from hairspring.definitions.queues import QueueSource
-from hairspring.gates.event import Event
-from hairspring.queues.demand import backoff, saturation, wanted_runs
-from hairspring.store.outlooks import forecaster
-from hairspring.timing.outlook import Forecaster
+from hairspring_core.definitions.queues import QueueSource
+from hairspring_core.gates.event import Event
+from hairspring_core.queues.demand import backoff, saturation, wanted_runs
+from hairspring_core.store.definitions.closures import closure_schedule
+from hairspring_core.timing.closures import ClosureSchedule
 from hairspring_services.trigger_evaluator.batch import Cause
 from hairspring_services.trigger_evaluator.ledger import Ledger
 from hairspring_services.trigger_evaluator.version import Version
@@ -34,7 +34,7 @@ _BACKLOGS = """
             where stage = any(enum_range(null, 'succeeded'::hairspring.stage)) and trigger_id = t.id and not is_test) as live
     from unnest($1::integer[], $2::text[], $3::bigint[]) w(trigger_id, queue, saturation)
     join hairspring.queues q on q.name = w.queue,
-    lateral (select id, calendar from hairspring.trigger_states where id = w.trigger_id and state = 'enabled' offset 0) t"""
+    lateral (select id, calendar from fn.trigger_states where id = w.trigger_id and state = 'enabled' offset 0) t"""
 
 # A worker that names no run may be working for any of them.
 _ENDED = """
@@ -58,7 +58,7 @@ class Backlogs:
         self._ledger = ledger
         self._revision = -1
         self._watches: dict[int, _Watch] = {}
-        self._forecaster = Forecaster.outdated()
+        self._forecaster = ClosureSchedule.outdated()
         self._looked_at = self._look_at = 0.0
 
     def notice(self) -> bool:
@@ -87,7 +87,7 @@ class Backlogs:
             if version.rule.queue and version.enabled
         }
         if self._watches:
-            self._forecaster = await forecaster(self._ledger.database, self._forecaster)
+            self._forecaster = await closure_schedule(self._ledger.database, self._forecaster)
 
     async def _look(self) -> bool:
         """True if some trigger wants runs, and so must see its runs end."""
@@ -109,7 +109,7 @@ class Backlogs:
                 continue
             busy = True
             for _ in range(wanted - row["live"] if now >= watch.resumes_at else 0):
-                cause = Cause.of(Event(str(uuid4()), None, {"queue": watch.source.name}, now, now))
+                cause = Cause.of(Event(str(uuid7()), None, {"queue": watch.source.name}, now, now))
                 made.append((watch, batch.fire(watch.version, cause), row["now"]))
         if made and await ledger.commit(batch):
             for watch, run_id, since in made:

@@ -6,16 +6,16 @@ from typing import Any
 
 from msgspec import Raw
 
-from hairspring.bus.stream import Position
-from hairspring.gates.dedupe import Memory, Sighting, key_hash
-from hairspring.gates.event import Event
-from hairspring.gates.rule import GateError, Inputs
-from hairspring.gates.waits import address_of, stamp_of
-from hairspring.runs.firing import Firing, run_view
-from hairspring.runs.placement import copies
-from hairspring.runs.states import Mode, Phase
-from hairspring.store.rows import Move
-from hairspring.values import data, limits
+from hairspring_core.bus.stream import Position
+from hairspring_core.gates.dedupe import Memory, SeenId, key_hash
+from hairspring_core.gates.event import Event
+from hairspring_core.gates.rule import GateError, Inputs
+from hairspring_core.gates.waits import address_of, stamp_of
+from hairspring_core.runs.firing import Firing, run_view
+from hairspring_core.runs.placement import copies
+from hairspring_core.runs.states import LiveStage, Mode
+from hairspring_core.store.rows import Move
+from hairspring_core.values import data, limits
 from hairspring_services.trigger_evaluator.clauses import Clause
 from hairspring_services.trigger_evaluator.version import OPEN, Version
 
@@ -23,7 +23,7 @@ _INLINE_BYTES = 1500  # a larger event would widen the run's row past what Postg
 _FULL_BYTES = 32 * limits.MIB
 _NO_INPUTS = Inputs({}, {}, b"{}")
 
-Row = tuple[Any, ...]
+type Row = tuple[Any, ...]
 
 
 @dataclass(slots=True)
@@ -43,7 +43,7 @@ class Cause:
     _encoded: bytes | None = None
 
     @classmethod
-    def of(cls, event: Event) -> "Cause":
+    def of(cls, event: Event) -> Cause:
         return cls(event.scope(), event.arrived_at, event.time, event.depth)
 
     @property
@@ -56,7 +56,7 @@ class Cause:
 class Batch:
     """The lists hold the composite types of commit_evaluation, as tuples."""
 
-    def __init__(self, last_id: int, now: float, seen: dict[bytes, Sighting]) -> None:
+    def __init__(self, last_id: int, now: float, seen: dict[bytes, SeenId]) -> None:
         # Ids follow the clock, so that they do not repeat after a database is restored from a backup.
         self.last_id = max(last_id, int(now * 1e6))
         self.memory = Memory(seen, {})
@@ -66,12 +66,12 @@ class Batch:
         self.endings: list[Move] = []
         self.cancellations: list[Row] = []
         self.drops: list[Row] = []
-        self.marks: list[Row] = []
+        self.key_states: list[Row] = []
         self.windows: list[Row] = []
         self.held: list[Row] = []
         self.released: list[int] = []
         self.advances: list[Row] = []
-        self.streaks: list[Row] = []
+        self.fired_ranges: list[Row] = []
         self.arrivals: list[Row] = []
         self.replayed: dict[int, dict[str, int]] = {}
         self.joined: list[int] = []
@@ -91,11 +91,11 @@ class Batch:
 
     def arguments(self) -> Row:
         stored = self.memory.stored
-        seen = [(identity, *sighting, identity in stored) for identity, sighting in self.memory.added.items()]
+        seen = [(identity, *seen_id, identity in stored) for identity, seen_id in self.memory.added.items()]
         return (
             *(self.announced, self.runs, self.bodies, self.endings, self.cancellations),
-            *(seen, self.drops, self.marks, self.windows, self.held, self.released),
-            *(self.advances, self.streaks, self.arrivals),
+            *(seen, self.drops, self.key_states, self.windows, self.held, self.released),
+            *(self.advances, self.fired_ranges, self.arrivals),
             [(trigger_id, data.encode(cursors).decode()) for trigger_id, cursors in self.replayed.items()],
             self.joined,
             [(name, *position) for name, position in self.positions.items()],
@@ -168,25 +168,25 @@ class Batch:
 
         # A version that has been replaced cannot know whether its trigger has a limit per key by now.
         is_keyed = rule.limits_keys or (key is not None and version.until_revision != OPEN)
-        phase: Phase = "queued" if is_keyed else "ready"
+        stage: LiveStage = "queued" if is_keyed else "ready"
         due_at = expires_at = None
         hashed = key_hash(key) if key is not None or rule.limits_keys else None
         is_test = mode == "test"
         if is_test:
-            phase, hashed = "resumable", None  # it has no effect, so it waits for nothing and counts towards no limit
+            stage, hashed = "resumable", None  # it has no effect, so it waits for nothing and counts towards no limit
         elif rule.delay or rule.ttl:
             self.has_timers = True
             if rule.delay:
-                phase, due_at = "delayed", cause.at + rule.delay
+                stage, due_at = "delayed", cause.at + rule.delay
             if rule.ttl:
                 expires_at = cause.time + rule.delay + rule.ttl
         if rule.is_constrained and not is_test:
-            phase, self.has_constrained = "constrained", True
+            stage, self.has_constrained = "constrained", True
         self.has_timers = self.has_timers or rule.stop_after is not None
         event_id = data.excerpt(cause.scope["event"]["id"], limits.EVENT_ID_BYTES)
         self.runs.append(
             (
-                *(run_id, version.trigger_id, version.id, phase, due_at, expires_at, cause.body_id, weight, hashed),
+                *(run_id, version.trigger_id, version.id, stage, due_at, expires_at, cause.body_id, weight, hashed),
                 *(rule.canceller is not None and not is_test, is_test, key, event_id, firing),
                 *(rule.stop_after and cause.at + rule.stop_after, rule.stop_kills),
             )

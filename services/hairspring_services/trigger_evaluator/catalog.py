@@ -13,16 +13,16 @@ from typing import NamedTuple
 import msgspec
 from asyncpg import Record
 
-from hairspring.bus.reader import Message
-from hairspring.bus.stream import OWN, Position
-from hairspring.definitions.workflows import Input
-from hairspring.gates.index import TriggerIndex
-from hairspring.gates.rule import Listener, Rule
-from hairspring.gates.waits import event_waits
-from hairspring.store.database import Database
-from hairspring.store.horizon import horizon
-from hairspring.store.specs import decode_defaults, decode_trigger
-from hairspring.values import data
+from hairspring_core.bus.reader import Message
+from hairspring_core.bus.stream import OWN, Position
+from hairspring_core.definitions.workflows import Input
+from hairspring_core.gates.index import TriggerIndex
+from hairspring_core.gates.rule import Listener, Rule
+from hairspring_core.gates.waits import event_waits
+from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.horizon import horizon
+from hairspring_core.store.definitions.specs import decode_defaults, decode_trigger
+from hairspring_core.values import data
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.clauses import Clauses
 from hairspring_services.trigger_evaluator.version import OPEN, Version

@@ -5,13 +5,13 @@ import math
 import msgspec
 from asyncpg import Record
 
-from hairspring.definitions.activity import Activity
-from hairspring.definitions.workflows import Workflow
-from hairspring.runs.activity import qualifies
-from hairspring.runs.firing import decode_firing
-from hairspring.runs.journal import decode_journal
-from hairspring.runs.progress import Progress
-from hairspring.store.database import Database
+from hairspring_core.definitions.activity import Activity
+from hairspring_core.definitions.workflows import Workflow
+from hairspring_core.runs.activity import qualifies
+from hairspring_core.runs.firing import decode_firing
+from hairspring_core.runs.journal import decode_journal
+from hairspring_core.runs.progress import Progress
+from hairspring_core.store.database import Database
 
 _BATCH = 50
 # Runners learn of a new trigger a moment after the apply, so the latest run is looked at once more when they all have.
@@ -19,7 +19,7 @@ _SETTLING_SECONDS = 3.0
 
 _DUE = """
     select l.trigger_id, l.upstream_id, l.activity, l.fired_through, as_of, date_part('epoch', as_of - now()) as due_in
-    from hairspring.links l join hairspring.triggers t on t.id = l.trigger_id,
+    from hairspring.trigger_links l join hairspring.triggers t on t.id = l.trigger_id,
          greatest(t.enabled_at, l.changed_at) since,
          lateral (select case when l.caught_up_at < since then since else since + $1 * interval '1 second' end) look (as_of)
     where l.activity is not null and t.enabled and l.caught_up_at < as_of
@@ -35,14 +35,14 @@ _STARTED = """
          where stage = s and trigger_id between $1 and $1 and id > $2 and id <= $4 order by trigger_id desc, id desc limit 20)) r
     where r.started_at <= $3 order by r.id desc"""
 _RUN = """
-    select r.firing, r.journal, w.spec from hairspring.followed_runs(array[$1::bigint], 1) r,
+    select r.firing, r.journal, w.spec from fn.followed_runs(array[$1::bigint], 1) r,
         hairspring.trigger_versions v join hairspring.workflow_versions w on w.id = v.workflow_version_id
     where v.id = $2 and r.firing is not null"""
 _NOTE = """
     with noted as (
-        insert into hairspring.activity (trigger_id, upstream_id, run_id, noticed_at)
-        select $1, $2, $3, $4 where $3::bigint is not null)
-    update hairspring.links set caught_up_at = $4 where trigger_id = $1 and upstream_id = $2"""
+        insert into hairspring.activity (trigger_id, upstream_id, run_id, noticed_at, revision)
+        select $1, $2, $3, $4, revision from hairspring.installation where $3::bigint is not null)
+    update hairspring.trigger_links set caught_up_at = $4 where trigger_id = $1 and upstream_id = $2"""
 
 
 async def catch_up(database: Database) -> float:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from hairspring.definitions.fields import listed
-from hairspring.gates.index import TriggerIndex
-from hairspring.gates.rule import Listener
-from hairspring.gates.waits import clause_of, lookback_of
+from hairspring_core.definitions.fields import listed
+from hairspring_core.gates.index import TriggerIndex
+from hairspring_core.gates.rule import Listener
+from hairspring_core.gates.waits import clause_of, lookback_of
 from hairspring_services.trigger_evaluator.version import Version
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import msgspec
 
-from hairspring.gates.marks import Mark
-from hairspring.gates.sieve import Sieve
-from hairspring.values.data import encode
+from hairspring_core.gates.key_states import KeyState
+from hairspring_core.gates.stateful import StatefulGates
+from hairspring_core.values.data import encode
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.batch import Batch, Cause
 from hairspring_services.trigger_evaluator.clauses import Clause
@@ -17,7 +17,7 @@ from hairspring_services.trigger_evaluator.open_windows import OpenWindows
 from hairspring_services.trigger_evaluator.version import Version
 
 _DUE_AT_ONCE = 2000
-_decode_mark = msgspec.json.Decoder(Mark).decode
+_decode_key_state = msgspec.json.Decoder(KeyState).decode
 
 
 @dataclass(slots=True)
@@ -38,19 +38,19 @@ async def decide(ledger: Ledger, readings: list[Reading], replaying: list[int] |
         ]
     )
     windows = OpenWindows(ledger, batch)
-    sieve: Sieve[Version, Cause, Clause] = Sieve(batch, windows)
-    wanted_marks, wanted_windows = (
-        {match.mark for match in matches if match.mark},
+    gates: StatefulGates[Version, Cause, Clause] = StatefulGates(batch, windows)
+    wanted_key_states, wanted_windows = (
+        {match.key_state for match in matches if match.key_state},
         {match.window for match in matches if match.window},
     )
-    if wanted_marks or wanted_windows:
+    if wanted_key_states or wanted_windows:
         for is_window, identity, state in await queries.states(
-            ledger.database, list(wanted_marks), list(wanted_windows)
+            ledger.database, list(wanted_key_states), list(wanted_windows)
         ):
             if is_window:
                 windows.load(identity, state)
             else:
-                sieve.marks[identity] = _decode_mark(state)
+                gates.key_states[identity] = _decode_key_state(state)
 
     # If more windows are due than one batch takes, time can move only as far as the last of those that were read.
     horizon, latest = math.inf, max(reading.at for reading in readings)
@@ -72,10 +72,10 @@ async def decide(ledger: Ledger, readings: list[Reading], replaying: list[int] |
         if reading.ends_poll_of and not await windows.flush_batches(reading.ends_poll_of, reading.at):
             break
         for match in reading.matches:
-            if sieve.sift(match):
+            if gates.sift(match):
                 await windows.gather(match)
         count += 1
     windows.save()
-    for identity, trigger_id in sieve.changed_marks.items():
-        batch.marks.append((identity, trigger_id, None, encode(sieve.marks[identity])))
+    for identity, trigger_id in gates.changed_key_states.items():
+        batch.key_states.append((identity, trigger_id, None, encode(gates.key_states[identity])))
     return Decided(batch, count)

@@ -6,15 +6,15 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
-from hairspring.bus.link import BusError
-from hairspring.bus.reader import Message, Reader
-from hairspring.bus.stream import OWN, Stream
+from hairspring_core.bus.link import BusError
+from hairspring_core.bus.reader import Message, Reader
+from hairspring_core.bus.stream import OWN, Stream
 
 BATCH = 1000
 _RETRY_SECONDS = 2.0
 
 # Opens a reader of the stream, from wherever its owner has got to.
-Opener = Callable[[Stream], Awaitable[Reader]]
+type Opener = Callable[[Stream], Awaitable[Reader]]
 
 
 @dataclass(slots=True)

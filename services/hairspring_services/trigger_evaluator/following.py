@@ -10,12 +10,12 @@ from typing import Any
 
 from asyncpg import Record
 
-from hairspring.gates.dedupe import fingerprint
-from hairspring.gates.event import Event
-from hairspring.gates.rule import GateError, Rule
-from hairspring.runs.firing import Firing, decode_firing
-from hairspring.runs.journal import decode_journal
-from hairspring.values import data, limits
+from hairspring_core.gates.dedupe import fingerprint
+from hairspring_core.gates.event import Event
+from hairspring_core.gates.rule import GateError, Rule
+from hairspring_core.runs.firing import Firing, decode_firing
+from hairspring_core.runs.journal import decode_journal
+from hairspring_core.values import data, limits
 from hairspring_services.trigger_evaluator import catching_up
 from hairspring_services.trigger_evaluator.batch import Batch, Cause
 from hairspring_services.trigger_evaluator.ledger import Ledger
@@ -33,7 +33,7 @@ _NOTICES = """
     from (select * from hairspring.activity order by id limit $1) a order by a.noticed_at, a.id"""
 _SETTLE = """
     with settled as (delete from hairspring.activity where id = any($1) returning *)
-    update hairspring.links l set fired_through = s.run_id
+    update hairspring.trigger_links l set fired_through = s.run_id
     from (select trigger_id, upstream_id, max(run_id) as run_id from settled where id = any($2) group by 1, 2) s
     where l.trigger_id = s.trigger_id and l.upstream_id = s.upstream_id and l.fired_through < s.run_id"""
 
@@ -68,7 +68,7 @@ class Follower:
         if not (notices := await ledger.database.fetch(_NOTICES, _BATCH)):
             return False
         self.wake()
-        query = "select * from hairspring.followed_runs($1, $2)"
+        query = "select * from fn.followed_runs($1, $2)"
         runs = {row["id"]: row for row in await ledger.database.fetch(query, _run_ids(notices), _BATCH_BYTES)}
         stand_ins = {stand_in(notice["trigger_id"]) for notice in notices}
         batch = await ledger.new_batch([*map(_identity, notices), *stand_ins])

@@ -5,10 +5,10 @@ import time
 
 from prometheus_client import Counter
 
-from hairspring.bus.decoding import topic_of
-from hairspring.bus.reader import Message
-from hairspring.bus.stream import OWN
-from hairspring.runtime.service import Service
+from hairspring_core.bus.decoding import topic_of
+from hairspring_core.bus.reader import Message
+from hairspring_core.bus.stream import OWN
+from hairspring_core.runtime.service import Service
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.batch import Batch
 from hairspring_services.trigger_evaluator.catalog import Catalog
@@ -40,7 +40,7 @@ class Ledger:
         return topic_of(message, self.service.config.events_prefix)
 
     async def new_batch(self, identities: list[bytes]) -> Batch:
-        batch = Batch(self.place.last_id, time.time(), await queries.sightings(self.database, identities))
+        batch = Batch(self.place.last_id, time.time(), await queries.seen_ids(self.database, identities))
         if self.catalog.counted_pools:
             batch.present = await queries.present_workers(self.database, list(self.catalog.counted_pools))
         return batch

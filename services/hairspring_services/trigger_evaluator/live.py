@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator
 from asyncpg import Record
 from prometheus_client import Counter, Gauge
 
-from hairspring.bus import decoding
-from hairspring.bus.reader import Message
-from hairspring.bus.stream import OWN, Position, Stream
-from hairspring.runtime.histogram import Histogram
-from hairspring.store.incidents import raise_incident
-from hairspring.values import limits
+from hairspring_core.bus import decoding
+from hairspring_core.bus.reader import Message
+from hairspring_core.bus.stream import OWN, Position, Stream
+from hairspring_core.runtime.histogram import Histogram
+from hairspring_core.store.monitoring.incidents import raise_incident
+from hairspring_core.values import limits
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.deciding import decide
 from hairspring_services.trigger_evaluator.feeds import BATCH, Feeds

@@ -2,9 +2,9 @@
 
 import time
 
-from hairspring.gates.dedupe import fingerprint
-from hairspring.gates.event import Event
-from hairspring.messages.internal import FireReply, FireRequest
+from hairspring_core.gates.dedupe import fingerprint
+from hairspring_core.gates.event import Event
+from hairspring_core.messages.internal import FireReply, FireRequest
 from hairspring_services.trigger_evaluator.batch import Batch, Cause
 from hairspring_services.trigger_evaluator.catalog import Catalog
 from hairspring_services.trigger_evaluator.following import stand_in

@@ -6,15 +6,14 @@ One read lies between the steps. Only one evaluator commits, so what it read can
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from asyncpg import Record
 from prometheus_client import Counter
 
-from hairspring.bus.decoding import from_inbox
-from hairspring.gates.event import Event
-from hairspring.gates.matches import Match as GateMatch
-from hairspring.gates.matches import is_unverified, match_trigger, match_wait
+from hairspring_core.bus.decoding import from_inbox
+from hairspring_core.gates.event import Event
+from hairspring_core.gates.matches import Match as GateMatch
+from hairspring_core.gates.matches import is_unverified, match_trigger, match_wait
 from hairspring_services.trigger_evaluator.batch import Cause
 from hairspring_services.trigger_evaluator.catalog import Catalog
 from hairspring_services.trigger_evaluator.clauses import Clause
@@ -25,7 +24,7 @@ _LONGEST_SECONDS = 0.25  # the lease is renewed, and health is answered, between
 _UNVERIFIED = Counter("hairspring_events_unverified", "Events ignored because only a webhook may deliver their topic.")
 
 
-Match: TypeAlias = GateMatch[Version, Cause, Clause]
+type Match = GateMatch[Version, Cause, Clause]
 
 
 @dataclass(slots=True)

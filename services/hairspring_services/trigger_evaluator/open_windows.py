@@ -3,9 +3,9 @@
 import msgspec
 from msgspec import Raw
 
-from hairspring.gates.open_windows import WindowSet
-from hairspring.gates.windows import Held, Window
-from hairspring.values import data
+from hairspring_core.gates.open_windows import WindowSet
+from hairspring_core.gates.windows import Held, Window
+from hairspring_core.values import data
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.batch import Batch, Cause
 from hairspring_services.trigger_evaluator.ledger import Ledger

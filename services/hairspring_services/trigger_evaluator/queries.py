@@ -6,13 +6,13 @@ from uuid import UUID
 
 from asyncpg import Record
 
-from hairspring.bus.stream import Position
-from hairspring.gates.dedupe import Sighting
-from hairspring.store.database import Database
-from hairspring.store.rows import LEASE_SECONDS
+from hairspring_core.bus.stream import Position
+from hairspring_core.gates.dedupe import SeenId
+from hairspring_core.store.database import Database
+from hairspring_core.store.rows import LEASE_SECONDS
 from hairspring_services.trigger_evaluator.batch import Batch
 
-_COMMIT = f"select hairspring.commit_evaluation({', '.join(f'${number}' for number in range(1, 22))})"
+_COMMIT = f"select fn.commit_evaluation({', '.join(f'${number}' for number in range(1, 22))})"
 _VERSIONS = """
     select v.id, v.trigger_id, t.name, v.spec, w.inputs, v.context, v.enabled, v.enabled_at, v.disable_at, v.created_at,
            v.from_revision, v.until_revision, t.deleted_at is not null as deleted,
@@ -23,7 +23,7 @@ _VERSIONS = """
 
 
 class Place(NamedTuple):
-    """hairspring.position in SQL."""
+    """fn.position in SQL."""
 
     sequence: int
     sequence_time: int
@@ -42,8 +42,8 @@ async def acquire(database: Database, holder: UUID) -> Lease | None:
     """The holder's own call raises the epoch too, which fences a commit of its own whose fate it does not know."""
     row = await database.fetchrow(
         """update hairspring.evaluator
-           set holder = $1, epoch = epoch + 1, expires_at = clock_timestamp() + $2 * interval '1 second'
-           where holder = $1 or expires_at < clock_timestamp()
+           set replica_id = $1, epoch = epoch + 1, expires_at = clock_timestamp() + $2 * interval '1 second'
+           where replica_id = $1 or expires_at < clock_timestamp()
            returning epoch, sequence, sequence_time, inbox_id, date_part('epoch', watermark), last_run_id,
                      (select uuid_send(id) from hairspring.installation)""",
         holder,
@@ -54,16 +54,16 @@ async def acquire(database: Database, holder: UUID) -> Lease | None:
 
 async def renew(database: Database, holder: UUID) -> bool:
     status = await database.execute(
-        "update hairspring.evaluator set expires_at = clock_timestamp() + $2 * interval '1 second' where holder = $1",
+        "update hairspring.evaluator set expires_at = clock_timestamp() + $2 * interval '1 second' where replica_id = $1",
         holder,
         LEASE_SECONDS,
     )
-    return status == "UPDATE 1"
+    return status == 1
 
 
 async def resign(database: Database, holder: UUID) -> None:
     await database.execute(
-        "update hairspring.evaluator set holder = null, expires_at = '-infinity' where holder = $1", holder
+        "update hairspring.evaluator set replica_id = null, expires_at = '-infinity' where replica_id = $1", holder
     )
 
 
@@ -96,9 +96,9 @@ async def commit(
     return verdict
 
 
-async def sightings(database: Database, fingerprints: list[bytes]) -> dict[bytes, Sighting]:
-    rows = await database.fetch("select * from hairspring.find_sightings($1)", fingerprints) if fingerprints else []
-    return {row[0]: Sighting(row[1], row[2]) for row in rows}
+async def seen_ids(database: Database, fingerprints: list[bytes]) -> dict[bytes, SeenId]:
+    rows = await database.fetch("select * from fn.find_seen_ids($1)", fingerprints) if fingerprints else []
+    return {row[0]: SeenId(row[1], row[2]) for row in rows}
 
 
 async def present_workers(database: Database, pools: list[str]) -> dict[str, list[str]]:
@@ -110,8 +110,8 @@ async def present_workers(database: Database, pools: list[str]) -> dict[str, lis
     return {row[0]: row[1] for row in rows}
 
 
-async def states(database: Database, marks: list[bytes], windows: list[bytes]) -> list[Record]:
-    return await database.fetch("select * from hairspring.find_states($1, $2)", marks, windows)
+async def states(database: Database, key_states: list[bytes], windows: list[bytes]) -> list[Record]:
+    return await database.fetch("select * from fn.find_states($1, $2)", key_states, windows)
 
 
 async def due_windows(
@@ -143,7 +143,7 @@ async def held_events(database: Database, ids: list[int]) -> dict[int, bytes]:
 
 
 async def schedules(database: Database, trigger_ids: list[int]) -> dict[int, Record]:
-    query = "select trigger_id, step, streak_first, streak_last, streak_gap from hairspring.schedules where trigger_id = any($1)"
+    query = "select trigger_id, step, range_first, range_last, range_gap from hairspring.schedules where trigger_id = any($1)"
     return {row[0]: row for row in await database.fetch(query, trigger_ids)}
 
 
@@ -156,23 +156,23 @@ async def stream_positions(database: Database) -> list[Record]:
 
 
 async def inbox_after(
-    database: Database, after: int, accepted_by: float, or_through: int, most: int, heaviest: int
+    database: Database, after: int, accepted_by: float, or_through: int, most: int, max_bytes: int
 ) -> list[Record]:
-    query = "select * from hairspring.inbox_after($1, $2, $3, $4, $5)"
-    return await database.fetch(query, after, accepted_by, or_through, most, heaviest)
+    query = "select * from fn.inbox_after($1, $2, $3, $4, $5)"
+    return await database.fetch(query, after, accepted_by, or_through, most, max_bytes)
 
 
-async def unsent(database: Database, after: int, most: int, heaviest: int) -> list[Record]:
-    return await database.fetch("select * from hairspring.unsent_events($1, $2, $3)", after, most, heaviest)
+async def unsent(database: Database, after: int, most: int, max_bytes: int) -> list[Record]:
+    return await database.fetch("select * from fn.unsent_events($1, $2, $3)", after, most, max_bytes)
 
 
 async def mark_sent(database: Database, sent: dict[int, int]) -> None:
-    await database.execute("select hairspring.mark_sent($1, $2)", list(sent), list(sent.values()))
+    await database.execute("select fn.mark_sent($1, $2)", list(sent), list(sent.values()))
 
 
 async def owe_again(database: Database, stream_end: int | None) -> int:
     """Marks as unsent the rows whose messages are gone: the evaluator passed their place, or the stream ends before it."""
-    status = await database.execute(
+    return await database.execute(
         """update hairspring.inbox set sent_sequence = 0, generation = generation + 1
            where id = any(array(
                select id from hairspring.inbox
@@ -180,12 +180,11 @@ async def owe_again(database: Database, stream_end: int | None) -> int:
                for update skip locked))""",
         stream_end,
     )
-    return int(status.split()[1])
 
 
 async def revision_bounds(database: Database) -> Record:
     """The newest revision, and the oldest that an event still to be evaluated can fall under."""
-    row = await database.fetchrow("select revision, oldest from hairspring.installation, hairspring.unread_revision")
+    row = await database.fetchrow("select revision, oldest from hairspring.installation, fn.unread_revision")
     assert row
     return row
 

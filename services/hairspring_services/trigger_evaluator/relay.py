@@ -4,12 +4,12 @@ import asyncio
 import time
 from typing import Any
 
-from hairspring.bus import history
-from hairspring.bus.link import BusError
-from hairspring.bus.stream import Stream
-from hairspring.runtime.service import Service
-from hairspring.store.incidents import raise_incident
-from hairspring.values import data, limits
+from hairspring_core.bus import history
+from hairspring_core.bus.link import BusError
+from hairspring_core.bus.stream import Stream
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.monitoring.incidents import raise_incident
+from hairspring_core.values import data, limits
 from hairspring_services.trigger_evaluator import queries
 
 _BATCH = 500

@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from hairspring.bus import decoding, history
-from hairspring.bus.link import BusError
-from hairspring.bus.reader import Message, Reader
-from hairspring.bus.stream import OWN, Stream
-from hairspring.gates.event import Event
+from hairspring_core.bus import decoding, history
+from hairspring_core.bus.link import BusError
+from hairspring_core.bus.reader import Message, Reader
+from hairspring_core.bus.stream import OWN, Stream
+from hairspring_core.gates.event import Event
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.catalog import Replay
 from hairspring_services.trigger_evaluator.deciding import decide

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import structlog
 
-from hairspring.bus.link import BusError
-from hairspring.bus.reader import Reader
-from hairspring.bus.stream import OWN, Position, Stream
-from hairspring.store.incidents import raise_incident
+from hairspring_core.bus.link import BusError
+from hairspring_core.bus.reader import Reader
+from hairspring_core.bus.stream import OWN, Position, Stream
+from hairspring_core.store.monitoring.incidents import raise_incident
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
 

@@ -6,14 +6,14 @@ from typing import Any
 from asyncpg import Record
 from msgspec import Raw, structs
 
-from hairspring.gates.dedupe import key_hash
-from hairspring.gates.event import Event
-from hairspring.gates.rule import GateError, Rule
-from hairspring.messages.internal import RetryReply, RetryRequest
-from hairspring.runs import journal
-from hairspring.runs.firing import Firing, decode_firing, run_view
-from hairspring.runs.states import Phase
-from hairspring.values import data, limits
+from hairspring_core.gates.dedupe import key_hash
+from hairspring_core.gates.event import Event
+from hairspring_core.gates.rule import GateError, Rule
+from hairspring_core.messages.internal import RetryReply, RetryRequest
+from hairspring_core.runs import journal
+from hairspring_core.runs.firing import Firing, decode_firing, run_view
+from hairspring_core.runs.states import LiveStage
+from hairspring_core.values import data, limits
 from hairspring_services.trigger_evaluator.batch import Row
 from hairspring_services.trigger_evaluator.following import check_retry
 from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
@@ -53,7 +53,7 @@ async def _retry(ledger: Ledger, request: RetryRequest) -> RetryReply:
                 reply.refusals[row["id"]] = data.excerpt(str(error), 500)
         last = rows[-1]["id"] if rows else max(ids)
         done = await ledger.database.fetchval(
-            "select hairspring.retry_runs($1, $2, $3, $4, $5)",
+            "select fn.retry_runs($1, $2, $3, $4, $5)",
             *(ledger.epoch, [run_id for run_id in ids if run_id <= last], revivals),
             *(journal.control("retry"), request.request),
         )
@@ -67,7 +67,7 @@ async def _retry(ledger: Ledger, request: RetryRequest) -> RetryReply:
 
 
 def _revival(ledger: Ledger, row: Record) -> tuple[Row, bool]:
-    """hairspring.revival in SQL, and whether the run may wait by a version that is not the current one."""
+    """fn.retried_run in SQL, and whether the run may wait by a version that is not the current one."""
     current = ledger.catalog.current.get(row["name"])
     if row["deleted"] or current is None:
         raise GateError("its trigger has been deleted")
@@ -82,13 +82,13 @@ def _revival(ledger: Ledger, row: Record) -> tuple[Row, bool]:
 
     is_test, due_at = firing.mode == "test", row["created_at"] + rule.delay
     hashed = key_hash(key) if not is_test and (key is not None or rule.limits_keys) else None
-    phase: Phase = "resumable" if is_test else "queued" if rule.limits_keys else "ready"
+    stage: LiveStage = "resumable" if is_test else "queued" if rule.limits_keys else "ready"
     if is_delayed := (row["untouched"] and not is_test and due_at > time.time()):
-        phase = "delayed"
+        stage = "delayed"
     if rule.is_constrained and row["untouched"] and row["started_at"] is None and not is_test:
-        phase = "constrained"
+        stage = "constrained"
     guarded = rule.canceller is not None and not is_test
-    revival: Row = (row["id"], version_id, phase, due_at if is_delayed else None, hashed, guarded, is_test, key, remade)
+    revival: Row = (row["id"], version_id, stage, due_at if is_delayed else None, hashed, guarded, is_test, key, remade)
     # The runner sets a deadline that counts from the start only before a run's first step.
     span = rule.stop_after if row["untouched"] else rule.stop_span
     revival += (span and time.time() + span, rule.stop_kills)

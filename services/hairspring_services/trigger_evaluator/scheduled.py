@@ -3,12 +3,12 @@
 import math
 import time
 
-from hairspring.gates.event import Event
-from hairspring.messages.internal import BackfillReply, BackfillRequest, TickReply, TickRequest
-from hairspring.store.streaks import streaks_between
-from hairspring.timing import streaks
-from hairspring.timing.streaks import Streak
-from hairspring.values.times import format_instant
+from hairspring_core.gates.event import Event
+from hairspring_core.messages.internal import BackfillReply, BackfillRequest, TickReply, TickRequest
+from hairspring_core.store.schedules.fired_ranges import fired_ranges_between
+from hairspring_core.timing import fired_ranges
+from hairspring_core.timing.fired_ranges import FiredRange
+from hairspring_core.values.times import format_instant
 from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.batch import Cause
 from hairspring_services.trigger_evaluator.ledger import Ledger
@@ -38,14 +38,14 @@ async def tick(ledger: Ledger, requests: list[TickRequest]) -> list[TickReply]:
                 for nominal in advance.firings:
                     when = (nominal, nominal + advance.offset)
                     batch.fire(version, causes.get(when) or causes.setdefault(when, _cause(*when)))
-                streak = (
+                fired_range = (
                     None
-                    if row["streak_first"] is None
-                    else Streak(row["streak_first"], row["streak_last"], row["streak_gap"])
+                    if row["range_first"] is None
+                    else FiredRange(row["range_first"], row["range_last"], row["range_gap"])
                 )
-                closed = streaks.extend(streak, advance.firings)
+                closed = fired_ranges.extend(fired_range, advance.firings)
                 still_open = closed.pop() if closed else (None, None, None)
-                batch.streaks += [(tick.trigger_id, *streak) for streak in closed]
+                batch.fired_ranges += [(tick.trigger_id, *fired_range) for fired_range in closed]
                 batch.advances.append(
                     (
                         *(tick.trigger_id, cursor.version_id, cursor.through, cursor.restarted_at, cursor.spent),
@@ -66,9 +66,9 @@ async def _backfill(ledger: Ledger, request: BackfillRequest) -> BackfillReply:
     while True:
         batch, now = await ledger.new_batch([]), time.time()
         version = ledger.catalog.version_at(request.trigger_id, math.inf)
-        ran = await streaks_between(ledger.database, request.trigger_id, request.instants[0], request.instants[-1])
-        instants = streaks.not_yet_run(request.instants, ran)
+        ran = await fired_ranges_between(ledger.database, request.trigger_id, request.instants[0], request.instants[-1])
+        instants = fired_ranges.not_yet_run(request.instants, ran)
         run_ids = [batch.fire(version, _cause(nominal, now, backfill=True)) for nominal in instants] if version else []
-        batch.streaks = [(request.trigger_id, *streak) for streak in streaks.extend(None, instants)]
+        batch.fired_ranges = [(request.trigger_id, *fired_range) for fired_range in fired_ranges.extend(None, instants)]
         if await ledger.commit(batch):
             return BackfillReply(instants, run_ids)

@@ -12,14 +12,14 @@ import msgspec
 import structlog
 from prometheus_client import Gauge
 
-from hairspring.bus.link import Outgoing
-from hairspring.bus.stream import Stream
-from hairspring.messages.internal import REQUESTS
-from hairspring.runtime.config import Config
-from hairspring.runtime.loops import Loop
-from hairspring.runtime.service import Service, serve
-from hairspring.store.rows import RENEW_SECONDS
-from hairspring.values import data, limits
+from hairspring_core.bus.link import Outgoing
+from hairspring_core.bus.stream import Stream
+from hairspring_core.messages.internal import REQUESTS
+from hairspring_core.runtime.config import Config
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.runtime.service import Service, serve
+from hairspring_core.store.rows import RENEW_SECONDS
+from hairspring_core.values import data, limits
 from hairspring_services.trigger_evaluator import manual, queries, retrying, scheduled
 from hairspring_services.trigger_evaluator.answering import Answerer
 from hairspring_services.trigger_evaluator.backlogs import Backlogs

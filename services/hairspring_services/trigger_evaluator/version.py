@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from hairspring.definitions.steps.wait_for import WaitFor
-from hairspring.gates.rule import Rule
+from hairspring_core.definitions.steps.wait_for import WaitFor
+from hairspring_core.gates.rule import Rule
 
 OPEN = 2**63
 

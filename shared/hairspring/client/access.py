@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 from datetime import datetime
 
 from hairspring.client.base import Base, Json
-from hairspring.messages.access import Role
-from hairspring.values.data import encode
+from hairspring_core.messages.access import Role
+from hairspring_core.values.data import encode
 
 
 class Access(Base):

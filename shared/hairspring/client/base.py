@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator
 from typing import Any, Self
 
 from hairspring.client.transport import Transport
-from hairspring.values import limits
+from hairspring_core.values import limits
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 class Base:

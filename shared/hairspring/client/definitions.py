@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from hairspring.client.base import Base, Json
-from hairspring.values.data import encode
+from hairspring_core.values.data import encode
 
 
 class Definitions(Base):

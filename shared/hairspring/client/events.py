@@ -2,28 +2,28 @@
 
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
-from uuid import uuid4
+from uuid import uuid7
 
 from hairspring.client.base import Base, Json
-from hairspring.values.data import encode
+from hairspring_core.values.data import encode
 
 
 class Events(Base):
     async def emit(self, topic: str, data: Any = None, *, id: str | None = None) -> str:
         """Publishes an event, and returns its id once it is on disk."""
-        key = str(uuid4()) if id is None else id
+        key = str(uuid7()) if id is None else id
         body = encode({} if data is None else data)
         return str((await self._call("POST", "events", topic, body=body, key=key))["id"])
 
     async def emit_many(self, topic: str, events: Iterable[Any], *, ids: Iterable[str] | None = None) -> list[str]:
         """Publishes up to 10,000 events, given by their data: in order, and all or none. Returns their ids."""
-        named = ((event, str(uuid4())) for event in events) if ids is None else zip(events, ids, strict=True)
+        named = ((event, str(uuid7())) for event in events) if ids is None else zip(events, ids, strict=True)
         body = encode([{"data": event, "id": id} for event, id in named])
         return list((await self._call("POST", "events", topic, "batch", body=body))["ids"])
 
     async def signal(self, guid: str, *, id: str | None = None) -> Any:
         """Sends an external constraint's signal. Calls with the same `id` count once."""
-        return await self._call("POST", "constraints", guid, key=str(uuid4()) if id is None else id)
+        return await self._call("POST", "constraints", guid, key=str(uuid7()) if id is None else id)
 
     def events(self, *, topic: str | None = None, limit: int | None = None) -> AsyncIterator[Json]:
         """Retained events, newest first. `topic` may hold wildcards."""

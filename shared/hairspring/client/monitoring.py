@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 
 from hairspring.client.base import Base, Json
-from hairspring.values.data import encode
+from hairspring_core.values.data import encode
 
 
 class Monitoring(Base):

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from hairspring.client.base import Base, Json
-from hairspring.values.data import encode
+from hairspring_core.values.data import encode
 
 
 class Queues(Base):

@@ -7,9 +7,9 @@ from typing import Any
 from uuid import uuid4
 
 from hairspring.client.base import Base, Json
-from hairspring.messages.control import Action
-from hairspring.runs.states import ENDINGS, State
-from hairspring.values.data import encode
+from hairspring_core.messages.control import Action
+from hairspring_core.runs.states import ENDINGS, State
+from hairspring_core.values.data import encode
 
 
 class Runs(Base):

@@ -11,10 +11,10 @@ import msgspec
 from yarl import URL
 
 from hairspring.client import local
-from hairspring.definitions.problems import Problem
-from hairspring.messages.api import ProblemDetails
-from hairspring.values import data
-from hairspring.values.errors import UserError
+from hairspring_core.definitions.problems import Problem
+from hairspring_core.messages.api import ProblemDetails
+from hairspring_core.values import data
+from hairspring_core.values.errors import UserError
 
 _PAUSES = (0.1, 0.4, 1.0)
 
@@ -78,7 +78,7 @@ class Transport:
                 method, url, data=body, headers=headers, allow_redirects=False
             ) as response:
                 content = await response.read()
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             raise HairspringError(
                 f"Hairspring does not answer at {url.origin()}. Start it with `hairspring up`, or set HAIRSPRING_URL."
             ) from None

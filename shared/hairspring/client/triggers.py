@@ -6,8 +6,8 @@ from typing import Any
 from uuid import uuid4
 
 from hairspring.client.base import Base, Json
-from hairspring.runs.states import Mode
-from hairspring.values.data import encode
+from hairspring_core.runs.states import Mode
+from hairspring_core.values.data import encode
 
 
 class Triggers(Base):

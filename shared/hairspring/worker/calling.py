@@ -10,11 +10,11 @@ from typing import Any
 
 from msgspec import Raw
 
-from hairspring.messages.tasks import ERROR_LENGTH, Result
-from hairspring.values import data
 from hairspring.worker.task import Task, TaskFailed, TransientError, encodable
+from hairspring_core.messages.tasks import ERROR_LENGTH, Result
+from hairspring_core.values import data
 
-Function = Callable[[Task], Any]
+type Function = Callable[[Task], Any]
 
 
 def awaitable(function: Function) -> Function:

@@ -9,9 +9,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from hairspring.client.transport import HairspringError, Transport
-from hairspring.messages.tasks import BATCH, Claim, Completion, Heartbeat, Orders, Result
-from hairspring.runtime.batcher import Batcher
-from hairspring.values import data, limits
+from hairspring_core.messages.tasks import BATCH, Claim, Completion, Heartbeat, Orders, Result
+from hairspring_core.runtime.batcher import Batcher
+from hairspring_core.values import data, limits
 
 _log = logging.getLogger("hairspring.worker")
 

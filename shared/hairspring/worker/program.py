@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from hairspring.values import data, limits
 from hairspring.worker.task import Task, TaskFailed, TransientError
+from hairspring_core.values import data, limits
 
 _CHUNK = 65_536
 

@@ -8,10 +8,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from hairspring.messages.tasks import BATCH, Claim
 from hairspring.worker.calling import Function, result_of
 from hairspring.worker.link import Link
 from hairspring.worker.task import Task
+from hairspring_core.messages.tasks import BATCH, Claim
 
 _LOGS_PER_BEAT = 64  # which keeps a heartbeat under the size of a batch
 

@@ -3,8 +3,8 @@
 import threading
 from typing import Any
 
-from hairspring.messages.tasks import log_tail
-from hairspring.values.errors import UserError
+from hairspring_core.messages.tasks import log_tail
+from hairspring_core.values.errors import UserError
 
 _LOGGING = threading.Lock()  # plain functions log from their own threads
 

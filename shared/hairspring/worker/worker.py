@@ -7,16 +7,14 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
-from hairspring.definitions.fields import check_name
-from hairspring.definitions.steps.task import DEFAULT_POOL
-from hairspring.messages.tasks import LEASE_SECONDS, Claim
 from hairspring.worker.calling import Function, awaitable
 from hairspring.worker.link import Link
 from hairspring.worker.shift import Shift
+from hairspring_core.definitions.fields import check_name
+from hairspring_core.definitions.steps.task import DEFAULT_POOL
+from hairspring_core.messages.tasks import LEASE_SECONDS, Claim
 
-F = TypeVar("F", bound=Function)
 _WAIT_SECONDS = 5
 _signalled: set[Shift] = set()  # a signal has one handler, which all the workers of a process share
 
@@ -48,7 +46,7 @@ class Worker:
         self._functions: dict[str, Function] = {}
         self._shift: Shift | None = None
 
-    def task(self, name: str) -> Callable[[F], F]:
+    def task[F: Function](self, name: str) -> Callable[[F], F]:
         """Has the decorated function serve tasks of this name. A plain function runs on a thread."""
         if not isinstance(name, str):
             raise TypeError('give the task a name: @worker.task("resize")')

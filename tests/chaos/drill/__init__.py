@@ -1,1 +1,1 @@
-"""Strikes a whole installation with faults under load, and checks what came of it. See docs/guarantees.md."""
+"""Strikes a whole installation with faults under load, and checks what came of it. See docs/operations/guarantees.md."""

@@ -1,4 +1,4 @@
-"""Strikes a private installation with faults under load, and checks every guarantee. See docs/guarantees.md."""
+"""Strikes a private installation with faults under load, and checks every guarantee. See docs/operations/guarantees.md."""
 
 import argparse
 import asyncio

@@ -9,8 +9,8 @@ from support.windows import seconds
 RECENT = """
 select r.id::text, t.name, r.stage::text, r.event_id, r.key, date_part('epoch', r.created_at),
        date_part('epoch', r.started_at), date_part('epoch', r.finished_at)
-from (select * from hairspring.live_runs_shown
-      union all select * from hairspring.finished_runs_shown where finished_at > to_timestamp($1)) r
+from (select * from fn.live_runs_shown
+      union all select * from fn.finished_runs_shown where finished_at > to_timestamp($1)) r
 join hairspring.triggers t on t.id = r.trigger_id"""
 
 IS_AT_REST = """

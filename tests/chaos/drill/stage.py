@@ -18,8 +18,9 @@ from chaos.drill.faults import FAULTS
 from chaos.drill.load import Load
 from chaos.drill.witness import Witness
 from chaos.drill.workload import SCHEDULES, WEBHOOK_SECRET, definitions
-from hairspring.messages.tasks import LEASE_SECONDS
-from hairspring.store.database import UNAVAILABLE
+from hairspring_core.messages.tasks import LEASE_SECONDS
+from hairspring_core.store.database import UNAVAILABLE
+from hairspring_core.store.function_sets import qualify
 from hairspring_services.cli.up.processes import Child
 from support.cluster import CLEAN_ENVIRONMENT, Cluster, is_ready, kill
 from support.user import connected
@@ -89,7 +90,7 @@ class Stage:
     async def ask(self, query, *arguments):
         """No rows, while PostgreSQL is away."""
         with suppress(*UNAVAILABLE):
-            return await self._database.fetch(query, *arguments)
+            return await self._database.fetch(qualify(query), *arguments)
         return []
 
     async def _has_run(self, event_id, finished=False):

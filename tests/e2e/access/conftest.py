@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from hairspring.messages.overview import SERVICES
+from hairspring_core.messages.overview import SERVICES
 from support.cluster import Cluster
 
 

@@ -8,8 +8,8 @@ import psutil
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
-from hairspring.runtime.config import from_environment
-from hairspring.values import limits
+from hairspring_core.runtime.config import from_environment
+from hairspring_core.values import limits
 from hairspring_services.gateway.answers.annex import PLANS, Annex, Bounds
 from hairspring_services.gateway.web import Refusal
 from support.access import client_for, refusal

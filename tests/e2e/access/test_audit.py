@@ -69,11 +69,11 @@ async def test_old_entries_tokens_and_sessions_are_removed(user):
     await user.console_link()
     await user.cluster.sql("update hairspring.audit set at = at - interval '3 days'")
     await user.cluster.sql("update hairspring.tokens set revoked_at = revoked_at - interval '31 days'")
-    await user.cluster.sql("update hairspring.passes set expires_at = now()")
+    await user.cluster.sql("update hairspring.sessions set expires_at = now()")
     await user.apply({"settings": {"retention": {"audit": "2d"}}})
     await until(
         lambda: user.cluster.sql(
             """select where (select array_agg(action) from hairspring.audit) = '{definitions.apply}'
-               and not exists (table hairspring.passes) and not exists (select from hairspring.tokens where name = 'ended')"""
+               and not exists (table hairspring.sessions) and not exists (select from hairspring.tokens where name = 'ended')"""
         )
     )

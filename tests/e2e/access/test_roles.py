@@ -1,4 +1,4 @@
-"""Who may call what. The table is written from docs/access.md, and takes nothing from the routes but their list."""
+"""Who may call what. The table is written from docs/operations/access.md, and takes nothing from the routes but their list."""
 
 import itertools
 import re

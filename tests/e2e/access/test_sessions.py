@@ -52,7 +52,7 @@ async def test_a_session_has_its_tokens_role_and_its_writes_need_the_csrf_token(
     for header in ({"X-Forwarded-Proto": "https"}, {"Origin": "https://a.example"}, {"Forwarded": "proto=https"}):
         await browser.send("POST", "/v1/session", {"token": token}, **header)
         assert browser.cookie["secure"] is True
-    await user.cluster.sql("update hairspring.passes set expires_at = now() where token = $1", user.name)
+    await user.cluster.sql("update hairspring.sessions set expires_at = now() where token = $1", user.name)
     assert await browser.status("GET", "/v1/session") == 401
 
 
@@ -65,7 +65,7 @@ async def test_a_link_signs_in_once_and_not_late(user):
     assert sorted(statuses) == [200] + [401] * 7
 
     late = (await user.console_link()).split("=")[1]
-    await user.cluster.sql("update hairspring.passes set expires_at = now() where kind = 'code'")
+    await user.cluster.sql("update hairspring.sessions set expires_at = now() where kind = 'code'")
     assert await Browser(base).status("POST", "/v1/session", {"code": late}) == 401
 
 

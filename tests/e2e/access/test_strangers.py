@@ -12,7 +12,7 @@ import asyncpg
 import psutil
 import pytest
 
-from hairspring.values.limits import MIB
+from hairspring_core.values.limits import MIB
 from support.access import bearer
 from support.waiting import until
 
@@ -71,7 +71,7 @@ async def test_failures_are_limited_and_valid_requests_from_the_same_address_are
 async def test_guesses_do_not_use_up_the_databases_connections(user):
     """With their tables locked, look-ups keep whatever connections they take."""
     holder = await asyncpg.connect(user.cluster.database_url)
-    await holder.execute("begin; lock hairspring.signals, hairspring.passes")
+    await holder.execute("begin; lock hairspring.signals, hairspring.sessions")
     guesses = asyncio.gather(
         *(user.request("POST", f"/v1/constraints/{uuid4()}", False) for _ in range(20)),
         *(user.request("POST", "/v1/session", False, json={"code": str(uuid4())}) for _ in range(20)),

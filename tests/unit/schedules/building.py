@@ -5,13 +5,13 @@ from itertools import islice
 
 import msgspec
 
-from hairspring.definitions.calendars import Calendar
-from hairspring.definitions.problems import InvalidDefinitions, Problem
-from hairspring.definitions.schedules import Schedule
-from hairspring.definitions.shape import conform
-from hairspring.schedules.calendars import WorkingDays
-from hairspring.schedules.timetable import Timetable
-from hairspring.values.times import format_instant, parse_instant
+from hairspring_core.definitions.calendars import Calendar
+from hairspring_core.definitions.problems import InvalidDefinitions, Problem
+from hairspring_core.definitions.schedules import Schedule
+from hairspring_core.definitions.shape import conform
+from hairspring_core.schedules.calendars import WorkingDays
+from hairspring_core.schedules.timetable import Timetable
+from hairspring_core.values.times import format_instant, parse_instant
 
 
 def spec(kind, written):

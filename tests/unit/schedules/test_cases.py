@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from hairspring.definitions.schedules import Schedule
-from hairspring.schedules.words import describe
-from hairspring.values.times import parse_instant
+from hairspring_core.definitions.schedules import Schedule
+from hairspring_core.schedules.words import describe
+from hairspring_core.values.times import parse_instant
 from support.cases import outside_cases
 from unit.schedules.building import firings, refusals, spec, timetable
 

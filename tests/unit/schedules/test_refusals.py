@@ -1,7 +1,7 @@
 import pytest
 
-from hairspring.definitions.calendars import Calendar
-from hairspring.definitions.problems import InvalidDefinitions
+from hairspring_core.definitions.calendars import Calendar
+from hairspring_core.definitions.problems import InvalidDefinitions
 from unit.schedules.building import refusals, spec
 
 NINE = {"at": "09:00"}

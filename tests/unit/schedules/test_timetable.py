@@ -3,9 +3,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from hairspring.definitions.calendars import Calendar
-from hairspring.schedules.calendars import WorkingDays
-from hairspring.values.times import parse_instant
+from hairspring_core.definitions.calendars import Calendar
+from hairspring_core.schedules.calendars import WorkingDays
+from hairspring_core.values.times import parse_instant
 from unit.schedules.building import firings, local_firings, spec, timetable
 
 BERLIN = {"timezone": "Europe/Berlin"}

@@ -3,11 +3,11 @@
 from argparse import ArgumentParser
 
 from hairspring import __version__
-from hairspring.messages.access import Role as Role
-from hairspring.messages.control import ACTIONS as ACTIONS
-from hairspring.messages.overview import PERIODS as PERIODS
-from hairspring.messages.overview import SERVICES as SERVICES
-from hairspring.runs.states import STATES as STATES
+from hairspring_core.messages.access import Role as Role
+from hairspring_core.messages.control import ACTIONS as ACTIONS
+from hairspring_core.messages.overview import PERIODS as PERIODS
+from hairspring_core.messages.overview import SERVICES as SERVICES
+from hairspring_core.runs.states import STATES as STATES
 from hairspring_services.cli.arguments.base import PATH as PATH
 from hairspring_services.cli.arguments.base import add_limit, command
 from hairspring_services.cli.arguments.base import number as number

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any, get_args
 
-from hairspring.messages.access import Role
-from hairspring.messages.overview import PERIODS, SERVICES
+from hairspring_core.messages.access import Role
+from hairspring_core.messages.overview import PERIODS, SERVICES
 from hairspring_services.cli.arguments.base import PATH, add_limit, command, number
 
 

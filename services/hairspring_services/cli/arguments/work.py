@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from hairspring.messages.control import ACTIONS
-from hairspring.runs.states import STATES
+from hairspring_core.messages.control import ACTIONS
+from hairspring_core.runs.states import STATES
 from hairspring_services.cli.arguments.base import add_limit, command, number
 
 

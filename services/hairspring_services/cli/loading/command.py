@@ -18,12 +18,12 @@ from rich.console import Console
 from rich.progress import Progress
 
 from hairspring.client import Client, HairspringError
-from hairspring.messages.queues import NewItem
-from hairspring.queues.items import check_item
-from hairspring.queues.schema import ItemSchema
-from hairspring.values import data, limits
-from hairspring.values.errors import UserError
-from hairspring.values.times import parse_instant
+from hairspring_core.messages.queues import NewItem
+from hairspring_core.queues.items import check_item
+from hairspring_core.queues.schema import ItemSchema
+from hairspring_core.values import data, limits
+from hairspring_core.values.errors import UserError
+from hairspring_core.values.times import parse_instant
 from hairspring_services.cli.loading.cells import Conventions
 from hairspring_services.cli.loading.rows import Row, read_rows
 from hairspring_services.cli.output import count, print_json, printable

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, TextIO
 
 import msgspec
 
-from hairspring.messages.queues import NewItem
-from hairspring.values import data, limits
-from hairspring.values.errors import UserError
+from hairspring_core.messages.queues import NewItem
+from hairspring_core.values import data, limits
+from hairspring_core.values.errors import UserError
 from hairspring_services.cli.loading.cells import Conventions, kinds_of, properties_of, typed
 
 _SAMPLE_ROWS = 100

@@ -9,9 +9,9 @@ import socket
 import subprocess
 from pathlib import Path
 
-from hairspring.bus.link import HEADER_ALLOWANCE
-from hairspring.runtime.config import ConfigError
-from hairspring.values import limits
+from hairspring_core.bus.link import HEADER_ALLOWANCE
+from hairspring_core.runtime.config import ConfigError
+from hairspring_core.values import limits
 from hairspring_services.cli.up.processes import Child
 
 

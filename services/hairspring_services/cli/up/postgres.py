@@ -15,8 +15,8 @@ from urllib.parse import quote
 
 import asyncpg
 
-from hairspring.runtime.config import ConfigError
-from hairspring.store.database import UNAVAILABLE
+from hairspring_core.runtime.config import ConfigError
+from hairspring_core.store.database import UNAVAILABLE
 from hairspring_services.cli.up.processes import Child
 
 _OLDEST = 15

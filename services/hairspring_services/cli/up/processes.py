@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-from hairspring.runtime.config import ConfigError
+from hairspring_core.runtime.config import ConfigError
 
 _PR_SET_PDEATHSIG = 1
 
@@ -27,7 +27,7 @@ class Child:
     log: Path | None = None  # otherwise it shares standard error with `up`
     stop_signal: signal.Signals = signal.SIGTERM
     options: dict[str, Any] = field(default_factory=dict)
-    process: "subprocess.Popen[bytes] | None" = None
+    process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None

@@ -15,14 +15,14 @@ import prometheus_client
 import structlog
 from asyncpg import Record
 
-from hairspring.connectors.connections import Connections
-from hairspring.connectors.http import CallError
-from hairspring.runs.constraints import Check
-from hairspring.runtime.batcher import Batcher
-from hairspring.runtime.loops import Loop
-from hairspring.store.database import UNAVAILABLE, Pool
-from hairspring.store.rows import LEASE_SECONDS, RENEW_SECONDS
-from hairspring.values import data
+from hairspring_core.connectors.connections import Connections
+from hairspring_core.connectors.http import CallError
+from hairspring_core.runs.constraints import Check
+from hairspring_core.runtime.batcher import Batcher
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.store.database import UNAVAILABLE, Pool
+from hairspring_core.store.rows import LEASE_SECONDS, RENEW_SECONDS
+from hairspring_core.values import data
 from hairspring_services.constraint_listener.constraints.counting import count
 from hairspring_services.constraint_listener.constraints.sessions import Sessions
 
@@ -65,7 +65,7 @@ class Checker:
             return _IDLE_SECONDS
         shapes, claim = Counter(row["of_shape"] for row, _ in self._in_hand.values()), uuid4()
         busy = [shape for shape, held in shapes.items() if held >= _CLAIMED_AT_ONCE]
-        query = "select * from hairspring.claim_checks($1, $2, $3, $4)"
+        query = "select * from fn.claim_checks($1, $2, $3, $4)"
         *rows, last = await self._database.fetch(query, claim, _CLAIMED_AT_ONCE, LEASE_SECONDS, busy)
         for row in rows:
             task = asyncio.create_task(self._attend(row, claim))
@@ -82,7 +82,7 @@ class Checker:
     async def _extend(self, held: list[tuple[Record, UUID]], seconds: float) -> None:
         if held:
             ids, claims = [row["check_id"] for row, _ in held], list({claim for _, claim in held})
-            await self._database.execute("select hairspring.renew_checks($1, $2, $3)", ids, claims, seconds)
+            await self._database.execute("select fn.renew_checks($1, $2, $3)", ids, claims, seconds)
 
     async def _attend(self, row: Record, claim: UUID) -> None:
         check = _decode_check(row["content"])
@@ -105,7 +105,7 @@ class Checker:
             return None, f"an unexpected {type(error).__name__}; the listener's log has more"
 
     async def _record(self, results: list[tuple[Any, ...]]) -> None:
-        await self._database.execute("select hairspring.record_checks($1)", results)
+        await self._database.execute("select fn.record_checks($1)", results)
         self._on_results()
         if len(self._in_hand) > _CLAIMED_AT_ONCE // 2:
             await asyncio.sleep(_GATHER_SECONDS)

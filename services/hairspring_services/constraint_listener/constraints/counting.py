@@ -5,13 +5,13 @@ from contextlib import aclosing, suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from hairspring.connectors.connections import Connections
-from hairspring.connectors.http import CallError
-from hairspring.connectors.sql import SqlCall
-from hairspring.definitions.steps.sql import Sql
-from hairspring.runs.constraints import Check
-from hairspring.values import data
-from hairspring.values.times import format_duration
+from hairspring_core.connectors.connections import Connections
+from hairspring_core.connectors.http import CallError
+from hairspring_core.connectors.sql import SqlCall
+from hairspring_core.definitions.steps.sql import Sql
+from hairspring_core.runs.constraints import Check
+from hairspring_core.values import data
+from hairspring_core.values.times import format_duration
 
 
 async def count(check: Check, connections: Connections) -> Decimal:

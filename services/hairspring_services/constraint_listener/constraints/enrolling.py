@@ -8,12 +8,12 @@ from uuid import UUID
 import msgspec
 from asyncpg import Record
 
-from hairspring.runs.constraints import ConstraintSet, Counter, Need, deadline_of
-from hairspring.runs.firing import decode_firing, run_view
-from hairspring.values import data
-from hairspring.values.times import parse_zone
+from hairspring_core.runs.constraints import ConstraintSet, Counter, Need, deadline_of
+from hairspring_core.runs.firing import decode_firing, run_view
+from hairspring_core.values import data
+from hairspring_core.values.times import parse_zone
 
-Row = tuple[Any, ...]
+type Row = tuple[Any, ...]
 _decode_need = msgspec.json.Decoder(Need).decode
 
 
@@ -36,7 +36,7 @@ def _scope(run: Record) -> dict[str, Any]:
 
 
 class Enrolment:
-    """The arguments of hairspring.enrol."""
+    """The arguments of fn.enrol."""
 
     def __init__(self) -> None:
         self.members: list[Row] = []
@@ -63,7 +63,7 @@ class Enrolment:
 
     def add_step(self, wait: Record) -> None:
         cohort = self._cohort([_decode_need(wait["need"])])
-        self.members.append((wait["run_id"], None, wait["ticket"], None, None, cohort, None, None))
+        self.members.append((wait["run_id"], None, wait["attempt_id"], None, None, cohort, None, None))
 
     def _cohort(self, needs: list[Need], *owner: int | None) -> UUID:
         cohort = _identity(needs, *owner)

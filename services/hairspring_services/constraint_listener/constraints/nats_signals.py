@@ -7,12 +7,12 @@ from uuid import uuid4
 
 from prometheus_client import Counter
 
-from hairspring.bus.link import BusError, Outgoing
-from hairspring.messages.api import ProblemDetails
-from hairspring.runtime.loops import Loop
-from hairspring.runtime.service import Service
-from hairspring.store.signals import NO_SUCH_SIGNAL, send_signals
-from hairspring.values import data
+from hairspring_core.bus.link import BusError, Outgoing
+from hairspring_core.messages.api import ProblemDetails
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.constraints.signals import NO_SUCH_SIGNAL, send_signals
+from hairspring_core.values import data
 
 _BATCH, _MOST_HELD = 500, 100_000
 _MESSAGE_ID = re.compile(rb"\r\nNats-Msg-Id:[ \t]*([^\r\n]{1,1024})", re.IGNORECASE)

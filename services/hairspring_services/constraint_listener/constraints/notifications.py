@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import asyncpg
 
-from hairspring.runtime.config import Config
+from hairspring_core.runtime.config import Config
 
 _PING_SECONDS = 1.0
 _POOLED_SECONDS = 0.25

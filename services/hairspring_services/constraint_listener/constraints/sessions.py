@@ -3,12 +3,11 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
-from hairspring.connectors.postgres import SESSIONS
+from hairspring_core.connectors.postgres import SESSIONS
 
 _LOOK_SECONDS = 0.5
-T = TypeVar("T")
 
 
 class Sessions:
@@ -17,14 +16,14 @@ class Sessions:
     def __init__(self) -> None:
         self._quick, self._slow = asyncio.Semaphore(SESSIONS - SESSIONS // 2), asyncio.Semaphore(SESSIONS // 2)
 
-    async def run(self, query: Callable[[], Coroutine[Any, Any, T]], was_slow: bool) -> tuple[T, float]:
+    async def run[T](self, query: Callable[[], Coroutine[Any, Any, T]], was_slow: bool) -> tuple[T, float]:
         """The query's result, and the seconds that it took. It may be cancelled once, and made again."""
         if not was_slow and (outcome := await self._try_as_quick(query)):
             return outcome
         async with self._slow:
             return await _timed(query)
 
-    async def _try_as_quick(self, query: Callable[[], Coroutine[Any, Any, T]]) -> tuple[T, float] | None:
+    async def _try_as_quick[T](self, query: Callable[[], Coroutine[Any, Any, T]]) -> tuple[T, float] | None:
         await (held := self._quick).acquire()
         task = asyncio.create_task(_timed(query))
         try:
@@ -42,6 +41,6 @@ class Sessions:
             held.release()
 
 
-async def _timed(query: Callable[[], Coroutine[Any, Any, T]]) -> tuple[T, float]:
+async def _timed[T](query: Callable[[], Coroutine[Any, Any, T]]) -> tuple[T, float]:
     began = time.monotonic()
     return await query(), time.monotonic() - began

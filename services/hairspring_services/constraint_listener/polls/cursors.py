@@ -4,9 +4,9 @@ from datetime import datetime, timedelta, tzinfo
 from decimal import Context, Decimal
 from typing import Any, NamedTuple
 
-from hairspring.definitions.polls import DECIMAL, LARGEST_NUMBER, PollCursor
-from hairspring.values import data, limits
-from hairspring.values.times import format_instant, parse_duration, parse_instant
+from hairspring_core.definitions.polls import DECIMAL, LARGEST_NUMBER, PollCursor
+from hairspring_core.values import data, limits
+from hairspring_core.values.times import format_instant, parse_duration, parse_instant
 
 _EXACT = Context(prec=100)
 _WANTED = {"number": "a number", "instant": "an instant", "text": "text"}
@@ -51,7 +51,7 @@ class Scale:
             return old
         try:
             new = self.read(self._back(cursor.value)) if self._spec.lookback else cursor
-        except (ValueError, OverflowError):  # the lookback reaches past the least value that there is
+        except ValueError, OverflowError:  # the lookback reaches past the least value that there is
             return old
         return new if new.position >= old.position else old
 

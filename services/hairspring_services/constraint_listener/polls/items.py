@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from hairspring.definitions.polls import Poll
-from hairspring.gates.rule import as_key
-from hairspring.templates import compile_template
-from hairspring.values import data
-from hairspring.values.times import format_instant
+from hairspring_core.definitions.polls import Poll
+from hairspring_core.gates.rule import as_key
+from hairspring_core.templates import compile_template
+from hairspring_core.values import data
+from hairspring_core.values.times import format_instant
 from hairspring_services.constraint_listener.polls.cursors import Point, Scale
 
 

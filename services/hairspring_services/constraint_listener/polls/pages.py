@@ -3,9 +3,9 @@
 import re
 from typing import Any, NamedTuple
 
-from hairspring.conditions.paths import compile_path
-from hairspring.definitions.polls import PollHttp
-from hairspring.values import data
+from hairspring_core.conditions.paths import compile_path
+from hairspring_core.definitions.polls import PollHttp
+from hairspring_core.values import data
 
 _MOST_IDLE_PAGES = 100
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")

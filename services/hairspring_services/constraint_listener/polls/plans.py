@@ -5,15 +5,15 @@ from hashlib import blake2b
 
 import msgspec
 
-from hairspring.definitions.calendars import Calendar
-from hairspring.definitions.polls import Poll
-from hairspring.definitions.settings import Defaults
-from hairspring.schedules.calendars import WorkingDays
-from hairspring.store.database import Database
-from hairspring.store.specs import decode_trigger
-from hairspring.timing.polls import Pace, poll_timing
-from hairspring.values import data
-from hairspring.values.times import parse_zone
+from hairspring_core.definitions.calendars import Calendar
+from hairspring_core.definitions.polls import Poll
+from hairspring_core.definitions.settings import Defaults
+from hairspring_core.schedules.calendars import WorkingDays
+from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.specs import decode_trigger
+from hairspring_core.timing.polls import Pace, poll_timing
+from hairspring_core.values import data
+from hairspring_core.values.times import parse_zone
 from hairspring_services.constraint_listener.polls import queries
 from hairspring_services.constraint_listener.polls.cursors import Scale
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import structlog
 
-from hairspring.runtime.loops import Loop
-from hairspring.runtime.service import Service
-from hairspring.store.database import UNAVAILABLE
-from hairspring.store.rows import RENEW_SECONDS
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.database import UNAVAILABLE
+from hairspring_core.store.rows import RENEW_SECONDS
 from hairspring_services.constraint_listener.polls import queries
 from hairspring_services.constraint_listener.polls.plans import Plan, load_plan
 from hairspring_services.constraint_listener.polls.queries import Claim, LeaseLost
@@ -48,7 +48,7 @@ class Poller:
         await asyncio.gather(*(queries.release(self._database, claim, 0) for claim in turns.values()))
 
     async def _claim(self) -> float:
-        revision, wait = await queries.outlook(self._database)
+        revision, wait = await queries.closures(self._database)
         if revision != self._revision:
             await queries.follow_definitions(self._database)
             if self._turns:

@@ -5,14 +5,14 @@ from typing import Any, Literal, NamedTuple
 
 from asyncpg import Record
 
-from hairspring.store.database import Database
-from hairspring.store.rows import LEASE_SECONDS
+from hairspring_core.store.database import Database
+from hairspring_core.store.rows import LEASE_SECONDS
 from hairspring_services.constraint_listener.polls.items import Item, Unusable
 
-Delivery = Literal["more", "done", "full", "changed"]
+type Delivery = Literal["more", "done", "full", "changed"]
 
 _NOW = "date_part('epoch', clock_timestamp())"
-_HELD = f"hairspring.hold_poll($1, $2, {LEASE_SECONDS})"
+_HELD = f"fn.hold_poll($1, $2, {LEASE_SECONDS})"
 _MINE = "trigger_id = $1 and fence = $2 and held"
 
 
@@ -37,7 +37,7 @@ class Claim(NamedTuple):
     failed_as: bytes | None
 
 
-async def outlook(database: Database) -> tuple[int, float | None]:
+async def closures(database: Database) -> tuple[int, float | None]:
     """The revision of the definitions, and the seconds until a poll is due."""
     [row] = await database.fetch(
         f"""select revision, (select min(due_at) from hairspring.polls) - {_NOW} from hairspring.installation"""
@@ -138,7 +138,7 @@ async def begin_cursor(database: Database, held: Claim, since: str, floor: str) 
 
 
 async def tidy(database: Database, held: Claim) -> None:
-    while await _fenced(database, held, f"select case when {_HELD} then hairspring.tidy_poll($1, 10000) end") >= 10000:
+    while await _fenced(database, held, f"select case when {_HELD} then fn.clean_poll($1, 10000) end") >= 10000:
         pass
 
 
@@ -148,7 +148,7 @@ async def forget(database: Database, held: Claim) -> None:
 
 async def stage(database: Database, held: Claim, before: int, items: list[Item]) -> int:
     """Answers how many were new. `before` counts the items that this fetch has offered already."""
-    query = f"select case when {_HELD} then hairspring.stage_items($1, $3, $4, $5, $6, $7, $8) end"
+    query = f"select case when {_HELD} then fn.stage_items($1, $3, $4, $5, $6, $7, $8) end"
     return int(await _fenced(database, held, query, before, *zip(*items, strict=True)))
 
 
@@ -189,9 +189,11 @@ async def seal(
     )
 
 
-async def deliver(database: Database, held: Claim, most: int, heaviest: int, capacity: int, mark_end: bool) -> Delivery:
-    query = f"select case when {_HELD} then hairspring.deliver_items($1, $3, $4, $5, $6, $7) end"
-    answer: Delivery = await _fenced(database, held, query, held.version_id, most, heaviest, capacity, mark_end)
+async def deliver(
+    database: Database, held: Claim, most: int, max_bytes: int, capacity: int, mark_end: bool
+) -> Delivery:
+    query = f"select case when {_HELD} then fn.deliver_items($1, $3, $4, $5, $6, $7) end"
+    answer: Delivery = await _fenced(database, held, query, held.version_id, most, max_bytes, capacity, mark_end)
     return answer
 
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from yarl import URL
 
-from hairspring.connectors.calls import HttpCall
-from hairspring.connectors.connections import Connections
-from hairspring.connectors.http import CallError, HttpConnector, Reply
-from hairspring.connectors.sql import SqlCall
-from hairspring.definitions.polls import Poll, PollHttp
-from hairspring.store.database import Pool
-from hairspring.templates import Scope
-from hairspring.values.times import format_duration, parse_duration
+from hairspring_core.connectors.calls import HttpCall
+from hairspring_core.connectors.connections import Connections
+from hairspring_core.connectors.http import CallError, HttpConnector, Reply
+from hairspring_core.connectors.sql import SqlCall
+from hairspring_core.definitions.polls import Poll, PollHttp
+from hairspring_core.store.database import Pool
+from hairspring_core.templates import Scope
+from hairspring_core.values.times import format_duration, parse_duration
 from hairspring_services.constraint_listener.polls.pages import Pager
 
 _CHUNK = 1000
@@ -23,7 +23,7 @@ _CHUNK = 1000
 _PAGE_PAUSES = (0.25, 1.0, 4.0)
 _LONGEST_PAGE_PAUSE = 900.0
 
-Chunks = AsyncGenerator[list[Any], None]
+Chunks = AsyncGenerator[list[Any]]
 
 
 class SourceError(Exception):

@@ -8,9 +8,9 @@ import msgspec
 import structlog
 from prometheus_client import Counter
 
-from hairspring.runtime.service import Service
-from hairspring.store.incidents import raise_incident
-from hairspring.values import data, limits
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.monitoring.incidents import raise_incident
+from hairspring_core.values import data, limits
 from hairspring_services.constraint_listener.polls import queries
 from hairspring_services.constraint_listener.polls.cursors import Point, Scale
 from hairspring_services.constraint_listener.polls.items import Sieve
@@ -110,10 +110,10 @@ class Turn:
         # Half of the inbox is left to webhooks, which cannot wait. One step may use the other half, so that a
         # small poll does not queue behind a large one.
         capacity, pause = max(1, self._service.config.inbox_bytes // 2), 0.01
-        heaviest = min(_STEP_BYTES, max(1, capacity // 2))
+        max_bytes = min(_STEP_BYTES, max(1, capacity // 2))
         while True:
             outcome = await queries.deliver(
-                self._database, self._claim, _STEP_ITEMS, heaviest, capacity, self._plan.batches
+                self._database, self._claim, _STEP_ITEMS, max_bytes, capacity, self._plan.batches
             )
             if outcome == "changed":
                 return self._claim.now + 0.1

@@ -9,11 +9,11 @@ from typing import Any
 from aiohttp import web
 from asyncpg import Record
 
-from hairspring.messages.access import AuditEntry
-from hairspring.messages.api import Applied, Page
-from hairspring.runtime.batcher import Batcher
-from hairspring.store.database import UNAVAILABLE, Database
-from hairspring.values import data
+from hairspring_core.messages.access import AuditEntry
+from hairspring_core.messages.api import Applied, Page
+from hairspring_core.runtime.batcher import Batcher
+from hairspring_core.store.database import UNAVAILABLE, Database
+from hairspring_core.values import data
 from hairspring_services.gateway.access.roles import Caller
 from hairspring_services.gateway.views.paging import instant, paged
 

@@ -2,8 +2,8 @@
 
 from uuid import UUID
 
-from hairspring.runtime.batcher import Batcher
-from hairspring.store.database import Database
+from hairspring_core.runtime.batcher import Batcher
+from hairspring_core.store.database import Database
 
 
 class Guids:

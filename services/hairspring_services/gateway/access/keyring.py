@@ -5,8 +5,8 @@ import time
 from hashlib import sha256
 from math import inf
 
-from hairspring.runtime.batcher import Batcher
-from hairspring.store.database import Database
+from hairspring_core.runtime.batcher import Batcher
+from hairspring_core.store.database import Database
 from hairspring_services.gateway.access.roles import Caller
 
 FIRST_TOKEN = "root"  # the name that HAIRSPRING_TOKEN goes by

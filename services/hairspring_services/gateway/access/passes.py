@@ -6,8 +6,8 @@ from typing import Literal
 
 from asyncpg import Record
 
-from hairspring.runtime.batcher import Batcher
-from hairspring.store.database import Database
+from hairspring_core.runtime.batcher import Batcher
+from hairspring_core.store.database import Database
 from hairspring_services.gateway.access.keyring import Keyring, digest_of
 from hairspring_services.gateway.access.roles import Caller
 
@@ -40,10 +40,10 @@ class Passes:
         secret = secrets.token_urlsafe(32)
         expires_at = await self._database.fetchval(
             """with surplus as (
-                   delete from hairspring.passes where digest = any(array(
-                       select digest from hairspring.passes where token = $3 and kind = $2
+                   delete from hairspring.sessions where digest = any(array(
+                       select digest from hairspring.sessions where token = $3 and kind = $2
                        order by expires_at desc offset $6 for update skip locked)))
-               insert into hairspring.passes values ($1, $2, $3, $4, now() + $5) returning expires_at""",
+               insert into hairspring.sessions values ($1, $2, $3, $4, now() + $5) returning expires_at""",
             *(digest_of(secret), kind, caller.name, digest_of(secret, caller.digest)),
             *(LIFETIMES[kind], _MOST_PER_TOKEN - 1),
         )
@@ -59,7 +59,7 @@ class Passes:
         return await self._holder(code, (await self._codes.submit(digest)).pop(digest, None))
 
     async def end(self, secret: str) -> None:
-        await self._database.execute("delete from hairspring.passes where digest = $1", digest_of(secret))
+        await self._database.execute("delete from hairspring.sessions where digest = $1", digest_of(secret))
 
     async def _holder(self, secret: str, row: Record | None) -> Caller | None:
         if row and (caller := await self._keyring.named(row["token"])):
@@ -67,10 +67,10 @@ class Passes:
         return None
 
     async def _read_sessions(self, digests: list[bytes]) -> dict[bytes, Record]:
-        query = "select * from hairspring.passes where digest = any($1) and kind = 'session' and expires_at > now()"
+        query = "select * from hairspring.sessions where digest = any($1) and kind = 'session' and expires_at > now()"
         return {row["digest"]: row for row in await self._database.fetch(query, digests)}
 
     async def _spend_codes(self, digests: list[bytes]) -> dict[bytes, Record]:
-        query = """delete from hairspring.passes where digest = any($1) and kind = 'code' and expires_at > now()
+        query = """delete from hairspring.sessions where digest = any($1) and kind = 'code' and expires_at > now()
                    returning *"""
         return {row["digest"]: row for row in await self._database.fetch(query, digests)}

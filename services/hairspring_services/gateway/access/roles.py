@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import TypeAlias, get_args
+from typing import get_args
 
-from hairspring.messages.access import Ability, Role
-from hairspring.values import topics
+from hairspring_core.messages.access import Ability, Role
+from hairspring_core.values import topics
 
-Who: TypeAlias = frozenset[Role]
+type Who = frozenset[Role]
 
 ADMINISTER: Who = frozenset({"admin"})
 DEFINE: Who = ADMINISTER

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from hairspring.definitions.document import Key
-from hairspring.messages.api import RunView
-from hairspring.store.database import Database
-from hairspring.templates import strings_in
-from hairspring.values import data
+from hairspring_core.definitions.document import Key
+from hairspring_core.messages.api import RunView
+from hairspring_core.store.database import Database
+from hairspring_core.templates import strings_in
+from hairspring_core.values import data
 from hairspring_services.gateway.access.roles import Caller
 from hairspring_services.gateway.applying.changes import Stored
 from hairspring_services.gateway.web import Refusal

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from hairspring.values import limits
+from hairspring_core.values import limits
 
 BODY_SECONDS = 30
 _BODY_BYTES = 64 * limits.MIB

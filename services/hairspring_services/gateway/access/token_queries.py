@@ -5,9 +5,9 @@ from typing import Any
 
 from asyncpg import Record
 
-from hairspring.messages.access import NewToken, TokenView
-from hairspring.messages.api import Page
-from hairspring.store.database import Database
+from hairspring_core.messages.access import NewToken, TokenView
+from hairspring_core.messages.api import Page
+from hairspring_core.store.database import Database
 from hairspring_services.gateway.views.paging import instant, paged
 
 _NEXT_CHANGE = "with next as (update hairspring.token_changes set last = last + 1 returning last)"

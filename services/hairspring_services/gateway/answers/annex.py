@@ -12,15 +12,15 @@ from asyncio.subprocess import PIPE, Process
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from aiohttp import web
 
-from hairspring.bus.bus import Bus
-from hairspring.bus.link import BusError
-from hairspring.runtime.config import Config
-from hairspring.store.database import Pool
-from hairspring.values import limits
+from hairspring_core.bus.bus import Bus
+from hairspring_core.bus.link import BusError
+from hairspring_core.runtime.config import Config
+from hairspring_core.store.database import Pool
+from hairspring_core.values import limits
 from hairspring_services.gateway.web import Refusal
 
 _IDLE_SECONDS = 300
@@ -56,7 +56,7 @@ PLANS = Bounds("plan", seconds=115, memory=2048 * limits.MIB, places=4, patience
 PREVIEWS = Bounds("preview", seconds=15, memory=512 * limits.MIB, places=128, patience=2)
 
 # A function of a module, or a partial of one, since it is pickled. It returns the reply's body.
-Job: TypeAlias = Callable[[Servers], Awaitable[Any]]
+type Job = Callable[[Servers], Awaitable[Any]]
 
 
 def frame(value: object) -> bytes:
@@ -132,7 +132,7 @@ class Annex:
         try:
             process.stdin.write(sent)
             return await unframe(process.stdout)
-        except (asyncio.IncompleteReadError, RuntimeError):  # the second is uvloop's, for a pipe that has closed
+        except asyncio.IncompleteReadError, RuntimeError:  # the second is uvloop's, for a pipe that has closed
             if await process.wait() == -signal.SIGALRM:
                 raise Refusal(
                     413, f"The {what} took longer than its limit of {self._bounds.seconds} seconds."

@@ -10,10 +10,10 @@ from contextlib import suppress
 
 import uvloop
 
-from hairspring.bus.bus import Bus
-from hairspring.runtime.logs import configure_logs
-from hairspring.store.database import open_pool
-from hairspring.values import data, limits
+from hairspring_core.bus.bus import Bus
+from hairspring_core.runtime.logs import configure_logs
+from hairspring_core.store.database import open_pool
+from hairspring_core.values import data, limits
 from hairspring_services.gateway.answers.annex import Bounds, Job, Servers, frame, unframe
 from hairspring_services.gateway.endpoint import as_refusal
 

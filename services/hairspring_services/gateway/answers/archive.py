@@ -8,16 +8,16 @@ from typing import Annotated
 
 import msgspec
 
-from hairspring.bus import decoding, history
-from hairspring.bus.bus import Bus
-from hairspring.bus.history import Retained
-from hairspring.bus.reader import Message
-from hairspring.bus.scanning import NewestFirst, Stretch
-from hairspring.bus.stream import OWN, JetStreamError, Stream
-from hairspring.messages.events import EventPage, EventView
-from hairspring.store.database import Database
-from hairspring.values import data, limits, topics
-from hairspring.values.times import format_instant
+from hairspring_core.bus import decoding, history
+from hairspring_core.bus.bus import Bus
+from hairspring_core.bus.history import Retained
+from hairspring_core.bus.reader import Message
+from hairspring_core.bus.scanning import NewestFirst, Stretch
+from hairspring_core.bus.stream import OWN, JetStreamError, Stream
+from hairspring_core.messages.events import EventPage, EventView
+from hairspring_core.store.database import Database
+from hairspring_core.values import data, limits, topics
+from hairspring_core.values.times import format_instant
 from hairspring_services.gateway.answers.pacing import Pace
 from hairspring_services.gateway.views.paging import instant
 from hairspring_services.gateway.web import Refusal
@@ -25,8 +25,8 @@ from hairspring_services.gateway.web import Refusal
 _LISTED_BYTES = 64 * 1024  # a webhook's delivery fits, so that conditions can be tried against it
 _PAGE_BYTES = 4 * limits.MIB
 
-_Sequence = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
-Bounds = dict[str, tuple[_Sequence, _Sequence]]  # the first and last sequence to read of each stream
+type _Sequence = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+type Bounds = dict[str, tuple[_Sequence, _Sequence]]  # the first and last sequence to read of each stream
 
 
 def cursor_of(bounds: Mapping[str, tuple[int, int]]) -> str | None:
@@ -55,7 +55,7 @@ class Archive:
         self._prefix, self._seal_key, self._stretches = prefix, seal_key, stretches
 
     @classmethod
-    async def open(cls, database: Database, bus: Bus, also: Iterable[str] = ()) -> "Archive":
+    async def open(cls, database: Database, bus: Bus, also: Iterable[str] = ()) -> Archive:
         row = await database.fetchrow(
             "select uuid_send(id), array(select stream from hairspring.stream_positions) from hairspring.installation"
         )

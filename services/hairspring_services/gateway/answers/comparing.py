@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from hairspring.bus.stream import OWN
-from hairspring.definitions.document import Definitions
-from hairspring.gates.event import Event
-from hairspring.gates.rehearsal import Fired, Player, Rehearsal
-from hairspring.gates.rule import Rule
-from hairspring.messages.plans import Difference, Example, Rehearsed, TriggerPlan
-from hairspring.timing.timing import instant_of
+from hairspring_core.bus.stream import OWN
+from hairspring_core.definitions.document import Definitions
+from hairspring_core.gates.event import Event
+from hairspring_core.gates.rule import Rule
+from hairspring_core.gates.simulation import Fired, SimulatedTrigger, Simulation
+from hairspring_core.messages.plans import Difference, Example, Simulated, TriggerPlan
+from hairspring_core.timing.timing import instant_of
 
 _EXAMPLES = 5
 _UNPAIRED_BYTES = 500
@@ -56,36 +56,36 @@ def _streams(definitions: Definitions) -> set[str]:
 class Comparison:
     def __init__(self, applied: Definitions, edited: Definitions) -> None:
         self._sides = applied, edited
-        # A trigger that is the same on both sides, and hears the same, is rehearsed once, in the third.
-        self._stages = [(Rehearsal(side.webhooks), _streams(side)) for side in (applied, edited, edited)]
+        # A trigger that is the same on both sides, and hears the same, is simulated once, in the third.
+        self._stages = [(Simulation(side.webhooks), _streams(side)) for side in (applied, edited, edited)]
         self._hear_alike = applied.webhooks.keys() == edited.webhooks.keys() and _streams(applied) == _streams(edited)
         self.streams = _streams(applied) | _streams(edited)
         self.patterns: set[str] = set()
         self._waiting: set[_Pairing] = set()  # those that may have unpaired firings
         self._prompt: set[_Pairing] = set()
-        self._unpaired = self._players = 0
+        self._unpaired = self._simulated = 0
 
     def add(self, plan: TriggerPlan) -> None:
-        applied, edited = (self._player(plan.name, side) for side in self._sides)
+        applied, edited = (self._simulated_trigger(plan.name, side) for side in self._sides)
         if edited and plan.change == "unchanged" and self._hear_alike:
             plan.applied = plan.edited = edited.tally
             self._stages[2][0].add(edited)
         elif applied or edited:
-            plan.applied, plan.edited = (player.tally if player else None for player in (applied, edited))
+            plan.applied, plan.edited = (simulated.tally if simulated else None for simulated in (applied, edited))
             pairing = _Pairing(plan, not (applied and edited and (applied.rule.gate or edited.rule.gate)))
-            for index, player in enumerate((applied, edited)):
-                if player:
-                    player.report = partial(self._note, pairing, player is edited)
-                    self._stages[index][0].add(player)
+            for index, simulated in enumerate((applied, edited)):
+                if simulated:
+                    simulated.report = partial(self._note, pairing, simulated is edited)
+                    self._stages[index][0].add(simulated)
 
-    def _player(self, name: str, side: Definitions) -> Player | None:
+    def _simulated_trigger(self, name: str, side: Definitions) -> SimulatedTrigger | None:
         if not ((trigger := side.triggers.get(name)) and trigger.event):
             return None
         rule = Rule(name, trigger, side.workflows[trigger.workflow].inputs, side.settings.timezone)
         self.patterns.update(rule.topics, rule.canceller.topics if rule.canceller else ())
-        self._players += 1
+        self._simulated += 1
         disable_at = instant_of(trigger.disable_at, trigger, side.settings.defaults)
-        return Player(self._players, rule, disable_at or math.inf, tally=Rehearsed())
+        return SimulatedTrigger(self._simulated, rule, disable_at or math.inf, tally=Simulated())
 
     def _note(self, pairing: _Pairing, is_edited: bool, fired: Fired) -> None:
         before = len(pairing.unpaired)
@@ -98,29 +98,29 @@ class Comparison:
 
     @property
     def size(self) -> int:
-        return self._unpaired * _UNPAIRED_BYTES + sum(rehearsal.size for rehearsal, _ in self._stages)
+        return self._unpaired * _UNPAIRED_BYTES + sum(simulation.size for simulation, _ in self._stages)
 
     @property
     def has_forgotten(self) -> bool:
-        return any(rehearsal.has_forgotten for rehearsal, _ in self._stages)
+        return any(simulation.has_forgotten for simulation, _ in self._stages)
 
-    def hearing(self, stream: str, topic: str) -> list[Rehearsal]:
-        return [rehearsal for rehearsal, streams in self._stages if stream in streams and rehearsal.hears(topic)]
+    def hearing(self, stream: str, topic: str) -> list[Simulation]:
+        return [simulation for simulation, streams in self._stages if stream in streams and simulation.hears(topic)]
 
-    def take(self, event: Event, hearing: list[Rehearsal]) -> Iterator[None]:
+    def take(self, event: Event, hearing: list[Simulation]) -> Iterator[None]:
         """It yields after each window that falls due, where the caller may rest."""
-        for rehearsal in hearing:
-            while rehearsal.fire_due(event.arrived_at):
+        for simulation in hearing:
+            while simulation.fire_due(event.arrived_at):
                 yield
-            rehearsal.take(event)
+            simulation.take(event)
         while self._prompt:
             self._prompt.pop().settle()
 
     def finish(self, at: float) -> Iterator[None]:
-        for rehearsal, _ in self._stages:
-            while rehearsal.fire_due(at):
+        for simulation, _ in self._stages:
+            while simulation.fire_due(at):
                 yield
-            rehearsal.finish()
+            simulation.finish()
         for pairing in self._prompt | self._waiting:
             pairing.settle()
             yield

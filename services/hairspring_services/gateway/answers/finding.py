@@ -4,12 +4,12 @@ import re
 import time
 from typing import NamedTuple
 
-from hairspring.bus import decoding
-from hairspring.bus.history import Retained
-from hairspring.bus.reader import Message
-from hairspring.bus.scanning import NewestFirst
-from hairspring.store.database import Database
-from hairspring.values import topics
+from hairspring_core.bus import decoding
+from hairspring_core.bus.history import Retained
+from hairspring_core.bus.reader import Message
+from hairspring_core.bus.scanning import NewestFirst
+from hairspring_core.store.database import Database
+from hairspring_core.values import topics
 from hairspring_services.gateway.answers.archive import Archive, Bounds
 from hairspring_services.gateway.answers.pacing import Pace
 

@@ -6,13 +6,13 @@ from difflib import get_close_matches
 from functools import cache, partial
 from typing import Any
 
-from hairspring.bus.history import Retained
-from hairspring.gates.matches import Match, Occasion, barrier, is_unverified, match_trigger, match_wait
-from hairspring.gates.rule import Listener
-from hairspring.gates.trial import findings
-from hairspring.messages.answers import Outcome, Verdict
-from hairspring.values import topics
-from hairspring.values.times import format_instant
+from hairspring_core.bus.history import Retained
+from hairspring_core.gates.matches import Match, Occasion, barrier, is_unverified, match_trigger, match_wait
+from hairspring_core.gates.rule import Listener
+from hairspring_core.gates.trial import findings
+from hairspring_core.messages.answers import Outcome, Verdict
+from hairspring_core.values import topics
+from hairspring_core.values.times import format_instant
 from hairspring_services.gateway.answers.versions import Standing, Version
 
 _MOST_COMPARED = 300
@@ -27,7 +27,7 @@ class Case:
     match: Match[Version, Occasion, Any] | None = None
     is_replay: bool = False
 
-    def close(self, outcome: Outcome, detail: str) -> "Case":
+    def close(self, outcome: Outcome, detail: str) -> Case:
         self.verdict.outcome, self.verdict.detail = outcome, detail
         return self
 

@@ -7,12 +7,12 @@ from itertools import chain, islice, zip_longest
 
 from asyncpg import Record
 
-from hairspring.definitions.document import Definitions
-from hairspring.messages.plans import TriggerPlan, Upcoming
-from hairspring.timing.checks import timings
-from hairspring.timing.ticks import Cursor, upcoming
-from hairspring.timing.timing import Timing
-from hairspring.values.times import format_instant
+from hairspring_core.definitions.document import Definitions
+from hairspring_core.messages.plans import TriggerPlan, Upcoming
+from hairspring_core.timing.checks import timings
+from hairspring_core.timing.ticks import Cursor, upcoming
+from hairspring_core.timing.timing import Timing
+from hairspring_core.values.times import format_instant
 
 _LISTED = 5
 _AHEAD = 366 * 86400

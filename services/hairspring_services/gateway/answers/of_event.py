@@ -5,10 +5,10 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from hairspring.messages.answers import EventAnswer, Outcome, Verdict
-from hairspring.store.database import Database
-from hairspring.store.horizon import is_behind_horizon
-from hairspring.values import data
+from hairspring_core.messages.answers import EventAnswer, Outcome, Verdict
+from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.horizon import is_behind_horizon
+from hairspring_core.values import data
 from hairspring_services.gateway.answers import traces
 from hairspring_services.gateway.answers.archive import view_of
 from hairspring_services.gateway.answers.finding import Found

@@ -2,12 +2,12 @@
 
 from asyncpg import Record
 
-from hairspring.messages.answers import RunAnswer, RunBrief, Wait
-from hairspring.messages.api import RunView
-from hairspring.runs.states import ENDINGS
-from hairspring.store.database import Database
-from hairspring.values import data
-from hairspring.values.data import excerpt
+from hairspring_core.messages.answers import RunAnswer, RunBrief, Wait
+from hairspring_core.messages.api import RunView
+from hairspring_core.runs.states import ENDINGS
+from hairspring_core.store.database import Database
+from hairspring_core.values import data
+from hairspring_core.values.data import excerpt
 from hairspring_services.gateway.answers import of_activity
 from hairspring_services.gateway.answers.traces import BRIEF, brief
 from hairspring_services.gateway.views import reasons, runs

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from asyncpg import Record
 
-from hairspring.bus.link import BusError
-from hairspring.bus.scanning import NewestFirst
-from hairspring.definitions.fields import listed
-from hairspring.messages.answers import EventAnswer, RunBrief, TriggerAnswer
-from hairspring.messages.api import Incident, TriggerView
-from hairspring.values.times import format_duration
+from hairspring_core.bus.link import BusError
+from hairspring_core.bus.scanning import NewestFirst
+from hairspring_core.definitions.fields import listed
+from hairspring_core.messages.answers import EventAnswer, RunBrief, TriggerAnswer
+from hairspring_core.messages.api import Incident, TriggerView
+from hairspring_core.values.times import format_duration
 from hairspring_services.gateway.answers import of_activity, of_event
 from hairspring_services.gateway.answers.archive import Archive, moment
 from hairspring_services.gateway.answers.finding import Found

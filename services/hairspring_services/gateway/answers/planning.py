@@ -8,14 +8,14 @@ from contextlib import aclosing
 import msgspec
 from asyncpg import Record
 
-from hairspring.bus.scanning import oldest_first
-from hairspring.definitions import document
-from hairspring.definitions.document import Definitions, Key
-from hairspring.gates.rehearsal import REMEMBERED_IDS
-from hairspring.messages.plans import Plan, TriggerPlan
-from hairspring.store.database import Database
-from hairspring.values import data, limits
-from hairspring.values.times import format_instant
+from hairspring_core.bus.scanning import oldest_first
+from hairspring_core.definitions import document
+from hairspring_core.definitions.document import Definitions, Key
+from hairspring_core.gates.simulation import REMEMBERED_IDS
+from hairspring_core.messages.plans import Plan, TriggerPlan
+from hairspring_core.store.database import Database
+from hairspring_core.values import data, limits
+from hairspring_core.values.times import format_instant
 from hairspring_services.gateway.answers.annex import Servers
 from hairspring_services.gateway.answers.archive import Archive, moment
 from hairspring_services.gateway.answers.comparing import Comparison
@@ -29,7 +29,7 @@ _STATE_BYTES = 128 * limits.MIB
 _COUNTED_RUNS = 2_000_000  # over all the triggers that are listed
 
 _STATES = """select t.name, t.id, t.state, s.restarted_at, coalesce(s.spent, 0) as spent
-             from hairspring.trigger_states t left join hairspring.schedules s on s.trigger_id = t.id
+             from fn.trigger_states t left join hairspring.schedules s on s.trigger_id = t.id
              where t.name = any($1)"""
 _RUNS = """
     select count(*) from (
@@ -68,7 +68,7 @@ async def make(servers: Servers, request: Request, since: float, most: int, dead
     result = Plan(moment(since), moment(now), True, 0, changes.listed(), len(plans), 0, [], list(moves.notes()))
     through = now
     if comparison.patterns:
-        through = await _rehearse(servers, comparison, result, since, now, deadline)
+        through = await _simulate(servers, comparison, result, since, now, deadline)
     result.through, result.differing = moment(through), sum(plan.differs for plan in plans)
     result.triggers = sorted(plans, key=lambda plan: (not plan.differs, plan.change == "unchanged", plan.name))[:most]
     for plan in result.triggers:
@@ -98,7 +98,7 @@ def _concerned(request: Request, changes: Changes, applied: Definitions) -> list
     return plans
 
 
-async def _rehearse(
+async def _simulate(
     servers: Servers, comparison: Comparison, result: Plan, since: float, now: float, deadline: float
 ) -> float:
     """Returns the time that it got to."""

@@ -4,12 +4,12 @@ import time
 
 from asyncpg import Record
 
-from hairspring.gates.sieve import cancellation_reason
-from hairspring.gates.windows import BatchGate, Gate, JoinGate, ThresholdGate, Window
-from hairspring.messages.answers import Outcome
-from hairspring.store.database import Database
-from hairspring.values import topics
-from hairspring.values.times import format_duration
+from hairspring_core.gates.stateful import cancellation_reason
+from hairspring_core.gates.windows import BatchGate, Gate, JoinGate, ThresholdGate, Window
+from hairspring_core.messages.answers import Outcome
+from hairspring_core.store.database import Database
+from hairspring_core.values import topics
+from hairspring_core.values.times import format_duration
 from hairspring_services.gateway.answers import traces
 from hairspring_services.gateway.answers.archive import moment
 from hairspring_services.gateway.answers.finding import Found

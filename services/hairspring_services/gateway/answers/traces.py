@@ -9,12 +9,12 @@ from typing import NamedTuple
 import msgspec
 from asyncpg import Record
 
-from hairspring.bus.history import Retained
-from hairspring.gates.windows import Window
-from hairspring.messages.answers import RunBrief
-from hairspring.runs.states import STATE_OF
-from hairspring.store.database import Database
-from hairspring.values import data, limits
+from hairspring_core.bus.history import Retained
+from hairspring_core.gates.windows import Window
+from hairspring_core.messages.answers import RunBrief
+from hairspring_core.runs.states import STATE_OF
+from hairspring_core.store.database import Database
+from hairspring_core.values import data, limits
 from hairspring_services.gateway.answers.finding import Found
 from hairspring_services.gateway.views.paging import instant
 
@@ -141,11 +141,7 @@ class Traces:
 
     async def holding(self, identities: list[bytes]) -> dict[bytes, Window]:
         """Those of these windows that have the event."""
-        rows = (
-            await self._database.fetch("select * from hairspring.find_states('{}', $1)", identities)
-            if identities
-            else []
-        )
+        rows = await self._database.fetch("select * from fn.find_states('{}', $1)", identities) if identities else []
         place = self._event.arrived_at, self._event.topic
         windows = ((row["fingerprint"], _decode_window(row["state"])) for row in rows)
         return {

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from asyncpg import Record
 
-from hairspring.bus.reader import Message
-from hairspring.bus.stream import OWN
-from hairspring.definitions.fields import listed
-from hairspring.gates.matches import Candidate
-from hairspring.gates.rule import Listener, Rule
-from hairspring.gates.waits import event_waits
-from hairspring.store.database import Database
-from hairspring.store.specs import decode_defaults, decode_trigger
+from hairspring_core.bus.reader import Message
+from hairspring_core.bus.stream import OWN
+from hairspring_core.definitions.fields import listed
+from hairspring_core.gates.matches import Candidate
+from hairspring_core.gates.rule import Listener, Rule
+from hairspring_core.gates.waits import event_waits
+from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.specs import decode_defaults, decode_trigger
 from hairspring_services.gateway.answers.pacing import Pace
 from hairspring_services.gateway.applying.policies import replay_start
 

@@ -2,15 +2,15 @@
 
 from datetime import timedelta
 
-from hairspring.definitions.alerts import OF_NO_TRIGGER
-from hairspring.definitions.fields import listed
-from hairspring.store.database import Connection
-from hairspring.values import data
-from hairspring.values.times import parse_duration
+from hairspring_core.definitions.alerts import OF_NO_TRIGGER
+from hairspring_core.definitions.fields import listed
+from hairspring_core.store.database import Database
+from hairspring_core.values import data
+from hairspring_core.values.times import parse_duration
 from hairspring_services.gateway.applying.changes import Changes
 
 
-async def write(connection: Connection, changes: Changes) -> None:
+async def write(connection: Database, changes: Changes) -> None:
     alerts = {name: changes.definitions.alerts[name] for name in changes.names("alerts")}
     if outdated := [*alerts, *changes.deleted_names("alerts")]:
         await connection.execute("delete from hairspring.alerts where name = any($1)", outdated)
@@ -32,8 +32,8 @@ async def write(connection: Connection, changes: Changes) -> None:
         for trigger in listed("" if event in OF_NO_TRIGGER else alert.triggers or "")
     }
     await connection.execute(
-        """with added as (insert into hairspring.alerts select * from unnest($1::hairspring.alerts[]))
-           insert into hairspring.watches select * from unnest($2::hairspring.watches[])""",
+        """with added as (insert into hairspring.alerts select * from unnest($1::fn.alert[]))
+           insert into hairspring.alert_subscriptions select * from unnest($2::fn.alert_subscription[])""",
         rows,
         list(watches),
     )

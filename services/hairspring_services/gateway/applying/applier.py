@@ -4,11 +4,11 @@ import asyncio
 import time
 from typing import Any
 
-from hairspring.bus.bus import Bus
-from hairspring.bus.stream import Position
-from hairspring.definitions.alert_references import watched_triggers
-from hairspring.messages.api import Applied
-from hairspring.store.database import Connection, Pool
+from hairspring_core.bus.bus import Bus
+from hairspring_core.bus.stream import Position
+from hairspring_core.definitions.alert_references import watched_triggers
+from hairspring_core.messages.api import Applied
+from hairspring_core.store.database import Database, Pool
 from hairspring_services.gateway.applying import (
     alerts,
     constraints,
@@ -47,7 +47,7 @@ class Applier:
 
     async def set_state(self, names: list[str], enabled: bool | None, paused: bool | None) -> None:
         marks = await streams.marks(self._bus, self._database)
-        async with self._database.acquire() as connection, connection.transaction():
+        async with self._database.transaction() as connection:
             revision = await queries.begin_revision(connection, None, marks)
             assert revision
             await trigger_queries.renew_versions(
@@ -58,7 +58,7 @@ class Applier:
     async def _commit(self, changes: Changes, new_streams: dict[str, Position], after: int | None) -> int | None:
         rows = await asyncio.to_thread(policies.rows_of, changes.renewed, changes.definitions)
         marks = await streams.marks(self._bus, self._database, new_streams)
-        async with self._database.acquire() as connection, connection.transaction():
+        async with self._database.transaction() as connection:
             revision = await queries.begin_revision(connection, after, marks)
             if revision is None:
                 return None
@@ -75,7 +75,7 @@ class Applier:
         await self._bus.hint("runs")
 
 
-async def _write(connection: Connection, changes: Changes, trigger_rows: list[tuple[Any, ...]], revision: int) -> None:
+async def _write(connection: Database, changes: Changes, trigger_rows: list[tuple[Any, ...]], revision: int) -> None:
     definitions = changes.definitions
     await queries.write_entries(connection, changes)
     if changes.touches_settings or changes.names("calendars"):

@@ -6,16 +6,16 @@ from typing import Any
 
 import msgspec
 
-from hairspring.definitions import document
-from hairspring.definitions.alert_references import own_alerts, used_for_telling, watched_triggers
-from hairspring.definitions.document import SETTINGS, Checked, Definitions, Key
-from hairspring.definitions.polls import PollCursor
-from hairspring.definitions.problems import Problem
-from hairspring.definitions.settings import Defaults
-from hairspring.definitions.triggers import Trigger
-from hairspring.messages.api import Change
-from hairspring.timing.timing import cadence_of
-from hairspring.values import data
+from hairspring_core.definitions import document
+from hairspring_core.definitions.alert_references import own_alerts, used_for_telling, watched_triggers
+from hairspring_core.definitions.document import SETTINGS, Checked, Definitions, Key
+from hairspring_core.definitions.polls import PollCursor
+from hairspring_core.definitions.problems import Problem
+from hairspring_core.definitions.settings import Defaults
+from hairspring_core.definitions.triggers import Trigger
+from hairspring_core.messages.api import Change
+from hairspring_core.timing.timing import cadence_of
+from hairspring_core.values import data
 
 API_OWNER = "api"
 

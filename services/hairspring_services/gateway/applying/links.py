@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from hairspring.store.database import Connection
-from hairspring.values import data
+from hairspring_core.store.database import Database
+from hairspring_core.values import data
 from hairspring_services.gateway.applying.changes import Changes, upstreams_of
 
 
-async def write(connection: Connection, changes: Changes, deleted: list[int], revision: int) -> None:
-    """After the triggers have been written. Runners read the links again whenever the outlook's revision moves."""
+async def write(connection: Database, changes: Changes, deleted: list[int], revision: int) -> None:
+    """After the triggers have been written. Runners read the links again whenever the closures's revision moves."""
     names, rows = changes.names("triggers"), list[tuple[Any, ...]]()
     for name in names:
         entry = data.decode(changes.written["triggers", name].spec)
@@ -24,18 +24,18 @@ async def write(connection: Connection, changes: Changes, deleted: list[int], re
                from unnest($1::text[], $2::text[], $3::text[]) w(name, upstream, activity)
                join named t on t.name = w.name join named u on u.name = w.upstream
            ), removed as (
-               delete from hairspring.links
+               delete from hairspring.trigger_links
                where trigger_id = any($5 || array(select id from named where name = any($4)))
                  and (trigger_id, upstream_id) not in (select trigger_id, upstream_id from wanted)
                returning 1
            ), written as (
-               insert into hairspring.links as l (trigger_id, upstream_id, activity, changed_at)
+               insert into hairspring.trigger_links as l (trigger_id, upstream_id, activity, changed_at)
                select *, clock_timestamp() from wanted
                on conflict (trigger_id, upstream_id) do update set activity = excluded.activity, changed_at = excluded.changed_at
                where l.activity::jsonb is distinct from excluded.activity::jsonb
                returning 1
            )
-           update hairspring.installation set outlook_revision = $6 where exists (table removed) or exists (table written)""",
+           update hairspring.installation set closures_revision = $6 where exists (table removed) or exists (table written)""",
         *([row[column] for row in rows] for column in range(3)),
         *(names, deleted, revision),
     )

@@ -4,17 +4,17 @@ from typing import Any
 
 from msgspec import UNSET
 
-from hairspring.definitions.document import Definitions
-from hairspring.definitions.limits import Concurrency, RateLimit
-from hairspring.definitions.queues import priority_rank
-from hairspring.definitions.settings import Defaults
-from hairspring.definitions.steps.task import DEFAULT_POOL
-from hairspring.definitions.triggers import Trigger, is_instant
-from hairspring.definitions.workflows import Workflow
-from hairspring.store.rows import Policy
-from hairspring.timing.timing import cadence_of, instant_of
-from hairspring.values import data
-from hairspring.values.times import parse_duration
+from hairspring_core.definitions.document import Definitions
+from hairspring_core.definitions.limits import Concurrency, RateLimit
+from hairspring_core.definitions.queues import priority_rank
+from hairspring_core.definitions.settings import Defaults
+from hairspring_core.definitions.steps.task import DEFAULT_POOL
+from hairspring_core.definitions.triggers import Trigger, is_instant
+from hairspring_core.definitions.workflows import Workflow
+from hairspring_core.store.rows import Policy
+from hairspring_core.timing.timing import cadence_of, instant_of
+from hairspring_core.values import data
+from hairspring_core.values.times import parse_duration
 
 
 def policy_of(trigger: Trigger, defaults: Defaults) -> Policy:
@@ -62,7 +62,7 @@ def rows_of(names: list[str], definitions: Definitions) -> list[tuple[Any, ...]]
 
 
 def row_of(name: str, trigger: Trigger, defaults: Defaults, step_pools: set[str | None]) -> tuple[Any, ...]:
-    """hairspring.new_trigger."""
+    """fn.new_trigger."""
     return (
         *(name, trigger.workflow, trigger.source, _search_text(name, trigger, step_pools), trigger.calendar),
         *(data.encode(defaults).decode(), cadence_of(trigger), policy_of(trigger, defaults)),

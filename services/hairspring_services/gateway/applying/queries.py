@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from hairspring.bus.stream import OWN, Position
-from hairspring.definitions.document import Key
-from hairspring.definitions.settings import Settings
-from hairspring.store.database import Connection, Database
-from hairspring.values import data
-from hairspring.values.times import parse_duration
+from hairspring_core.bus.stream import OWN, Position
+from hairspring_core.definitions.document import Key
+from hairspring_core.definitions.settings import Settings
+from hairspring_core.store.database import Database
+from hairspring_core.values import data
+from hairspring_core.values.times import parse_duration
 from hairspring_services.gateway.applying.changes import Changes, Stored
 
 
@@ -25,7 +25,8 @@ async def stored(
                select id from hairspring.triggers
                where deleted_at is null and ($1::text[] is null or name = any($1) or (policy).shared_as = any($2))
                union
-               select l.trigger_id + l.upstream_id - w.id from wanted w join hairspring.links l on w.id in (l.trigger_id, l.upstream_id))
+               select l.trigger_id + l.upstream_id - w.id from wanted w
+               join hairspring.trigger_links l on w.id in (l.trigger_id, l.upstream_id))
            select section, name, owner, spec, null, 0, null from hairspring.definitions where section < 'triggers' or section > 'triggers'
            union all
            select d.section, d.name, d.owner, d.spec, t.cadence, date_part('epoch', t.anchored_at),
@@ -38,7 +39,7 @@ async def stored(
     return {(row[0], row[1]): Stored(*row[2:]) for row in rows}
 
 
-async def begin_revision(connection: Connection, after: int | None, marks: dict[str, Position]) -> int | None:
+async def begin_revision(connection: Database, after: int | None, marks: dict[str, Position]) -> int | None:
     """Takes the lock that orders applies. None if another has been made since `after`."""
     found: int | None = await connection.fetchval(
         """with raised as (
@@ -53,7 +54,7 @@ async def begin_revision(connection: Connection, after: int | None, marks: dict[
     return found
 
 
-async def write_entries(connection: Connection, changes: Changes) -> None:
+async def write_entries(connection: Database, changes: Changes) -> None:
     await connection.execute(
         """with removed as (
                delete from hairspring.definitions d using unnest($5::text[], $6::text[]) gone(section, name)
@@ -69,11 +70,11 @@ async def write_entries(connection: Connection, changes: Changes) -> None:
     )
 
 
-async def write_settings(connection: Connection, settings: Settings) -> None:
+async def write_settings(connection: Database, settings: Settings) -> None:
     """Also has runners look again at calendars and maintenance windows, and admission at every lane."""
     await connection.execute(
-        """with nudged as (insert into hairspring.nudges values ('ready', '{0}', '{0}'))
-           update hairspring.installation set outlook_revision = revision, rates = $1, concurrency = $2,
+        """with nudged as (insert into hairspring.lane_wakeups values ('ready', '{0}', '{0}'))
+           update hairspring.installation set closures_revision = revision, rates = $1, concurrency = $2,
                run_retention = $3 * interval '1 second', event_retention = $4 * interval '1 second',
                audit_retention = $5 * interval '1 second'""",
         settings.rate_limit and settings.rate_limit.as_list(),
@@ -84,7 +85,7 @@ async def write_settings(connection: Connection, settings: Settings) -> None:
     )
 
 
-async def note_webhooks(connection: Connection, revision: int) -> None:
+async def note_webhooks(connection: Database, revision: int) -> None:
     await connection.execute(
         """update hairspring.revisions
            set webhooks = array(select name from hairspring.definitions where section = 'webhooks') where id = $1""",
@@ -92,7 +93,7 @@ async def note_webhooks(connection: Connection, revision: int) -> None:
     )
 
 
-async def write_workflows(connection: Connection, changes: Changes) -> None:
+async def write_workflows(connection: Database, changes: Changes) -> None:
     names = changes.names("workflows")
     await connection.execute(
         "insert into hairspring.workflow_versions (name, inputs, spec) select * from unnest($1::text[], $2::text[], $3::text[])",
@@ -102,7 +103,7 @@ async def write_workflows(connection: Connection, changes: Changes) -> None:
     )
 
 
-async def write_calendars(connection: Connection, changes: Changes) -> None:
+async def write_calendars(connection: Database, changes: Changes) -> None:
     names = changes.names("calendars")
     query = "insert into hairspring.calendar_versions (name, spec) select * from unnest($1::text[], $2::text[])"
     await connection.execute(query, names, [changes.written["calendars", name].spec for name in names])

@@ -1,11 +1,11 @@
 """The SQL that writes queues. The caller owns the transaction."""
 
-from hairspring.store.database import Connection
-from hairspring.values.times import parse_duration
+from hairspring_core.store.database import Database
+from hairspring_core.values.times import parse_duration
 from hairspring_services.gateway.applying.changes import Changes
 
 
-async def write(connection: Connection, changes: Changes) -> None:
+async def write(connection: Database, changes: Changes) -> None:
     names, removed = changes.names("queues"), changes.deleted_names("queues")
     if not names and not removed:
         return

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Collection
 
-from hairspring.bus.bus import Bus
-from hairspring.bus.link import BusError
-from hairspring.bus.stream import OWN, Position, Stream
-from hairspring.definitions.problems import InvalidDefinitions, Problem
-from hairspring.store.database import Connection, Database
+from hairspring_core.bus.bus import Bus
+from hairspring_core.bus.link import BusError
+from hairspring_core.bus.stream import OWN, Position, Stream
+from hairspring_core.definitions.problems import InvalidDefinitions, Problem
+from hairspring_core.store.database import Database
 from hairspring_services.gateway.applying.changes import Changes
 
 
@@ -46,10 +46,10 @@ async def check(bus: Bus, changes: Changes) -> dict[str, Position]:
     return ends
 
 
-async def write(connection: Connection, changes: Changes, ends: dict[str, Position]) -> None:
+async def write(connection: Database, changes: Changes, ends: dict[str, Position]) -> None:
     await connection.execute(
         """with removed as (delete from hairspring.stream_positions where stream <> all($1))
-           insert into hairspring.stream_positions select * from unnest($2::hairspring.stream_positions[]) on conflict do nothing""",
+           insert into hairspring.stream_positions select * from unnest($2::fn.stream_position[]) on conflict do nothing""",
         [source.stream for source in changes.definitions.streams.values()],
         [(name, *end) for name, end in ends.items()],
     )

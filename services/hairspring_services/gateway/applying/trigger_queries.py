@@ -2,28 +2,28 @@
 
 from typing import Any
 
-from hairspring.store.database import Connection, Database
+from hairspring_core.store.database import Database
 
 
-async def write(connection: Connection, rows: list[tuple[Any, ...]]) -> dict[str, int]:
+async def write(connection: Database, rows: list[tuple[Any, ...]]) -> dict[str, int]:
     """Keeps the state of those that exist, and returns the ids of all."""
     written = await connection.fetch(
         """insert into hairspring.triggers as t (name, workflow, source, search_text, calendar, context, cadence, policy, disable_at)
-           select * from unnest($1::hairspring.new_trigger[])
+           select * from unnest($1::fn.new_trigger[])
            on conflict (name) where deleted_at is null do update
            set workflow = excluded.workflow, source = excluded.source, search_text = excluded.search_text,
                calendar = excluded.calendar, context = excluded.context, cadence = excluded.cadence, policy = excluded.policy,
                disable_at = excluded.disable_at, overridden = t.overridden and t.disable_at is not distinct from excluded.disable_at,
                anchored_at = case when t.cadence is distinct from excluded.cadence then excluded.anchored_at else t.anchored_at end,
                -- A pause for failures outlasts the option that caused it.
-               paused = t.paused or exists (select from hairspring.failures f where f.trigger_id = t.id and f.paused)
+               paused = t.paused or exists (select from hairspring.failure_counts f where f.trigger_id = t.id and f.paused)
            returning name, id""",
         rows,
     )
     return {row[0]: row[1] for row in written}
 
 
-async def delete(connection: Connection, names: list[str]) -> list[int]:
+async def delete(connection: Database, names: list[str]) -> list[int]:
     rows = await connection.fetch(
         """with deleted as (
                update hairspring.triggers set deleted_at = now() where deleted_at is null and name = any($1) returning id
@@ -38,21 +38,21 @@ async def delete(connection: Connection, names: list[str]) -> list[int]:
     return [row[0] for row in rows]
 
 
-async def begin_replays(connection: Connection, starts: dict[int, float]) -> None:
+async def begin_replays(connection: Database, starts: dict[int, float]) -> None:
     query = "insert into hairspring.replays (trigger_id, since) select * from unnest($1::integer[], $2::float8[])"
     await connection.execute(query, list(starts), list(starts.values()))
 
 
-async def set_state(connection: Connection, names: list[str], enabled: bool | None, paused: bool | None) -> list[int]:
+async def set_state(connection: Database, names: list[str], enabled: bool | None, paused: bool | None) -> list[int]:
     rows = await connection.fetch(
         """with changed as (
                update hairspring.triggers t
                set enabled = coalesce($2, t.enabled), paused = coalesce($3, t.paused),
                    enabled_at = case when $2 and old.state = 'disabled' then clock_timestamp() else t.enabled_at end,
                    overridden = t.overridden or coalesce($2 and t.disable_at <= date_part('epoch', now()), false)
-               from hairspring.trigger_states old where old.id = t.id and old.name = any($1) returning t.id
+               from fn.trigger_states old where old.id = t.id and old.name = any($1) returning t.id
            ), forgiven as (
-               delete from hairspring.failures where not $3 and paused and trigger_id = any(array(select id from changed))
+               delete from hairspring.failure_counts where not $3 and paused and trigger_id = any(array(select id from changed))
            )
            select id from changed""",
         *(names, enabled, paused),
@@ -67,7 +67,7 @@ async def absent(database: Database, names: list[str]) -> list[str]:
     return sorted(set(names) - {row[0] for row in rows})
 
 
-async def renew_versions(connection: Connection, trigger_ids: list[int], revision: int) -> None:
+async def renew_versions(connection: Database, trigger_ids: list[int], revision: int) -> None:
     """Ends these triggers' versions and begins new ones for those that remain. Admission and the clock then look again."""
     ended = await connection.fetch(
         """update hairspring.trigger_versions set until_revision = $2
@@ -99,8 +99,8 @@ async def renew_versions(connection: Connection, trigger_ids: list[int], revisio
         revision,
     )
     await connection.execute(
-        """select hairspring.nudge(array(
-               select (0, id, stage, null)::hairspring.place
+        """select fn.wake_lanes(array(
+               select (0, id, stage, null)::fn.run_ref
                from unnest($1::integer[]) id, unnest('{ready,resumable}'::hairspring.stage[]) stage))""",
         [row[0] for row in ended],
     )

@@ -4,13 +4,13 @@ import time
 from dataclasses import dataclass
 from uuid import UUID, uuid4
 
-from hairspring.gates.event import Event
-from hairspring.messages.control import Action, Control
-from hairspring.messages.internal import RetryReply, RetryRequest
-from hairspring.runs import journal
-from hairspring.runs.states import ENDINGS, STATE_OF
-from hairspring.runs.waits import wait_output
-from hairspring.values import data
+from hairspring_core.gates.event import Event
+from hairspring_core.messages.control import Action, Control
+from hairspring_core.messages.internal import RetryReply, RetryRequest
+from hairspring_core.runs import journal
+from hairspring_core.runs.states import ENDINGS, STATE_OF
+from hairspring_core.runs.waits import wait_output
+from hairspring_core.values import data
 from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.control.waiting import releasable
@@ -55,16 +55,16 @@ async def _control(gateway: Gateway, order: Order, ids: list[int]) -> list[int]:
         now, given = time.time(), order.options.data
         event = Event(str(order.request or uuid4()), None, {} if given is None else given, now, now)
         entry = journal.release(order.options.step, wait_output(event.view(), released=True))
-        before = await database.fetchval("select hairspring.controlled($1, $2)", order.request, ids)
+        before = await database.fetchval("select fn.controlled($1, $2)", order.request, ids)
         ids = [*before, *await releasable(database, ids, order.options.step)]
     elif action == "pause" or action == "resume":
         entry = journal.control(action)
     why = f"it was {'killed' if action == 'kill' else 'stopped'} by hand"
-    query = "select hairspring.control_runs($1, $2, $3, $4, $5)"
+    query = "select fn.control_runs($1, $2, $3, $4, $5)"
     done: list[int] = await database.fetchval(query, action, ids, entry, why, order.request)
     if done:
         await gateway.bus.hint("runs")
-        await gateway.bus.hint("mail")
+        await gateway.bus.hint("entries")
         await gateway.bus.hint("timers")
     return done
 
@@ -72,11 +72,9 @@ async def _control(gateway: Gateway, order: Order, ids: list[int]) -> list[int]:
 async def _roll_back(gateway: Gateway, order: Order, ids: list[int]) -> list[int]:
     """If this is cut short, the clock forgets the rest."""
     forget = order.options.forget_records
-    query = "select hairspring.discard_records(hairspring.control_runs('rollback', $1, null, null, $2), $3)"
+    query = "select fn.discard_records(fn.control_runs('rollback', $1, null, null, $2), $3)"
     done: list[int] = await gateway.database.fetchval(query, ids, order.request, forget)
-    while forget and await gateway.database.fetchval(
-        "select hairspring.forget_records($1, $2)", done, _FORGOTTEN_AT_ONCE
-    ):
+    while forget and await gateway.database.fetchval("select fn.forget_records($1, $2)", done, _FORGOTTEN_AT_ONCE):
         pass
     return done
 
@@ -89,5 +87,5 @@ def _why_not(order: Order, stage: str | None) -> str:
     if order.action == "release":
         step = order.options.step
         return f"its step {data.excerpt(step)!r} is not a wait in progress" if step else "it is not in a wait"
-    state = next(state for phase, state in STATE_OF.items() if phase == stage)
+    state = next(state for stage, state in STATE_OF.items() if stage == stage)
     return f"it is {state}, and has not ended; stop it first"

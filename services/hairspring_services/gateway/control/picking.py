@@ -1,13 +1,13 @@
 """The runs that a bulk action's filter picks, a batch at a time."""
 
-from hairspring.messages.control import Action
-from hairspring.runs.states import ENDINGS, STATE_OF, State
-from hairspring.store.database import Database
+from hairspring_core.messages.control import Action
+from hairspring_core.runs.states import ENDINGS, STATE_OF, State
+from hairspring_core.store.database import Database
 
 BATCH = 500
 # The stages in which each action has something to do. A run in hand may have a pause on its way, or a branch that waits.
 _STAGES: dict[Action, list[str]] = {
-    "pause": [phase for phase, state in STATE_OF.items() if state != "paused"],
+    "pause": [stage for stage, state in STATE_OF.items() if state != "paused"],
     "resume": ["parked", "paused", "running", "resumable"],
     "stop": list(STATE_OF),
     "kill": list(STATE_OF),
@@ -27,7 +27,7 @@ async def pick(
     order = "asc" if action in OLDEST_FIRST else "desc"
     if ids is not None and trigger is None and state is None:
         return sorted({run_id for run_id in ids if run_id in span}, reverse=order == "desc")[:BATCH]
-    states: dict[str, str] = {str(phase): shown for phase, shown in STATE_OF.items()}
+    states: dict[str, str] = {str(stage): shown for stage, shown in STATE_OF.items()}
     stages = [stage for stage in _STAGES[action] if state in (None, states.get(stage, stage))]
     table = "finished_runs" if action in ("retry", "rollback") else "live_runs"
     among = "id >= $2 and id < $3 and ($5::bigint[] is null or id = any($5))"

@@ -1,13 +1,13 @@
 """Which runs are in a wait that can be released."""
 
-from hairspring.runs.journal import decode_journal
-from hairspring.runs.progress import Progress
-from hairspring.store.database import Database
-from hairspring.values import limits
+from hairspring_core.runs.journal import decode_journal
+from hairspring_core.runs.progress import Progress
+from hairspring_core.store.database import Database
+from hairspring_core.values import limits
 
 _BYTES_AT_ONCE = 16 * limits.MIB
 _JOURNALS = """
-    select id, hairspring.journal_of(id) as journal from (
+    select id, fn.journal_of(id) as journal from (
         select id, sum(weight) over (order by id) - weight as before from hairspring.live_runs where id = any($1) and journaled) r
     where before < $2 order by id"""
 

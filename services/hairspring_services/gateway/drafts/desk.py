@@ -5,13 +5,13 @@ import time
 
 from msgspec.structs import replace
 
-from hairspring.definitions.problems import InvalidDefinitions, Problem
-from hairspring.definitions.sources import Sources
-from hairspring.gates.event import Event
-from hairspring.messages.drafts import Draft, Preview, PreviewRequest
-from hairspring.store.database import Database
-from hairspring.store.timings import cursor_of
-from hairspring.timing.ticks import Cursor
+from hairspring_core.definitions.problems import InvalidDefinitions, Problem
+from hairspring_core.definitions.sources import Sources
+from hairspring_core.gates.event import Event
+from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest
+from hairspring_core.store.database import Database
+from hairspring_core.store.schedules.timings import cursor_of
+from hairspring_core.timing.ticks import Cursor
 from hairspring_services.gateway.answers.annex import Servers
 from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.applying.applier import Applier

@@ -2,32 +2,30 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from hairspring.definitions.calendars import Calendar
-from hairspring.definitions.document import SETTINGS, Key
-from hairspring.definitions.fields import listed
-from hairspring.definitions.settings import Settings
-from hairspring.definitions.triggers import Manual, Trigger
-from hairspring.definitions.workflows import Input, Workflow
-from hairspring.gates.event import Event
-from hairspring.gates.rule import GateError, Rule
-from hairspring.gates.trial import Trial, try_event
-from hairspring.messages.drafts import InputOrigin, Timeline
-from hairspring.runs.firing import run_view
-from hairspring.schedules.calendars import WorkingDays
-from hairspring.templates import strings_in
-from hairspring.timing.polls import poll_timing
-from hairspring.timing.ticks import Cursor, upcoming
-from hairspring.timing.timing import Timing, instant_of
-from hairspring.values.times import format_instant
+from hairspring_core.definitions.calendars import Calendar
+from hairspring_core.definitions.document import SETTINGS, Key
+from hairspring_core.definitions.fields import listed
+from hairspring_core.definitions.settings import Settings
+from hairspring_core.definitions.triggers import Manual, Trigger
+from hairspring_core.definitions.workflows import Input, Workflow
+from hairspring_core.gates.event import Event
+from hairspring_core.gates.rule import GateError, Rule
+from hairspring_core.gates.trial import Trial, try_event
+from hairspring_core.messages.drafts import InputOrigin, Timeline
+from hairspring_core.runs.firing import run_view
+from hairspring_core.schedules.calendars import WorkingDays
+from hairspring_core.templates import strings_in
+from hairspring_core.timing.polls import poll_timing
+from hairspring_core.timing.ticks import Cursor, upcoming
+from hairspring_core.timing.timing import Timing, instant_of
+from hairspring_core.values.times import format_instant
 from hairspring_services.gateway.applying.changes import Stored, anchor_of
-
-T = TypeVar("T")
 
 
 class Forecast:
@@ -40,7 +38,7 @@ class Forecast:
         workflow = self._read(("workflows", self._trigger.workflow), Workflow)
         self._declared = workflow.inputs if workflow else {}
 
-    def _read(self, key: Key, kind: type[T]) -> T | None:
+    def _read[T](self, key: Key, kind: type[T]) -> T | None:
         return msgspec.json.decode(self._stored[key].spec, type=kind) if key in self._stored else None
 
     def _is_sound(self, *path: str) -> bool:

@@ -1,6 +1,6 @@
 """How each webhook provider signs a delivery, and where it puts the event's type and id."""
 
-from hairspring.definitions.webhooks import Webhook
+from hairspring_core.definitions.webhooks import Webhook
 from hairspring_services.gateway.providers.base import Provider
 from hairspring_services.gateway.providers.hmacs import GitHub, Hmac, Shopify, Stripe
 from hairspring_services.gateway.providers.slack import Slack

@@ -8,9 +8,9 @@ from urllib.parse import parse_qs
 
 from aiohttp import web
 
-from hairspring.definitions.webhooks import Webhook
-from hairspring.gates.event import safe_raw_headers
-from hairspring.values import data
+from hairspring_core.definitions.webhooks import Webhook
+from hairspring_core.gates.event import safe_raw_headers
+from hairspring_core.values import data
 from hairspring_services.gateway.web import Refusal, event_data, media_type
 
 _FORM_FIELDS = 10_000

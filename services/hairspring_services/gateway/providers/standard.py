@@ -18,7 +18,7 @@ class Standard(Provider):
     def check_secret(self, secret: str) -> None:
         try:
             Webhook(secret)
-        except (ValueError, EmptyWebhookSecretError):
+        except ValueError, EmptyWebhookSecretError:
             raise UnusableSecret("a Standard Webhooks secret is base64, usually after whsec_") from None
 
     def challenge(self, request: web.Request, secret: str) -> web.Response | None:

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from hairspring.connectors.secrets import Scrubber
+from hairspring_core.connectors.secrets import Scrubber
 from hairspring_services.gateway.providers.base import Delivery, Provider, same
 
 

@@ -6,9 +6,9 @@ import msgspec
 from aiohttp import web
 from asyncpg import Record
 
-from hairspring.alerts.wording import compose
-from hairspring.messages.alerts import AlertView, MessageState, Resend, Resent
-from hairspring.messages.api import Page
+from hairspring_core.alerts.wording import compose
+from hairspring_core.messages.alerts import AlertView, MessageState, Resend, Resent
+from hairspring_core.messages.api import Page
 from hairspring_services.gateway.access.roles import ACT
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views.paging import instant, paged

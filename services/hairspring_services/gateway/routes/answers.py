@@ -8,14 +8,14 @@ from typing import get_args
 
 from aiohttp import web
 
-from hairspring.bus.link import BusError
-from hairspring.definitions.document import Definitions
-from hairspring.definitions.triggers import is_instant
-from hairspring.messages.answers import Kind, Why
-from hairspring.messages.events import EventPage
-from hairspring.messages.plans import Plan
-from hairspring.values import limits, topics
-from hairspring.values.times import parse_duration, parse_instant
+from hairspring_core.bus.link import BusError
+from hairspring_core.definitions.document import Definitions
+from hairspring_core.definitions.triggers import is_instant
+from hairspring_core.messages.answers import Kind, Why
+from hairspring_core.messages.events import EventPage
+from hairspring_core.messages.plans import Plan
+from hairspring_core.values import limits, topics
+from hairspring_core.values.times import parse_duration, parse_instant
 from hairspring_services.gateway.access.roles import READ
 from hairspring_services.gateway.answers import finding, of_event, of_run, of_trigger, planning
 from hairspring_services.gateway.answers.annex import Servers

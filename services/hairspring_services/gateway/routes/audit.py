@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from hairspring.messages.access import AuditEntry
-from hairspring.messages.api import Page
+from hairspring_core.messages.access import AuditEntry
+from hairspring_core.messages.api import Page
 from hairspring_services.gateway.access.roles import ADMINISTER
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.web import PAGING, Route, id_cursor, page_size, parameter

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from hairspring.messages.api import Backfill, Backfilled, BackfilledMany, BackfillMany
-from hairspring.messages.internal import BackfillReply, BackfillRequest
-from hairspring.store.streaks import streaks_between
-from hairspring.store.timings import VERSION_IDS, cursor_of
-from hairspring.timing.streaks import not_yet_run
-from hairspring.timing.ticks import first_owed
-from hairspring.values import data, limits
-from hairspring.values.times import format_instant, parse_instant
+from hairspring_core.messages.api import Backfill, Backfilled, BackfilledMany, BackfillMany
+from hairspring_core.messages.internal import BackfillReply, BackfillRequest
+from hairspring_core.store.schedules.fired_ranges import fired_ranges_between
+from hairspring_core.store.schedules.timings import VERSION_IDS, cursor_of
+from hairspring_core.timing.fired_ranges import not_yet_run
+from hairspring_core.timing.ticks import first_owed
+from hairspring_core.values import data, limits
+from hairspring_core.values.times import format_instant, parse_instant
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import ACT, SCHEDULERS
 from hairspring_services.gateway.asking import ask_evaluator
@@ -93,7 +93,9 @@ async def _range_of(gateway: Gateway, name: str, wanted: Backfill, room: int) ->
         raise Refusal(400, f"The range holds more than the limit of {_MOST_FIRINGS:,} firings. Backfill it in parts.")
 
     trigger_id = rows[0]["trigger_id"]
-    owed = not_yet_run(instants, await streaks_between(gateway.database, trigger_id, start, end)) if instants else []
+    owed = (
+        not_yet_run(instants, await fired_ranges_between(gateway.database, trigger_id, start, end)) if instants else []
+    )
     return _Range(trigger_id, len(instants), owed)
 
 

@@ -5,11 +5,11 @@ from datetime import UTC, date, datetime
 import msgspec
 from aiohttp import web
 
-from hairspring.definitions.calendars import Calendar
-from hairspring.messages.api import Page
-from hairspring.messages.overview import CalendarView, CalendarYear, DayOff
-from hairspring.schedules.calendars import WorkingDays
-from hairspring.schedules.public_holidays import public_holidays
+from hairspring_core.definitions.calendars import Calendar
+from hairspring_core.messages.api import Page
+from hairspring_core.messages.overview import CalendarView, CalendarYear, DayOff
+from hairspring_core.schedules.calendars import WorkingDays
+from hairspring_core.schedules.public_holidays import public_holidays
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views.paging import paged
 from hairspring_services.gateway.web import PAGING, Refusal, Route, name_of, number, page_size, parameter

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from hairspring.definitions.document import Definitions
-from hairspring.messages.api import Page
-from hairspring.messages.drafts import Choices, FoundNames, WorkflowView
-from hairspring.values import limits
+from hairspring_core.definitions.document import Definitions
+from hairspring_core.messages.api import Page
+from hairspring_core.messages.drafts import Choices, FoundNames, WorkflowView
+from hairspring_core.values import limits
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes.triggers import FILTERS, filter_of
 from hairspring_services.gateway.views import catalog as views

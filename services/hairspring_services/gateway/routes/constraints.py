@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from hairspring.messages.constraints import Signalled
-from hairspring.store.signals import NO_SUCH_SIGNAL, send_signals
+from hairspring_core.messages.constraints import Signalled
+from hairspring_core.store.constraints.signals import NO_SUCH_SIGNAL, send_signals
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.web import Refusal, Route, idempotency_key
 

@@ -6,12 +6,12 @@ from uuid import UUID
 
 from aiohttp import web
 
-from hairspring.gates.dedupe import fingerprint
-from hairspring.messages.api import RunView
-from hairspring.messages.control import ACTIONS, Action, Control, Controlled, ControlMany, Refused
-from hairspring.runs.states import ENDINGS
-from hairspring.values import data, limits
-from hairspring.values.times import parse_instant
+from hairspring_core.gates.dedupe import fingerprint
+from hairspring_core.messages.api import RunView
+from hairspring_core.messages.control import ACTIONS, Action, Control, Controlled, ControlMany, Refused
+from hairspring_core.runs.states import ENDINGS
+from hairspring_core.values import data, limits
+from hairspring_core.values.times import parse_instant
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import ACT
 from hairspring_services.gateway.context import Gateway

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from aiohttp import web
 from msgspec import Raw
 
-from hairspring.definitions import document
-from hairspring.definitions.document import Definitions
-from hairspring.definitions.fields import check_name
-from hairspring.definitions.problems import InvalidDefinitions
-from hairspring.definitions.sources import Sources
-from hairspring.messages.api import Applied
-from hairspring.values import limits
+from hairspring_core.definitions import document
+from hairspring_core.definitions.document import Definitions
+from hairspring_core.definitions.fields import check_name
+from hairspring_core.definitions.problems import InvalidDefinitions
+from hairspring_core.definitions.sources import Sources
+from hairspring_core.messages.api import Applied
+from hairspring_core.values import limits
 from hairspring_services.gateway.access.audit import note_changes
 from hairspring_services.gateway.access.roles import DEFINE
 from hairspring_services.gateway.applying import queries

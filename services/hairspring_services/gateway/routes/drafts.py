@@ -5,10 +5,10 @@ from functools import partial
 
 from aiohttp import web
 
-from hairspring.gates.event import Event, safe_headers
-from hairspring.messages.drafts import Draft, Preview, PreviewRequest, Sample, StoredDraft, YamlText
-from hairspring.values import limits, topics
-from hairspring.values.times import parse_instant
+from hairspring_core.gates.event import Event, safe_headers
+from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest, Sample, StoredDraft, YamlText
+from hairspring_core.values import limits, topics
+from hairspring_core.values.times import parse_instant
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import DEFINE, READ
 from hairspring_services.gateway.answers.annex import Servers

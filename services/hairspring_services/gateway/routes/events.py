@@ -2,17 +2,17 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
-from uuid import uuid4
+from uuid import uuid7
 
 import msgspec
 from aiohttp import web
 
-from hairspring.gates.event import safe_raw_headers
-from hairspring.messages import cloudevents
-from hairspring.messages.api import Accepted
-from hairspring.messages.receipts import BatchedEvent, Receipt
-from hairspring.store.rows import NewEvent
-from hairspring.values import data, limits, topics
+from hairspring_core.gates.event import safe_raw_headers
+from hairspring_core.messages import cloudevents
+from hairspring_core.messages.api import Accepted
+from hairspring_core.messages.receipts import BatchedEvent, Receipt
+from hairspring_core.store.rows import NewEvent
+from hairspring_core.values import data, limits, topics
 from hairspring_services.gateway.access.roles import PUBLISH, Caller
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.web import (
@@ -31,7 +31,7 @@ from hairspring_services.gateway.web import (
 async def emit(gateway: Gateway, request: web.Request) -> Accepted:
     """Publishes an event. The body is its data, and the Idempotency-Key header its id."""
     topic = _topic_of(request)
-    event_id = idempotency_key(request) or str(uuid4())
+    event_id = idempotency_key(request) or str(uuid7())
     body = await read_body(request, gateway.intake.largest_event)
     event_data(body, media_type(request))
     event = _unverified(topic, event_id, safe_raw_headers(request.raw_headers), body, await gateway.webhooks.current())
@@ -54,7 +54,7 @@ async def emit_batch(gateway: Gateway, request: web.Request) -> Receipt:
                 data.parse(content := bytes(event.data))
             except ValueError as error:
                 raise Refusal(400, f"Nothing was stored. Item {index}: {error}.") from None
-            yield _unverified(topic, text_of(event.id or str(uuid4()), "An event's id"), headers, content, webhooks)
+            yield _unverified(topic, text_of(event.id or str(uuid7()), "An event's id"), headers, content, webhooks)
 
     return Receipt(ids=await gateway.intake.accept(events()))
 

@@ -1,13 +1,13 @@
 """Firing by hand. The evaluator makes the run, and this waits for it."""
 
-from uuid import uuid4
+from uuid import uuid7
 
 from aiohttp import web
 
-from hairspring.gates.rule import as_key
-from hairspring.messages.api import Fire, Fired, FiredMany, FireMany
-from hairspring.messages.internal import FireReply, FireRequest
-from hairspring.values import data, limits
+from hairspring_core.gates.rule import as_key
+from hairspring_core.messages.api import Fire, Fired, FiredMany, FireMany
+from hairspring_core.messages.internal import FireReply, FireRequest
+from hairspring_core.values import data, limits
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import ACT, SCHEDULERS
 from hairspring_services.gateway.asking import ask_evaluator
@@ -34,7 +34,7 @@ async def fire_many(gateway: Gateway, request: web.Request) -> FiredMany:
 
 
 def _request_id(request: web.Request) -> str:
-    return idempotency_key(request) or str(uuid4())
+    return idempotency_key(request) or str(uuid7())
 
 
 async def _fire(gateway: Gateway, request: web.Request, name: str, wanted: Fire, request_id: str) -> str:

@@ -7,10 +7,10 @@ from typing import Any
 import structlog
 from aiohttp import web
 
-from hairspring.connectors.secrets import MissingSecret, read_secret
-from hairspring.definitions.fields import listed
-from hairspring.definitions.webhooks import Webhook
-from hairspring.messages.receipts import Receipt
+from hairspring_core.connectors.secrets import MissingSecret, read_secret
+from hairspring_core.definitions.fields import listed
+from hairspring_core.definitions.webhooks import Webhook
+from hairspring_core.messages.receipts import Receipt
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.deliveries import events_of
 from hairspring_services.gateway.providers import provider_of

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from hairspring.messages.api import Incident, Page
+from hairspring_core.messages.api import Incident, Page
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views.paging import instant, paged
 from hairspring_services.gateway.web import PAGING, Route, id_cursor, page_size

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from aiohttp import web
 
-from hairspring.messages.api import Page
-from hairspring.messages.overview import PERIODS, Overview, ServiceView, Upcoming, UpcomingHour
-from hairspring.values.times import parse_instant, parse_zone
+from hairspring_core.messages.api import Page
+from hairspring_core.messages.overview import PERIODS, Overview, ServiceView, Upcoming, UpcomingHour
+from hairspring_core.values.times import parse_instant, parse_zone
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views import overview as views
 from hairspring_services.gateway.views.upcoming import WEEK

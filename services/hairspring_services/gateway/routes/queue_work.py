@@ -5,7 +5,7 @@ import asyncio
 from aiohttp import web
 from msgspec import Raw
 
-from hairspring.messages.queues import (
+from hairspring_core.messages.queues import (
     ClaimedItem,
     ClaimedItems,
     ItemClaim,
@@ -14,9 +14,9 @@ from hairspring.messages.queues import (
     ItemOutcomes,
     RefusedLeases,
 )
-from hairspring.queues.items import Lease
-from hairspring.store.items import ItemResult
-from hairspring.values import data, limits
+from hairspring_core.queues.items import Lease
+from hairspring_core.store.queues.items import ItemResult
+from hairspring_core.values import data, limits
 from hairspring_services.gateway.access.roles import WORK
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.item_desk import Withheld

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from hairspring.messages.api import Page
-from hairspring.messages.queues import (
+from hairspring_core.messages.api import Page
+from hairspring_core.messages.queues import (
     ITEM_STATES,
     AddedItem,
     AddedItems,
@@ -18,9 +18,9 @@ from hairspring.messages.queues import (
     QueueView,
     RetriedItems,
 )
-from hairspring.queues.items import check_item
-from hairspring.store.items import ItemRow, StoredQueue, find_queue
-from hairspring.values import data, limits
+from hairspring_core.queues.items import check_item
+from hairspring_core.store.queues.items import ItemRow, StoredQueue, find_queue
+from hairspring_core.values import data, limits
 from hairspring_services.gateway.access.roles import ACT, FEED
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views import queues as views

@@ -2,11 +2,18 @@
 
 from aiohttp import web
 
-from hairspring.definitions.fields import check_name
-from hairspring.gates.rule import as_key
-from hairspring.messages.api import Page
-from hairspring.messages.records import MOST_REPORTS, RECORD_STATES, RecordView, Reported, StateReport, UnknownReport
-from hairspring.values.data import excerpt, suggest
+from hairspring_core.definitions.fields import check_name
+from hairspring_core.gates.rule import as_key
+from hairspring_core.messages.api import Page
+from hairspring_core.messages.records import (
+    MOST_REPORTS,
+    RECORD_STATES,
+    RecordView,
+    Reported,
+    StateReport,
+    UnknownReport,
+)
+from hairspring_core.values.data import excerpt, suggest
 from hairspring_services.gateway.access.roles import FEED
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.routes.runs import run_id_of
@@ -22,7 +29,7 @@ async def report_states(gateway: Gateway, request: web.Request) -> Reported:
     if len(reports) > MOST_REPORTS:
         raise Refusal(413, f"A request holds up to {MOST_REPORTS:,} reports, and this one has {len(reports):,}.")
     rows = [_row(index, report) for index, report in enumerate(reports)]
-    [(stored, no_trigger, no_record)] = await gateway.database.fetch("select * from hairspring.report_states($1)", rows)
+    [(stored, no_trigger, no_record)] = await gateway.database.fetch("select * from fn.report_states($1)", rows)
     unknown = sorted([(place - 1, False) for place in no_trigger] + [(place - 1, True) for place in no_record])
     refusals = [UnknownReport(index, _why(rows[index], exists)) for index, exists in unknown[:_REFUSALS_SHOWN]]
     return Reported(stored, len(rows) - stored - len(unknown), len(unknown), refusals)

@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from hairspring.messages.api import Page, RunView
-from hairspring.runs.states import STATES
+from hairspring_core.messages.api import Page, RunView
+from hairspring_core.runs.states import STATES
 from hairspring_services.gateway.access import schedulers
 from hairspring_services.gateway.access.roles import READ, SCHEDULERS
 from hairspring_services.gateway.context import Gateway

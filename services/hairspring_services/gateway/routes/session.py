@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from hairspring.messages.access import Session, SignedOut, SignIn, SignInCode
-from hairspring.values import data
+from hairspring_core.messages.access import Session, SignedOut, SignIn, SignInCode
+from hairspring_core.values import data
 from hairspring_services.gateway.access.passes import LIFETIMES, csrf_of
 from hairspring_services.gateway.access.roles import EVERY_ROLE, READ, Caller
 from hairspring_services.gateway.context import Gateway

@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 import msgspec
 from aiohttp import web
 
-from hairspring.definitions.fields import check_name
-from hairspring.definitions.problems import Problem
-from hairspring.definitions.triggers import is_instant
-from hairspring.messages.access import CreatedToken, NewToken, TokenView
-from hairspring.messages.api import Page
-from hairspring.values.times import parse_duration, parse_instant
-from hairspring.values.topics import check_pattern
+from hairspring_core.definitions.fields import check_name
+from hairspring_core.definitions.problems import Problem
+from hairspring_core.definitions.triggers import is_instant
+from hairspring_core.messages.access import CreatedToken, NewToken, TokenView
+from hairspring_core.messages.api import Page
+from hairspring_core.values.times import parse_duration, parse_instant
+from hairspring_core.values.topics import check_pattern
 from hairspring_services.gateway.access import token_queries
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.keyring import FIRST_TOKEN, PREFIX, digest_of

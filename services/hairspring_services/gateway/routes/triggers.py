@@ -5,10 +5,10 @@ from typing import Any, get_args
 
 from aiohttp import web
 
-from hairspring.definitions import document
-from hairspring.definitions.triggers import SOURCES, Trigger
-from hairspring.messages.api import Applied, Drop, Names, Page, TriggerState, TriggerView
-from hairspring.values import limits
+from hairspring_core.definitions import document
+from hairspring_core.definitions.triggers import SOURCES, Trigger
+from hairspring_core.messages.api import Applied, Drop, Names, Page, TriggerState, TriggerView
+from hairspring_core.values import limits
 from hairspring_services.gateway.access import schedulers
 from hairspring_services.gateway.access.audit import note, note_changes
 from hairspring_services.gateway.access.roles import ACT, DEFINE, READ, SCHEDULERS

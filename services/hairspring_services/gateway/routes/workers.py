@@ -1,21 +1,26 @@
 """The protocol that workers speak, and their presence."""
 
-from typing import TypeVar
-
 import msgspec
 from aiohttp import web
 
-from hairspring.messages.api import Page
-from hairspring.messages.tasks import BATCH_BYTES, Claim, Claimed, Completed, Completion, Heartbeat, Orders, WorkerView
+from hairspring_core.messages.api import Page
+from hairspring_core.messages.tasks import (
+    BATCH_BYTES,
+    Claim,
+    Claimed,
+    Completed,
+    Completion,
+    Heartbeat,
+    Orders,
+    WorkerView,
+)
 from hairspring_services.gateway.access.roles import WORK
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views import workers as views
 from hairspring_services.gateway.web import PAGING, Refusal, Route, name_of, page_size, parameter, read_body
 
-T = TypeVar("T")
 
-
-async def _read(request: web.Request, kind: type[T]) -> T:
+async def _read[T](request: web.Request, kind: type[T]) -> T:
     """Unlike read_json, this leaves outputs unread."""
     try:
         return msgspec.json.decode(await read_body(request, BATCH_BYTES), type=kind)

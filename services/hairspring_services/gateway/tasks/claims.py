@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from msgspec import Raw
 from prometheus_client import Counter
 
-from hairspring.messages.tasks import Claim, ClaimedTask
-from hairspring.runtime.service import Service
-from hairspring.values import data, limits
+from hairspring_core.messages.tasks import Claim, ClaimedTask
+from hairspring_core.runtime.service import Service
+from hairspring_core.values import data, limits
 from hairspring_services.gateway.tasks.ids import task_id
 
 _POLL_SECONDS = 1.0  # backs up the hints, and keeps the worker counted as free
@@ -37,7 +37,7 @@ class Claims:
             self._is_listening = True
             await self._service.bus.on_hint("tasks", self._wake)
         if claim.unanswered:
-            query = "select hairspring.return_tasks($1, $2)"
+            query = "select fn.return_tasks($1, $2)"
             await self._service.database.execute(query, claim.worker, claim.unanswered)
         poll = _Poll(claim.worker, time.monotonic() + claim.wait)
         self._polls.add(poll)
@@ -74,14 +74,14 @@ class Claims:
 
     async def _take(self, claim: Claim) -> tuple[list[ClaimedTask], bool]:
         row = await self._service.database.fetchrow(
-            "select * from hairspring.claim_tasks($1, $2, $3, $4, $5, $6, $7)",
+            "select * from fn.claim_tasks($1, $2, $3, $4, $5, $6, $7)",
             *(claim.worker, claim.pool, sorted(set(claim.tasks)), claim.max, claim.lease, limits.VALUE_BYTES, claim.id),
         )
         assert row
         _CLAIMED.inc(len(row["claimed"]))
         return [
             ClaimedTask(
-                task_id(run_id, ticket), name, Raw(value), str(run_id), key, timeout, trace and data.decode(trace)
+                task_id(run_id, attempt_id), name, Raw(value), str(run_id), key, timeout, trace and data.decode(trace)
             )
-            for run_id, ticket, name, value, key, timeout, trace in row["claimed"]
+            for run_id, attempt_id, name, value, key, timeout, trace in row["claimed"]
         ], row["stood_back"]

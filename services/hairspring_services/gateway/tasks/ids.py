@@ -1,15 +1,15 @@
-"""A task's id in the API. It holds the attempt's ticket, so that an answer can be written without a lookup."""
+"""A task's id in the API. It holds the attempt's attempt_id, so that an answer can be written without a lookup."""
 
-from hairspring.values.data import excerpt
+from hairspring_core.values.data import excerpt
 from hairspring_services.gateway.web import Refusal
 
 
-def task_id(run_id: int, ticket: str) -> str:
-    return f"{run_id}:{ticket}"
+def task_id(run_id: int, attempt_id: str) -> str:
+    return f"{run_id}:{attempt_id}"
 
 
 def split_id(text: str) -> tuple[int, str]:
-    run_id, _, ticket = text.partition(":")
-    if run_id.isascii() and run_id.isdigit() and len(run_id) < 19 and ticket and "\0" not in ticket:
-        return int(run_id), ticket
+    run_id, _, attempt_id = text.partition(":")
+    if run_id.isascii() and run_id.isdigit() and len(run_id) < 19 and attempt_id and "\0" not in attempt_id:
+        return int(run_id), attempt_id
     raise Refusal(400, f"{excerpt(text, 60)!r} is not a task's id. Send the `id` that the claim gave.")

@@ -4,16 +4,16 @@ from itertools import chain
 
 from prometheus_client import Counter
 
-from hairspring.messages.tasks import ERROR_LENGTH, Completion, Heartbeat, Orders, Result, log_tail
-from hairspring.runs.journal import answer
-from hairspring.runtime.batcher import Batcher
-from hairspring.runtime.service import Service
-from hairspring.values import data
+from hairspring_core.messages.tasks import ERROR_LENGTH, Completion, Heartbeat, Orders, Result, log_tail
+from hairspring_core.runs.journal import answer
+from hairspring_core.runtime.batcher import Batcher
+from hairspring_core.runtime.service import Service
+from hairspring_core.values import data
 from hairspring_services.gateway.tasks.ids import split_id, task_id
 
 _RESULTS = Counter("hairspring_task_results", "Results that workers sent.", ["verdict"])
 
-Row = tuple[int, str, str, bytes]  # hairspring.task_result
+type Row = tuple[int, str, str, bytes]  # fn.task_result
 
 
 class Reports:
@@ -24,11 +24,11 @@ class Reports:
     async def heartbeat(self, beat: Heartbeat) -> Orders:
         logs = {name: log_tail(log).encode() for name, log in beat.logs.items()}
         rows = await self._service.database.fetch(
-            "select * from hairspring.renew_tasks($1, $2)",
+            "select * from fn.renew_tasks($1, $2)",
             beat.worker,
             [(*split_id(name), logs.get(name)) for name in beat.ids],
         )
-        held = {task_id(run_id, ticket): stopping for run_id, ticket, stopping in rows}
+        held = {task_id(run_id, attempt_id): stopping for run_id, attempt_id, stopping in rows}
         return Orders([name for name in beat.ids if held.get(name)], [name for name in beat.ids if name not in held])
 
     async def complete(self, completion: Completion) -> list[str]:
@@ -40,17 +40,17 @@ class Reports:
     async def _flush(self, requests: list[list[Row]]) -> set[int]:
         """The identities of the rows that were taken, since a repeated result equals the one that counted."""
         rows = list(chain.from_iterable(requests))
-        places = await self._service.database.fetchval("select hairspring.complete_tasks($1)", rows)
+        places = await self._service.database.fetchval("select fn.complete_tasks($1)", rows)
         if places:
             await self._service.bus.hint("runs")
-            await self._service.bus.hint("mail")
+            await self._service.bus.hint("entries")
         _RESULTS.labels("taken").inc(len(places))
         _RESULTS.labels("refused").inc(len(rows) - len(places))
         return {id(rows[place - 1]) for place in places}
 
 
 def _row(worker: str, result: Result) -> Row:
-    run_id, ticket = split_id(result.id)
+    run_id, attempt_id = split_id(result.id)
     output, error = None, None
     if result.error is not None:
         error = data.excerpt(result.error, ERROR_LENGTH) or "the task failed, and the worker gave no reason"
@@ -62,4 +62,4 @@ def _row(worker: str, result: Result) -> Row:
             output, error = None, f"the task's output cannot be kept: {fault}"
     log = f"ran on the worker {worker!r}" + (f"\n{log_tail(result.log)}" if result.log else "")
     transient = result.transient and result.error is not None
-    return run_id, ticket, worker, answer(ticket, output=output, error=error, transient=transient, log=log)
+    return run_id, attempt_id, worker, answer(attempt_id, output=output, error=error, transient=transient, log=log)

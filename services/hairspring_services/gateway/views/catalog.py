@@ -3,12 +3,12 @@
 import msgspec
 from asyncpg import Record
 
-from hairspring.definitions.workflows import Workflow
-from hairspring.messages.api import Page
-from hairspring.messages.drafts import Choices, FoundNames, StepSummary, WorkflowView
-from hairspring.store.database import Database
-from hairspring.store.settings import applied_settings
-from hairspring.values import limits
+from hairspring_core.definitions.workflows import Workflow
+from hairspring_core.messages.api import Page
+from hairspring_core.messages.drafts import Choices, FoundNames, StepSummary, WorkflowView
+from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.settings import applied_settings
+from hairspring_core.values import limits
 from hairspring_services.gateway.views.paging import paged
 from hairspring_services.gateway.views.triggers import Filter
 
@@ -36,7 +36,7 @@ _CHOICES = """
     group by section"""
 
 _TRIGGER_NAMES = """
-    select name, count(*) over () from hairspring.trigger_states
+    select name, count(*) over () from fn.trigger_states
     where ($1::text is null or strpos(search_text, $1) > 0)
       and ($2::text is null or state = $2) and ($3::text is null or source = $3) and ($5::text is null or workflow = $5)
     order by name limit $4"""

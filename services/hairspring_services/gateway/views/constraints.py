@@ -3,10 +3,10 @@
 import msgspec
 from asyncpg import Record
 
-from hairspring.definitions.constraints import Constraint
-from hairspring.messages.constraints import ConstraintView
-from hairspring.runs.constraints import ConstraintSet, label_of
-from hairspring.store.database import Database
+from hairspring_core.definitions.constraints import Constraint
+from hairspring_core.messages.constraints import ConstraintView
+from hairspring_core.runs.constraints import ConstraintSet, label_of
+from hairspring_core.store.database import Database
 from hairspring_services.gateway.access.roles import ACT, Caller
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views.paging import instant

@@ -2,11 +2,11 @@
 
 from asyncpg import Record
 
-from hairspring.bus.bus import Bus
-from hairspring.messages.overview import PERIODS, SERVICES, LimitUse, Overview, Replica, Sample, ServiceView
-from hairspring.runtime.presence import BEAT_SECONDS
-from hairspring.store import lag
-from hairspring.store.database import Database
+from hairspring_core.bus.bus import Bus
+from hairspring_core.messages.overview import PERIODS, SERVICES, LimitUse, Overview, Replica, Sample, ServiceView
+from hairspring_core.runtime.presence import BEAT_SECONDS
+from hairspring_core.store.database import Database
+from hairspring_core.store.monitoring import lag
 from hairspring_services.gateway.views.paging import instant
 
 _SAMPLES = f"""
@@ -18,8 +18,8 @@ _REPLICAS = """
 
 async def overview(database: Database, bus: Bus, period: str) -> Overview:
     length, step = PERIODS[period]
-    now, unfinished = await database.fetchrow("select now(), runs from hairspring.unfinished")  # type: ignore[misc]
-    limits = [LimitUse(*row) for row in await database.fetch("select name, most, used from hairspring.limit_usage")]
+    now, unfinished = await database.fetchrow("select now(), runs from fn.unfinished")  # type: ignore[misc]
+    limits = [LimitUse(*row) for row in await database.fetch("select name, most, used from fn.limit_usage")]
     samples = [Sample(instant(row[0]), *row[1:]) for row in await database.fetch(_SAMPLES, step, length)]
     behind = await lag.measure(database, bus)
     return Overview(instant(now), unfinished, behind.unread, behind.seconds, limits, length, step, samples)

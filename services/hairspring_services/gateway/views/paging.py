@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import TypeVar
 
 from asyncpg import Record
 
-from hairspring.messages.api import Page
-
-T = TypeVar("T")
+from hairspring_core.messages.api import Page
 
 
-def paged(rows: list[Record], size: int, cursor: str, view: Callable[[Record], T]) -> Page[T]:
+def paged[T](rows: list[Record], size: int, cursor: str, view: Callable[[Record], T]) -> Page[T]:
     """`rows` holds one more than the page if another follows."""
     return Page([view(row) for row in rows[:size]], str(rows[size - 1][cursor]) if len(rows) > size else None)
 

@@ -6,11 +6,11 @@ from uuid import UUID
 from asyncpg import Record
 from msgspec import Raw
 
-from hairspring.definitions.queues import PRIORITIES
-from hairspring.messages.api import Page
-from hairspring.messages.queues import ITEM_STATES, Forecast, ItemView, QueueView
-from hairspring.store.database import Database
-from hairspring.values import data
+from hairspring_core.definitions.queues import PRIORITIES
+from hairspring_core.messages.api import Page
+from hairspring_core.messages.queues import ITEM_STATES, Forecast, ItemView, QueueView
+from hairspring_core.store.database import Database
+from hairspring_core.values import data
 from hairspring_services.gateway.views.paging import instant, paged
 
 _LISTED_BYTES = 32 * 1024
@@ -24,7 +24,7 @@ _QUEUES = """
     from (select * from hairspring.queues where removed_at is null and name = coalesce($1, name) and name > $2
           order by name limit $3) q
     left join counts c on c.queue_id = q.id
-    left join lateral (select * from hairspring.forecast_queue(q.id, q.sla) where q.sla is not null offset 0) f on true
+    left join lateral (select * from fn.forecast_queue(q.id, q.sla) where q.sla is not null offset 0) f on true
     order by q.name"""
 
 _COLUMNS = """id, state::text, reference, priority, attempts, error, run_id, holder, due_at, created_at, finished_at,

@@ -23,15 +23,15 @@ JOINS = """
     left join hairspring.key_timers timer on r.stage = 'queued' and timer.key_hash = r.key_hash and timer.trigger_id = r.trigger_id"""
 COLUMNS = """
     t.paused, lane.held_by, nullif(lane.next_at, 'infinity') as held_until, timer.opens_at as key_opens_at,
-    exists (select from hairspring.failures f where f.trigger_id = t.id and f.paused) as paused_by_failures,
-    case when r.stage = 'sleeping' then hairspring.task_reason(r.id) end as task_reason,
-    r.cohort = hairspring.no_cohort() as unenrolled, r.gives_up_at,
-    case when r.stage = 'constrained' then hairspring.shortfall(r.cohort, r.trigger_id)
+    exists (select from hairspring.failure_counts f where f.trigger_id = t.id and f.paused) as paused_by_failures,
+    case when r.stage = 'sleeping' then fn.task_reason(r.id) end as task_reason,
+    r.cohort = fn.no_cohort() as unenrolled, r.gives_up_at,
+    case when r.stage = 'constrained' then fn.shortfall(r.cohort, r.trigger_id)
          when r.stage = 'sleeping' then (
-             select hairspring.shortfall(cohort, null) from hairspring.count_waits where run_id = r.id limit 1) end as shortfall,
+             select fn.shortfall(cohort, null) from hairspring.count_waits where run_id = r.id limit 1) end as shortfall,
     (t.policy).per_key is not null as caps_keys,
-    (select (hairspring.allowance(0, rates, now())).opens_at from hairspring.installation) as shared_opens_at,
-    (select hairspring.count_started(null, concurrency) >= concurrency from hairspring.installation
+    (select (fn.rate_allowance(0, rates, now())).opens_at from hairspring.installation) as shared_opens_at,
+    (select fn.count_started(null, concurrency) >= concurrency from hairspring.installation
      where concurrency is not null) as shared_cap_reached,
     (select count(*) from hairspring.runners where expires_at > now()) as runners"""
 

@@ -2,11 +2,11 @@
 
 from asyncpg import Record
 
-from hairspring.messages.api import Page, StepView
-from hairspring.messages.records import RecordView
-from hairspring.runs.journal import decode_journal
-from hairspring.store.database import Database
-from hairspring.values import data, limits
+from hairspring_core.messages.api import Page, StepView
+from hairspring_core.messages.records import RecordView
+from hairspring_core.runs.journal import decode_journal
+from hairspring_core.store.database import Database
+from hairspring_core.values import data, limits
 from hairspring_services.gateway.views.paging import instant_at
 
 _PAGE_BYTES = 16 * limits.MIB
@@ -17,13 +17,14 @@ COUNTS = """array(
         select state, records from hairspring.record_counts where set_id = s.id offset 0) c
     where s.run_id = r.id and not s.discarded order by s.id, c.state <> 'targeted', c.state) as record_counts"""
 
-_MEMBERS = """select place, record, 'selected' as state, 0 as serial, data as body from hairspring.set_members
-              where set_id = $1 and place > $2 and place > 0 and coalesce($3 = 'selected', true) order by place limit $4"""
-_RESULTS = """select place, record, state, serial, entry as body from hairspring.record_results
-              where set_id = $1 and place > $2 and ($3::text is null or state = $3)
-              order by place limit $4"""
-_WEIGHED = """select * from (select *, sum(octet_length(body)) over (order by place) - octet_length(body) as ahead from ({}) picked) weighed
-              where ahead < $5 order by place"""
+_MEMBERS = """select ordinal, record, 'selected' as state, 0 as serial, data as body from hairspring.set_members
+              where set_id = $1 and ordinal > $2 and ordinal > 0 and coalesce($3 = 'selected', true) order by ordinal limit $4"""
+_RESULTS = """select ordinal, record, state, serial, entry as body from hairspring.record_results
+              where set_id = $1 and ordinal > $2 and ($3::text is null or state = $3)
+              order by ordinal limit $4"""
+_WEIGHED = """select * from (select *, sum(octet_length(body)) over (order by ordinal) - octet_length(body) as ahead
+                             from ({}) picked) weighed
+              where ahead < $5 order by ordinal"""
 
 
 def counts_of(row: Record) -> dict[str, dict[str, int]]:
@@ -37,7 +38,7 @@ def counts_of(row: Record) -> dict[str, dict[str, int]]:
 async def page(
     database: Database, run_id: int, steps: list[StepView], state: str | None, after: tuple[int, int], size: int
 ) -> Page[RecordView]:
-    """`after` is a set and a place in it."""
+    """`after` is a set and a ordinal in it."""
     kinds = {step.id: step.kind for step in steps}
     query = (
         "select id, step from hairspring.record_sets where run_id = $1 and step = any($2) and not discarded order by id"
@@ -47,12 +48,12 @@ async def page(
     room = _PAGE_BYTES
     for own, step in sorted((own, step) for step, own in newest.items() if own >= after[0]):
         query = _WEIGHED.format(_MEMBERS if kinds[step] == "audience" else _RESULTS)
-        place = after[1] if own == after[0] else 0
-        for row in await database.fetch(query, own, place, state, size + 1 - len(items), room):
+        ordinal = after[1] if own == after[0] else 0
+        for row in await database.fetch(query, own, ordinal, state, size + 1 - len(items), room):
             if len(items) == size:
                 return Page(items, "{}-{}".format(*after))
             items.append(_view(step, row))
-            after, room = (own, row["place"]), room - len(row["body"])
+            after, room = (own, row["ordinal"]), room - len(row["body"])
         if room <= 0:
             return Page(items, "{}-{}".format(*after))
     return Page(items, None)

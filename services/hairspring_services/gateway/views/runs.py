@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from asyncpg import Record
 
-from hairspring.messages.api import Page, RunView
-from hairspring.runs.firing import decode_firing
-from hairspring.runs.journal import decode_journal
-from hairspring.runs.states import ENDINGS, STATE_OF
-from hairspring.store.database import Database
-from hairspring.values import data
+from hairspring_core.messages.api import Page, RunView
+from hairspring_core.runs.firing import decode_firing
+from hairspring_core.runs.journal import decode_journal
+from hairspring_core.runs.states import ENDINGS, STATE_OF
+from hairspring_core.store.database import Database
+from hairspring_core.values import data
 from hairspring_services.gateway.views import reasons, records
 from hairspring_services.gateway.views.paging import instant, paged
 from hairspring_services.gateway.views.steps import Outline, outlines, step_views
@@ -23,7 +23,7 @@ _DETAILS = f"""
            t.name as trigger, v.workflow_version_id,
            (select name from hairspring.workflow_versions where id = v.workflow_version_id) as workflow,
            case when r.weight <= $1 then r.firing end as firing,
-           case when r.weight <= $1 then coalesce(r.journal, hairspring.journal_of(r.id), '') end as journal,
+           case when r.weight <= $1 then coalesce(r.journal, fn.journal_of(r.id), '') end as journal,
            {records.COUNTS}, {reasons.COLUMNS}
     from picked r
     join hairspring.triggers t on t.id = r.trigger_id
@@ -32,9 +32,9 @@ _DETAILS = f"""
 """
 _ONE = f"""
     with picked as (
-        select * from hairspring.live_runs_shown where id = $2
+        select * from fn.live_runs_shown where id = $2
         union all
-        select * from hairspring.finished_runs_shown where id = $2 and stage = any(enum_range('succeeded'::hairspring.stage, null)))
+        select * from fn.finished_runs_shown where id = $2 and stage = any(enum_range('succeeded'::hairspring.stage, null)))
     {_DETAILS}"""
 _OF_LANE = """from hairspring.live_runs where stage = l.stage and trigger_id between l.trigger_id and l.trigger_id
               and id <= $4::bigint - 1 order by trigger_id desc, id desc"""
@@ -64,28 +64,28 @@ _LIVE_IDS = f"""
 # Each branch reads the newest few from an index, so a page costs the same however many runs there are.
 _OF_ALL = f"""
     with recursive {_LIVE_IDS}, picked as (
-        select r.* from live, lateral (select * from hairspring.live_runs_shown where id = live.id offset 0) r
+        select r.* from live, lateral (select * from fn.live_runs_shown where id = live.id offset 0) r
         union all
         select r.* from unnest($3::hairspring.stage[]) s, lateral (
-            select * from hairspring.finished_runs_shown where stage = s and id < $4 order by id desc limit $5) r
+            select * from fn.finished_runs_shown where stage = s and id < $4 order by id desc limit $5) r
         order by id desc limit $5)
     {_DETAILS}"""
 _OF_TRIGGER = f"""
     with picked as (
         select r.* from hairspring.triggers t, unnest($2::hairspring.stage[] || $3::hairspring.stage[]) s, lateral (
-            (select * from hairspring.live_runs_shown where stage = s and trigger_id between t.id and t.id and id <= $4::bigint - 1
+            (select * from fn.live_runs_shown where stage = s and trigger_id between t.id and t.id and id <= $4::bigint - 1
              order by trigger_id desc, id desc limit $5)
             union all
-            (select * from hairspring.finished_runs_shown where stage = s and trigger_id between t.id and t.id and id <= $4::bigint - 1
+            (select * from fn.finished_runs_shown where stage = s and trigger_id between t.id and t.id and id <= $4::bigint - 1
              order by trigger_id desc, id desc limit $5)) r
         where t.name = $6 order by r.id desc limit $5)
     {_DETAILS}"""
 
 
 async def page(database: Database, trigger: str | None, state: str | None, before: int, size: int) -> Page[RunView]:
-    phases = [phase for phase in STATE_OF if state in (None, STATE_OF[phase])]
+    stages = [stage for stage in STATE_OF if state in (None, STATE_OF[stage])]
     endings = [ending for ending in ENDINGS if state in (None, ending)]
-    arguments = (_LISTED_BYTES, phases, endings, before, size + 1)
+    arguments = (_LISTED_BYTES, stages, endings, before, size + 1)
     rows = await (database.fetch(_OF_TRIGGER, *arguments, trigger) if trigger else database.fetch(_OF_ALL, *arguments))
     known = await outlines(database, {row["workflow_version_id"] for row in rows})
     return paged(rows, size, "id", lambda row: _view(row, known))

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from hairspring.definitions.graph import needs_of
-from hairspring.definitions.workflows import Workflow
-from hairspring.messages.api import Attempt, StepView
-from hairspring.runs.journal import Entry
-from hairspring.runs.progress import Progress
-from hairspring.store.database import Database
+from hairspring_core.definitions.graph import needs_of
+from hairspring_core.definitions.workflows import Workflow
+from hairspring_core.messages.api import Attempt, StepView
+from hairspring_core.runs.journal import Entry
+from hairspring_core.runs.progress import Progress
+from hairspring_core.store.database import Database
 from hairspring_services.gateway.views.paging import instant_at
 
 

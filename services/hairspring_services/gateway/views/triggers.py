@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from asyncpg import Record
 
-from hairspring.messages.api import Drop, Page, TriggerView
-from hairspring.messages.constraints import ConstraintView
-from hairspring.runs.states import STATES
-from hairspring.store.database import Database
-from hairspring.store.timings import VERSION_IDS, Eras, cursor_of
-from hairspring.timing.ticks import Era, advance
-from hairspring.values import data
-from hairspring.values.times import format_instant
+from hairspring_core.messages.api import Drop, Page, TriggerView
+from hairspring_core.messages.constraints import ConstraintView
+from hairspring_core.runs.states import STATES
+from hairspring_core.store.database import Database
+from hairspring_core.store.schedules.timings import VERSION_IDS, Eras, cursor_of
+from hairspring_core.timing.ticks import Era, advance
+from hairspring_core.values import data
+from hairspring_core.values.times import format_instant
 from hairspring_services.gateway.views import constraints, run_counts
 from hairspring_services.gateway.views.paging import instant, paged
 
@@ -33,12 +33,12 @@ class Filter:
 _PAGE = f"""
     select t.id, t.name, t.state, t.source, t.workflow, d.owner, d.spec,
            case when not t.overridden then t.disable_at end as disable_at,
-           s.version_id, s.through, s.restarted_at, s.spent, s.missed, s.next_at, s.streak_last, {VERSION_IDS},
+           s.version_id, s.through, s.restarted_at, s.spent, s.missed, s.next_at, s.range_last, {VERSION_IDS},
            coalesce(s.error, p.error) as error, p.cursor, p.polled_at,
            case when not p.held and t.state <> 'disabled' then nullif(p.due_at, 0) end as next_poll_at,
            exists (select from hairspring.replays where trigger_id = t.id) as replaying,
            (select true from hairspring.constraint_sets where trigger_id = t.id) as constrained
-    from (select * from hairspring.trigger_states
+    from (select * from fn.trigger_states
           where ($1::text[] is null or name = any($1)) and ($2::text is null or strpos(search_text, $2) > 0)
             and ($3::text is null or state = $3) and ($4::text is null or source = $4) and name > $5
             and ($9::text is null or workflow = $9)
@@ -77,7 +77,7 @@ def _view(row: Record, eras: list[Era], counts: Counter[str], held: list[Constra
         owner=row["owner"],
         schedule=None,
         next_fire_at=None,
-        last_fired_for=row["streak_last"] and format_instant(row["streak_last"] / 1000),
+        last_fired_for=row["range_last"] and format_instant(row["range_last"] / 1000),
         disable_at=row["disable_at"] and format_instant(row["disable_at"]),
         missed=row["missed"] or 0,
         error=row["error"],

@@ -12,11 +12,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import add, sub
 
-from hairspring.messages.overview import Firings, NextFiring, Upcoming, UpcomingHour
-from hairspring.store.database import Database
-from hairspring.store.timings import VERSION_IDS, Eras, cursor_of
-from hairspring.timing.ahead import hourly
-from hairspring.values.times import format_instant
+from hairspring_core.messages.overview import Firings, NextFiring, Upcoming, UpcomingHour
+from hairspring_core.store.database import Database
+from hairspring_core.store.schedules.timings import VERSION_IDS, Eras, cursor_of
+from hairspring_core.timing.ahead import hourly
+from hairspring_core.values.times import format_instant
 
 WEEK = 7 * 24
 _HOURS = WEEK + 25  # a week from any hour of the day
@@ -24,7 +24,7 @@ _WORK_SECONDS = 0.08
 _CHUNK = 100
 
 _ENABLED = """
-    select array(select v.id from hairspring.trigger_states t
+    select array(select v.id from fn.trigger_states t
                  join hairspring.trigger_versions v on v.trigger_id = t.id and v.until_revision is null
                  where t.source = 'schedule' and t.state = 'enabled')"""
 _CURSORS = f"""
@@ -33,7 +33,7 @@ _CURSORS = f"""
     join hairspring.schedules s on s.trigger_id = t.id where v.id = any($1)"""
 _NEXT = """
     select t.name, s.next_at from hairspring.schedules s, lateral (
-        select name from hairspring.trigger_states where id = s.trigger_id and source = 'schedule' and state = 'enabled' offset 0) t
+        select name from fn.trigger_states where id = s.trigger_id and source = 'schedule' and state = 'enabled' offset 0) t
     where s.next_at > $1 order by s.next_at limit 10"""
 
 
@@ -41,21 +41,21 @@ _NEXT = """
 class _Count:
     start: float
     totals: list[int] = field(default_factory=lambda: [0] * _HOURS)
-    versions: dict[int, tuple[str, "array[int]"]] = field(default_factory=dict)
+    versions: dict[int, tuple[str, array[int]]] = field(default_factory=dict)
     schedules: int = 0
 
 
 class Lookahead:
-    """`phase` is how many seconds past UTC's hours the hours begin: 1800 in India."""
+    """`stage` is how many seconds past UTC's hours the hours begin: 1800 in India."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._counts: dict[int, _Count] = {}
         self._lock = asyncio.Lock()
 
-    async def week(self, phase: int) -> Upcoming:
+    async def week(self, stage: int) -> Upcoming:
         now = time.time()
-        count = await self._brought_up(phase, now)
+        count = await self._brought_up(stage, now)
         first = int(now - count.start) // 3600 + 1
         soonest = [NextFiring(name, format_instant(at)) for name, at in await self._database.fetch(_NEXT, now)]
         start, hours = format_instant(count.start + 3600 * first), count.totals[first : first + WEEK]
@@ -69,17 +69,17 @@ class Lookahead:
         busiest = [Firings(name, -firings) for firings, name in heapq.nsmallest(100, found)]
         return UpcomingHour(busiest, len(found), count.schedules, len(count.versions))
 
-    async def _brought_up(self, phase: int, now: float) -> _Count:
-        start = now - (now - phase) % 86400
+    async def _brought_up(self, stage: int, now: float) -> _Count:
+        start = now - (now - stage) % 86400
         async with self._lock:
             deadline = time.monotonic() + _WORK_SECONDS
-            count = self._counts.get(phase)
+            count = self._counts.get(stage)
             if count is None or abs(count.start - start) > 1:
-                count = self._counts[phase] = _Count(round(start))
+                count = self._counts[stage] = _Count(round(start))
             enabled = set(await self._database.fetchval(_ENABLED))
             count.schedules = len(enabled)
             for version_id in count.versions.keys() - enabled:
-                count.totals = list(map(sub, count.totals, count.versions.pop(version_id)[1]))
+                count.totals = list(map(sub, count.totals, count.versions.pop(version_id)[1], strict=True))
             missing = list(enabled - count.versions.keys())
             eras = Eras(self._database)  # not the gateway's own, which would keep them all
             for at in range(0, len(missing), _CHUNK):
@@ -96,4 +96,4 @@ class Lookahead:
             with suppress(Exception):
                 hours = hourly(cursor_of(row), eras, now, count.start, _HOURS)
             count.versions[row["id"]] = row["name"], hours
-            count.totals = list(map(add, count.totals, hours))
+            count.totals = list(map(add, count.totals, hours, strict=True))

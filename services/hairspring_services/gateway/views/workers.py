@@ -2,9 +2,9 @@
 
 from asyncpg import Record
 
-from hairspring.messages.api import Page
-from hairspring.messages.tasks import WorkerView
-from hairspring.store.database import Database
+from hairspring_core.messages.api import Page
+from hairspring_core.messages.tasks import WorkerView
+from hairspring_core.store.database import Database
 from hairspring_services.gateway.views.paging import instant, paged
 
 _PAGE = """

@@ -10,15 +10,15 @@ import prometheus_client
 import structlog
 from asyncpg import Record
 
-from hairspring.runs.firing import decode_firing
-from hairspring.runs.journal import decode_journal
-from hairspring.runtime.histogram import Histogram
-from hairspring.runtime.loops import Loop
-from hairspring.runtime.service import Service
-from hairspring.store.database import Database
-from hairspring.store.outlooks import forecaster
-from hairspring.store.rows import RENEW_SECONDS
-from hairspring.values import data, limits
+from hairspring_core.runs.firing import decode_firing
+from hairspring_core.runs.journal import decode_journal
+from hairspring_core.runtime.histogram import Histogram
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.runtime.service import Service
+from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.closures import closure_schedule
+from hairspring_core.store.rows import RENEW_SECONDS
+from hairspring_core.values import data, limits
 from hairspring_services.workflow_runner.admission import queries
 from hairspring_services.workflow_runner.admission.budget import ByteBudget
 from hairspring_services.workflow_runner.engine.execution import Execution
@@ -53,7 +53,7 @@ class Admitter:
 
     async def start(self) -> None:
         await self._service.bus.on_hint("runs", self._admission.wake)
-        await self._service.bus.on_hint("mail", self._post.wake)
+        await self._service.bus.on_hint("entries", self._post.wake)
         self._post.start()
         self._heartbeat.start()
         self._admission.start()
@@ -103,16 +103,16 @@ class Admitter:
         # With none free it asks all the same, since this call is also what sends stops on their way.
         free = max(0, min(slots - self._held_by_trigger.total(), 2 * slots - len(self._tasks)))
         self._wants_slots = free <= max(self._held_by_trigger.values(), default=0)
-        outlook = self._engine.forecaster.at(time.time())
-        rows = await queries.admit(self._hot, self._id, min(free, _BATCH), free, dict(self._held_by_trigger), outlook)
-        if not rows:  # this runner's outlook is out of date, or it has no lease just now
-            newer = await forecaster(self._database, self._engine.forecaster)
-            if newer.revision != outlook.revision:
-                self._engine.followers, self._engine.forecaster = await load_followers(self._database), newer
+        closures = self._engine.closure_schedule.at(time.time())
+        rows = await queries.admit(self._hot, self._id, min(free, _BATCH), free, dict(self._held_by_trigger), closures)
+        if not rows:  # this runner's closures is out of date, or it has no lease just now
+            newer = await closure_schedule(self._database, self._engine.closure_schedule)
+            if newer.revision != closures.revision:
+                self._engine.followers, self._engine.closure_schedule = await load_followers(self._database), newer
             self._heartbeat.wake()
-            return 0.0 if self._engine.forecaster.revision != outlook.revision else 0.05
+            return 0.0 if self._engine.closure_schedule.revision != closures.revision else 0.05
         *claims, last = rows
-        if last["has_mail"]:
+        if last["has_incoming"]:
             self._post.wake()
         plans = await self._plans.load({claim["version_id"] for claim in claims})
         for claim in sorted(claims, key=itemgetter("id")):

@@ -5,9 +5,9 @@ from uuid import UUID
 
 from asyncpg import Record
 
-from hairspring.store.database import Database
-from hairspring.store.rows import LEASE_SECONDS
-from hairspring.timing.outlook import Outlook
+from hairspring_core.store.database import Database
+from hairspring_core.store.rows import LEASE_SECONDS
+from hairspring_core.timing.closures import Closures
 
 HEAVY_BYTES = 128 * 1024
 
@@ -23,7 +23,7 @@ async def heartbeat(database: Database, runner: UUID) -> int:
         """with renewed as (
                insert into hairspring.runners values ($1, clock_timestamp() + $2 * interval '1 second')
                on conflict (id) do update set expires_at = excluded.expires_at)
-           select bytes from hairspring.inbox_usage""",
+           select bytes from fn.inbox_usage""",
         runner,
         LEASE_SECONDS,
     )
@@ -35,19 +35,19 @@ async def leave(database: Database, runner: UUID) -> None:
 
 
 async def admit(
-    database: Database, runner: UUID, batch: int, free: int, held: Mapping[int, int], outlook: Outlook
+    database: Database, runner: UUID, batch: int, free: int, held: Mapping[int, int], closures: Closures
 ) -> list[Record]:
-    query = "select * from hairspring.admit($1, $2, $3, $4, $5, $6, $7)"
-    return await database.fetch(query, runner, batch, free, list(held), list(held.values()), HEAVY_BYTES, outlook)
+    query = "select * from fn.admit($1, $2, $3, $4, $5, $6, $7)"
+    return await database.fetch(query, runner, batch, free, list(held), list(held.values()), HEAVY_BYTES, closures)
 
 
 async def release_unheld(database: Database, runner: UUID, held: list[int]) -> None:
-    await database.execute("select hairspring.release_runs($1, $2)", runner, held)
+    await database.execute("select fn.release_runs($1, $2)", runner, held)
 
 
 async def mail(database: Database, runner: UUID) -> list[Record]:
     return await database.fetch(
-        """select id, run_id, entry from hairspring.mail m
+        """select id, run_id, entry from hairspring.incoming_entries m
            where (select runner_id from hairspring.live_runs where id = m.run_id) = $1 order by id""",
         runner,
     )
@@ -56,7 +56,7 @@ async def mail(database: Database, runner: UUID) -> list[Record]:
 async def payload(database: Database, run_id: int, fence: int) -> Record | None:
     return await database.fetchrow(
         """select firing, (select event from hairspring.bodies b where b.id = body_id) as event,
-                  hairspring.journal_of(id) as journal
+                  fn.journal_of(id) as journal
            from hairspring.live_runs where id = $1 and fence = $2""",
         run_id,
         fence,

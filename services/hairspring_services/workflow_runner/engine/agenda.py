@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from hairspring.definitions.records import RecordsFrom
-from hairspring.runs.progress import Unit
-from hairspring.runs.states import Ending
-from hairspring.values.times import format_instant
+from hairspring_core.definitions.records import RecordsFrom
+from hairspring_core.runs.progress import Unit
+from hairspring_core.runs.states import Ending
+from hairspring_core.values.times import format_instant
 from hairspring_services.workflow_runner.engine import attempts
 from hairspring_services.workflow_runner.engine.for_each import ListedRecords, Records, SourcedRecords
 from hairspring_services.workflow_runner.engine.plans import PlannedStep

@@ -7,13 +7,13 @@ import time
 import structlog
 from msgspec import Raw
 
-from hairspring.runs.journal import Entry
-from hairspring.runs.outcomes import Done, Failed, Outcome, Sleep, retry_delay
-from hairspring.runs.progress import Unit
-from hairspring.runtime.histogram import Histogram
-from hairspring.store.incidents import raise_incident
-from hairspring.values import data
-from hairspring.values.times import format_duration
+from hairspring_core.runs.journal import Entry
+from hairspring_core.runs.outcomes import Done, Failed, Outcome, Sleep, retry_delay
+from hairspring_core.runs.progress import Unit
+from hairspring_core.runtime.histogram import Histogram
+from hairspring_core.store.monitoring.incidents import raise_incident
+from hairspring_core.values import data
+from hairspring_core.values.times import format_duration
 from hairspring_services.workflow_runner.engine.plans import PlannedStep
 from hairspring_services.workflow_runner.engine.run import Run
 from hairspring_services.workflow_runner.records import effects as stored
@@ -89,7 +89,7 @@ async def _perform(run: Run, step: PlannedStep, facts: Attempt) -> Outcome:
     executor, timeout = step.executor, step.timeout
     try:
         if run.firing.mode == "test" and not executor.only_reads:
-            return await executor.rehearse(facts)
+            return await executor.test_run(facts)
         if executor.calls_out:
             timeout = timeout or _CALL_SECONDS
             async with asyncio.timeout(None) as call:
@@ -128,7 +128,7 @@ def _stamp(step: PlannedStep, facts: Attempt, entry: Entry) -> Entry:
 
 
 def _wait(run: Run, step: PlannedStep, facts: Attempt, entry: Entry) -> None:
-    entry.ticket, entry.releasable, facts.unit.answer = facts.ticket, step.executor.releasable, None
+    entry.attempt_id, entry.releasable, facts.unit.answer = facts.attempt_id, step.executor.releasable, None
     run.note(_stamp(step, facts, entry))
 
 

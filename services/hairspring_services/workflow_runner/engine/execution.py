@@ -13,11 +13,11 @@ from contextlib import suppress
 
 from asyncpg import Record
 
-from hairspring.runs.journal import decode_journal
-from hairspring.runs.outcomes import Effect
-from hairspring.runs.states import Ending, Phase
-from hairspring.store.rows import Move
-from hairspring.values.times import format_instant, parse_duration
+from hairspring_core.runs.journal import decode_journal
+from hairspring_core.runs.outcomes import Effect
+from hairspring_core.runs.states import Ending, LiveStage
+from hairspring_core.store.rows import Move
+from hairspring_core.values.times import format_instant, parse_duration
 from hairspring_services.workflow_runner.engine import attempts, followers
 from hairspring_services.workflow_runner.engine.agenda import Agenda, Work
 from hairspring_services.workflow_runner.engine.run import Run
@@ -37,23 +37,23 @@ class Execution:
         self._run, self._fence, self._agenda = run, fence, Agenda(run)
         self._tasks: set[asyncio.Task[None]] = set()
         self._stirred: asyncio.Event | None = None
-        self._known_mail: OrderedDict[int, None] = OrderedDict()
+        self._known_ids: OrderedDict[int, None] = OrderedDict()
         self._letters = 0
         self._allowance = _RENDERS_AT_ONCE
         self._worked_at = 0.0
-        self._read_mail: list[int] = []
+        self._read_ids: list[int] = []
         # Whoever the run had already satisfied was told so with that record.
         self._told = tuple(followers.newly_met(run, ())) if run.trigger_id in run.engine.followers else ()
 
     def post(self, letters: Iterable[Record]) -> None:
         """Mail stays in its table until it has been recorded, so the same letter may be offered again."""
         for letter in letters:
-            if letter["id"] not in self._known_mail:
-                self._known_mail[letter["id"]] = None
+            if letter["id"] not in self._known_ids:
+                self._known_ids[letter["id"]] = None
                 self._letters += 1
                 if self._letters > _REMEMBERED_LETTERS:
-                    self._known_mail.popitem(last=False)
-                self._read_mail.append(letter["id"])
+                    self._known_ids.popitem(last=False)
+                self._read_ids.append(letter["id"])
                 for entry in decode_journal(letter["entry"]):
                     self._run.note(entry)
         self._stir()
@@ -99,11 +99,11 @@ class Execution:
         held = calls_out and run.engine.draining
         if held and not self._tasks:
             return await self._record("resumable")
-        if work and (outlook := run.engine.forecaster.at(now)).in_maintenance(now, run.plan.buffer):
+        if work and (closures := run.engine.closure_schedule.at(now)).in_maintenance(now, run.plan.buffer):
             # No step starts, but one that is waiting may end, and a run may be stopped.
             work = [item for item in work if item.halt or item.unit.asleep]
             if not work:
-                until = outlook.maintenance_until or now
+                until = closures.maintenance_until or now
                 agenda.put_off(
                     min(until, now + _RECHECK_SECONDS),
                     f"a maintenance window, with its buffer, lasts until {format_instant(until)}",
@@ -167,30 +167,30 @@ class Execution:
         await attempts.attempt(self._run, *item)
         item.unit.busy = False
 
-    async def _record(self, stage: Phase | Ending, reason: str | None = None, due_at: float | None = None) -> bool:
+    async def _record(self, stage: LiveStage | Ending, reason: str | None = None, due_at: float | None = None) -> bool:
         run = self._run
         if run.trigger_id in run.engine.followers:
             self._told = followers.tell(run, self._told)
         if stage in ("running", "sleeping"):
             run.compact(self._fence + 1)
         move = Move(run.id, self._fence, stage, reason, due_at, b"".join(run.lines))
-        recording = run.engine.recorder.record(move, run.effects, self._read_mail)
-        run.lines, run.effects, self._read_mail, run.called_out = [], [], [], False
+        recording = run.engine.recorder.record(move, run.effects, self._read_ids)
+        run.lines, run.effects, self._read_ids, run.called_out = [], [], [], False
         self._fence += 1
         if stage == "running":
-            going_on, with_mail = await recording
+            going_on, with_incoming = await recording
         else:  # its work is done, so the next run can be claimed while this one is written
             self._count_slot(run.trigger_id, -1)
             try:
-                going_on, with_mail = await recording
+                going_on, with_incoming = await recording
             finally:
                 self._count_slot(run.trigger_id, 1)
         if going_on.get(run.id) != move.fence:
             return False
-        if run.id in with_mail:
+        if run.id in with_incoming:
             self.post(
                 await run.engine.world.database.fetch(
-                    "select id, entry from hairspring.mail where run_id = $1 order by id", run.id
+                    "select id, entry from hairspring.incoming_entries where run_id = $1 order by id", run.id
                 )
             )
         return True

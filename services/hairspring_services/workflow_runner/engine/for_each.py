@@ -10,11 +10,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from hairspring.runs.journal import Entry
-from hairspring.runs.outcomes import Sleep
-from hairspring.runs.progress import Unit
-from hairspring.templates import Renderer
-from hairspring.values import data, limits
+from hairspring_core.runs.journal import Entry
+from hairspring_core.runs.outcomes import Sleep
+from hairspring_core.runs.progress import Unit
+from hairspring_core.templates import Renderer
+from hairspring_core.values import data, limits
 from hairspring_services.workflow_runner.engine import attempts
 from hairspring_services.workflow_runner.engine.plans import PlannedStep
 from hairspring_services.workflow_runner.engine.run import Run

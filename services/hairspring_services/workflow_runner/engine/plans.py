@@ -6,16 +6,16 @@ from datetime import tzinfo
 
 import msgspec
 
-from hairspring.conditions.condition import compile_if
-from hairspring.definitions.graph import needs_of
-from hairspring.definitions.limits import Retry
-from hairspring.definitions.records import RecordsFrom
-from hairspring.definitions.triggers import Trigger
-from hairspring.definitions.workflows import Step, Workflow
-from hairspring.store.database import Database
-from hairspring.store.specs import decode_defaults, decode_trigger
-from hairspring.templates import Renderer, compile_template, compile_value
-from hairspring.values.times import parse_duration, parse_zone
+from hairspring_core.conditions.condition import compile_if
+from hairspring_core.definitions.graph import needs_of
+from hairspring_core.definitions.limits import Retry
+from hairspring_core.definitions.records import RecordsFrom
+from hairspring_core.definitions.triggers import Trigger
+from hairspring_core.definitions.workflows import Step, Workflow
+from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.specs import decode_defaults, decode_trigger
+from hairspring_core.templates import Renderer, compile_template, compile_value
+from hairspring_core.values.times import parse_duration, parse_zone
 from hairspring_services.workflow_runner.records.base import RecordSource
 from hairspring_services.workflow_runner.records.queue import QueueRecords
 from hairspring_services.workflow_runner.steps import EXECUTORS

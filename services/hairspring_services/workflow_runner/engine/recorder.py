@@ -8,23 +8,23 @@ import structlog
 from asyncpg import Record
 from prometheus_client import Counter
 
-from hairspring.bus.bus import Bus
-from hairspring.messages.subjects import Hint
-from hairspring.runs.outcomes import Effect
-from hairspring.runtime.batcher import Batcher
-from hairspring.store.database import UNAVAILABLE, Database
-from hairspring.store.rows import Move
+from hairspring_core.bus.bus import Bus
+from hairspring_core.messages.subjects import Hint
+from hairspring_core.runs.outcomes import Effect
+from hairspring_core.runtime.batcher import Batcher
+from hairspring_core.store.database import UNAVAILABLE, Database
+from hairspring_core.store.rows import Move
 
 _log = structlog.get_logger()
 _FINISHED = Counter("hairspring_runs_finished", "Runs that a runner brought to an end, by state.", ["state"])
 _REFUSED = Counter("hairspring_results_refused", "Results that came after the run had been handed to another runner.")
 
-_Record = tuple[Move, list[Effect], list[int]]
+type _Record = tuple[Move, list[Effect], list[int]]
 
 
 class Recorded(NamedTuple):
     going_on: dict[int, int]  # the runs that are still this runner's, with the fence that each was recorded at
-    with_mail: set[int]
+    with_incoming: set[int]
 
 
 def _weight(row: tuple[Any, ...]) -> int:
@@ -38,9 +38,9 @@ class Recorder:
         self._database, self._bus = database, bus
         self._batcher = Batcher(self._flush, most=1000)
 
-    def record(self, move: Move, effects: list[Effect], read_mail: list[int]) -> Awaitable[Recorded]:
+    def record(self, move: Move, effects: list[Effect], read_ids: list[int]) -> Awaitable[Recorded]:
         weight = len(move.entries) + (sum(_weight(effect.row) for effect in effects) if effects else 0)
-        return self._batcher.submit((move, effects, read_mail), weight)
+        return self._batcher.submit((move, effects, read_ids), weight)
 
     async def _flush(self, records: list[_Record]) -> Recorded:
         # A runner can claim again a run that it has lost and is still working on. Only the newer claim may be heard.
@@ -56,9 +56,9 @@ class Recorder:
         # By name, so that every runner takes their locks in one order.
         functions = sorted(rows)
         calls = "".join(f", hairspring.{function}(${number}, recorded)" for number, function in enumerate(functions, 3))
-        read_mail = [number for _, _, numbers in records for number in numbers]
+        read_ids = [number for _, _, numbers in records for number in numbers]
         result = await self._write(
-            f"select r.*{calls} from hairspring.record_moves($1, $2) r", moves, read_mail, *map(rows.get, functions)
+            f"select r.*{calls} from fn.record_moves($1, $2) r", moves, read_ids, *map(rows.get, functions)
         )
 
         recorded, going_on = set(result["recorded"]), set(result["going_on"])
@@ -73,7 +73,7 @@ class Recorder:
             hints.add("runs")
         for hint in hints - {None}:
             await self._bus.hint(cast(Hint, hint))
-        return Recorded({move.id: move.fence for move in moves if move.id in going_on}, set(result["with_mail"]))
+        return Recorded({move.id: move.fence for move in moves if move.id in going_on}, set(result["with_incoming"]))
 
     async def _write(self, query: str, *arguments: Any) -> Record:
         """Repeating a write that did take effect is harmless: it raised the fences, so the repeat is refused."""

@@ -7,13 +7,13 @@ from typing import Any
 
 from msgspec import Raw
 
-from hairspring.runs import compaction
-from hairspring.runs.firing import Firing, run_view
-from hairspring.runs.journal import Entry, encode_journal
-from hairspring.runs.outcomes import Effect
-from hairspring.runs.progress import Progress
-from hairspring.timing.outlook import Forecaster
-from hairspring.values import data, limits
+from hairspring_core.runs import compaction
+from hairspring_core.runs.firing import Firing, run_view
+from hairspring_core.runs.journal import Entry, encode_journal
+from hairspring_core.runs.outcomes import Effect
+from hairspring_core.runs.progress import Progress
+from hairspring_core.timing.closures import ClosureSchedule
+from hairspring_core.values import data, limits
 from hairspring_services.workflow_runner.engine.alarms import Alarms
 from hairspring_services.workflow_runner.engine.followers import Followers
 from hairspring_services.workflow_runner.engine.plans import Plan
@@ -29,7 +29,7 @@ class Engine:
 
     world: World
     recorder: Recorder
-    forecaster: Forecaster = field(default_factory=Forecaster.outdated)
+    closure_schedule: ClosureSchedule = field(default_factory=ClosureSchedule.outdated)
     followers: Followers = field(default_factory=dict)
     alarms: Alarms = field(default_factory=Alarms)
     draining: bool = False

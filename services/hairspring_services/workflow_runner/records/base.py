@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from hairspring.runs.outcomes import Done, Effect, Failed, Sleep
+from hairspring_core.runs.outcomes import Done, Effect, Failed, Sleep
 from hairspring_services.workflow_runner.steps.base import Attempt
 
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from hairspring.runs.journal import Entry, encode_journal
-from hairspring.runs.outcomes import Effect
-from hairspring.runs.progress import Unit
-from hairspring.runs.tally import Tally
-from hairspring.schedules.phrases import counted
-from hairspring.values import data
+from hairspring_core.runs.journal import Entry, encode_journal
+from hairspring_core.runs.outcomes import Effect
+from hairspring_core.runs.progress import Unit
+from hairspring_core.runs.tally import Tally
+from hairspring_core.schedules.phrases import counted
+from hairspring_core.values import data
 from hairspring_services.workflow_runner.steps.base import Attempt
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import msgspec
 from asyncpg import Record
 
-from hairspring.definitions.fields import listed
-from hairspring.definitions.records import TARGETED, RecordsFrom
-from hairspring.definitions.workflows import Workflow
-from hairspring.store.database import Database
-from hairspring.values import limits
-from hairspring.values.times import parse_duration
+from hairspring_core.definitions.fields import listed
+from hairspring_core.definitions.records import TARGETED, RecordsFrom
+from hairspring_core.definitions.workflows import Workflow
+from hairspring_core.store.database import Database
+from hairspring_core.values import limits
+from hairspring_core.values.times import parse_duration
 from hairspring_services.workflow_runner.steps.base import Attempt
 
 _PAGE_BYTES = 4 * limits.MIB
@@ -26,7 +26,7 @@ class Channel(NamedTuple):
 
 async def open_set(attempt: Attempt, channel: str | None) -> int:
     made: int = await attempt.world.database.fetchval(
-        "select hairspring.open_record_set($1, $2, $3, $4, $5, $6)",
+        "select fn.open_record_set($1, $2, $3, $4, $5, $6)",
         *(attempt.run_id, attempt.trigger_id, attempt.step_id, channel),
         *(attempt.trigger.once_per_record, attempt.firing.mode == "test"),
     )
@@ -36,14 +36,14 @@ async def open_set(attempt: Attempt, channel: str | None) -> int:
 async def add_members(database: Database, own: int, members: Mapping[int, tuple[str, bytes]]) -> list[int]:
     """Returns the places of those that repeat an id."""
     repeated: list[int] = await database.fetchval(
-        "select hairspring.add_members($1, $2, $3, $4)",
+        "select fn.add_members($1, $2, $3, $4)",
         *(own, list(members), [name for name, _ in members.values()], [body for _, body in members.values()]),
     )
     return repeated
 
 
 async def take(database: Database, own: int, source: int, after: int, redoes: bool, most: int) -> list[Record]:
-    query = "select hairspring.take_records($1, $2, $3, $4, $5, $6)"
+    query = "select fn.take_records($1, $2, $3, $4, $5, $6)"
     page: list[Record] = await database.fetchval(query, own, source, after, redoes, most, _PAGE_BYTES)
     return page
 
@@ -81,13 +81,13 @@ async def select_fulfilled(
     wanted = (*channel, of_run or 2**63 - 1, *states, reached_by)
     after: tuple[int | None, ...] = (of_run or 0, 0)
     while after[0] is not None:
-        query = "select * from hairspring.select_fulfilled($1, $2, $3, $4, $5)"
+        query = "select * from fn.select_fulfilled($1, $2, $3, $4, $5)"
         [row] = await database.fetch(query, own, wanted, _SELECTED_AT_ONCE, *after)
         after = tuple(row)
         yield
 
 
 async def count_members(database: Database, own: int) -> int:
-    query = "select count(*) from hairspring.set_members where set_id = $1 and place > 0"
+    query = "select count(*) from hairspring.set_members where set_id = $1 and ordinal > 0"
     count: int = await database.fetchval(query, own)
     return count

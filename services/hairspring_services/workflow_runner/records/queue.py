@@ -3,14 +3,14 @@
 import time
 from collections.abc import Collection
 
-from hairspring.queues.items import Lease
-from hairspring.runs.outcomes import Done, Effect, Failed, Sleep
-from hairspring.store import items
-from hairspring.store.database import UNAVAILABLE
-from hairspring.store.items import ItemResult, StoredQueue
-from hairspring.store.outlooks import forecaster
-from hairspring.timing.outlook import Forecaster
-from hairspring.values import data
+from hairspring_core.queues.items import Lease
+from hairspring_core.runs.outcomes import Done, Effect, Failed, Sleep
+from hairspring_core.store.database import UNAVAILABLE
+from hairspring_core.store.definitions.closures import closure_schedule
+from hairspring_core.store.queues import items
+from hairspring_core.store.queues.items import ItemResult, StoredQueue
+from hairspring_core.timing.closures import ClosureSchedule
+from hairspring_core.values import data
 from hairspring_services.workflow_runner.records.base import Record, RecordSource
 from hairspring_services.workflow_runner.steps.base import Attempt
 
@@ -29,7 +29,7 @@ _PREVIEW = """select id, fence + 1 as fence, data from hairspring.items
 class QueueRecords(RecordSource):
     def __init__(self, name: str) -> None:
         self._name = name
-        self._forecaster = Forecaster.outdated()
+        self._forecaster = ClosureSchedule.outdated()
         # By run, the latest last. Until its result is recorded an item is still held, and must not pass for a stray.
         self._settled: dict[int, set[str]] = {}
 
@@ -60,10 +60,10 @@ class QueueRecords(RecordSource):
 
     async def _closure(self, attempt: Attempt) -> Sleep | None:
         if calendar := attempt.trigger.calendar:
-            self._forecaster = await forecaster(attempt.world.database, self._forecaster)
-            outlook = self._forecaster.at(now := time.time())
-            if calendar in outlook.closed_calendars:
-                opens_at = outlook.calendars_open_at[outlook.closed_calendars.index(calendar)]
+            self._forecaster = await closure_schedule(attempt.world.database, self._forecaster)
+            closures = self._forecaster.at(now := time.time())
+            if calendar in closures.closed_calendars:
+                opens_at = closures.calendars_open_at[closures.closed_calendars.index(calendar)]
                 return Sleep(min(opens_at, now + _RECHECK_SECONDS), f"waiting for a working day of {calendar!r}")
         return None
 

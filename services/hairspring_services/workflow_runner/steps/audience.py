@@ -4,14 +4,14 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
-from hairspring.connectors.http import CallError
-from hairspring.connectors.sql import SqlCall
-from hairspring.definitions.records import Audience
-from hairspring.gates.rule import as_key
-from hairspring.runs.outcomes import Done, Failed, Outcome
-from hairspring.store.database import UNAVAILABLE
-from hairspring.templates import compile_value
-from hairspring.values import data, limits
+from hairspring_core.connectors.http import CallError
+from hairspring_core.connectors.sql import SqlCall
+from hairspring_core.definitions.records import Audience
+from hairspring_core.gates.rule import as_key
+from hairspring_core.runs.outcomes import Done, Failed, Outcome
+from hairspring_core.store.database import UNAVAILABLE
+from hairspring_core.templates import compile_value
+from hairspring_core.values import data, limits
 from hairspring_services.workflow_runner.records import queries
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
@@ -77,7 +77,7 @@ class AudienceStep(Executor):
         data.check_depth(scope["record"], encoded)
         return record_id, encoded
 
-    async def _pages(self, attempt: Attempt) -> AsyncGenerator[list[Any], None]:
+    async def _pages(self, attempt: Attempt) -> AsyncGenerator[list[Any]]:
         if self._call:
             rows = self._call.stream(attempt.scope, attempt.world.connections, attempt.timeout, _PAGE)
             async with aclosing(rows):

@@ -6,16 +6,16 @@ from datetime import tzinfo
 from hashlib import blake2b
 from typing import Any
 
-from hairspring.bus.bus import Bus
-from hairspring.connectors.connections import Connections
-from hairspring.connectors.http import HttpConnector
-from hairspring.definitions.triggers import Trigger
-from hairspring.runs.firing import Firing
-from hairspring.runs.journal import Entry
-from hairspring.runs.outcomes import Effect, Outcome
-from hairspring.runs.progress import Unit
-from hairspring.store.database import Pool
-from hairspring.templates import Scope
+from hairspring_core.bus.bus import Bus
+from hairspring_core.connectors.connections import Connections
+from hairspring_core.connectors.http import HttpConnector
+from hairspring_core.definitions.triggers import Trigger
+from hairspring_core.runs.firing import Firing
+from hairspring_core.runs.journal import Entry
+from hairspring_core.runs.outcomes import Effect, Outcome
+from hairspring_core.runs.progress import Unit
+from hairspring_core.store.database import Pool
+from hairspring_core.templates import Scope
 
 
 @dataclass(slots=True)
@@ -55,7 +55,7 @@ class Attempt:
         return self._idempotency_key
 
     @property
-    def ticket(self) -> str:
+    def attempt_id(self) -> str:
         """Tells this attempt from every other in the run."""
         return f"{self.idempotency_key}-{self.unit.serial}"
 
@@ -93,7 +93,7 @@ class Executor(ABC):
     @abstractmethod
     async def perform(self, attempt: Attempt) -> Outcome: ...
 
-    async def rehearse(self, attempt: Attempt) -> Outcome:
+    async def test_run(self, attempt: Attempt) -> Outcome:
         """For a test run: says what `perform` would do, with no outside effect."""
         return await self.perform(attempt)
 

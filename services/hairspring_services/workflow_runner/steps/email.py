@@ -4,16 +4,16 @@ import html
 import time
 from typing import Any
 
-from hairspring.connectors.http import CallError
-from hairspring.connectors.letters import Letter
-from hairspring.connectors.smtp import Mailer
-from hairspring.definitions.fields import listed
-from hairspring.definitions.steps.email import MOST_RECIPIENTS, Email
-from hairspring.runs.outcomes import Done, Failed, Outcome
-from hairspring.templates import Renderer, Scope, compile_template, compile_value
-from hairspring.templates.budget import concatenate
-from hairspring.values.data import as_text
-from hairspring.values.mailboxes import Mailbox, one_line, parse_mailbox
+from hairspring_core.connectors.emails import OutgoingEmail
+from hairspring_core.connectors.http import CallError
+from hairspring_core.connectors.smtp import Mailer
+from hairspring_core.definitions.fields import listed
+from hairspring_core.definitions.steps.email import MOST_RECIPIENTS, Email
+from hairspring_core.runs.outcomes import Done, Failed, Outcome
+from hairspring_core.templates import Renderer, Scope, compile_template, compile_value
+from hairspring_core.templates.budget import concatenate
+from hairspring_core.values.data import as_text
+from hairspring_core.values.mailboxes import Mailbox, one_line, parse_mailbox
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 
@@ -38,7 +38,7 @@ class EmailStep(Executor):
             return Failed(str(error), error.transient)
         return Done(_output(letter, refused), log=f"the mail server refused {', '.join(refused)}" if refused else None)
 
-    async def rehearse(self, attempt: Attempt) -> Outcome:
+    async def test_run(self, attempt: Attempt) -> Outcome:
         try:
             letter = self._letter(attempt, await attempt.world.connections.mailer())
         except CallError as error:
@@ -54,9 +54,9 @@ class EmailStep(Executor):
         }
         return Done(_output(letter, {}) | {"email": shown}, log=f"would e-mail {', '.join(letter.recipients)}")
 
-    def _letter(self, attempt: Attempt, mailer: Mailer) -> Letter:
+    def _letter(self, attempt: Attempt, mailer: Mailer) -> OutgoingEmail:
         scope = attempt.scope
-        letter = Letter(
+        letter = OutgoingEmail(
             attempt.idempotency_key,
             parse_mailbox(self._sender.text(scope)) if self._sender else mailer.sender,
             _mailboxes(self._to, scope),
@@ -86,6 +86,6 @@ def _mailboxes(renderers: list[Renderer], scope: Scope) -> list[Mailbox]:
     return [parse_mailbox(as_text(value)) for value in values]
 
 
-def _output(letter: Letter, refused: dict[str, str]) -> dict[str, Any]:
+def _output(letter: OutgoingEmail, refused: dict[str, str]) -> dict[str, Any]:
     accepted = [address for address in letter.recipients if address not in refused]
     return {"message_id": letter.message_id, "accepted": accepted, "refused": refused}

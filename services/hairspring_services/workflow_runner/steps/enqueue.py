@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
-from hairspring.definitions.queues import Enqueue
-from hairspring.messages.queues import NewItem
-from hairspring.queues.items import check_item
-from hairspring.runs.outcomes import Done, Effect, Outcome, Sleep
-from hairspring.store.database import UNAVAILABLE
-from hairspring.store.items import find_queue
-from hairspring.templates import compile_value
+from hairspring_core.definitions.queues import Enqueue
+from hairspring_core.messages.queues import NewItem
+from hairspring_core.queues.items import check_item
+from hairspring_core.runs.outcomes import Done, Effect, Outcome, Sleep
+from hairspring_core.store.database import UNAVAILABLE
+from hairspring_core.store.queues.items import find_queue
+from hairspring_core.templates import compile_value
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from hairspring.connectors.calls import HttpCall
-from hairspring.connectors.http import CallError, Reply
-from hairspring.definitions.steps.http import Http
-from hairspring.runs.outcomes import Done, Failed, Outcome
-from hairspring.values.tracing import trace_of
+from hairspring_core.connectors.calls import HttpCall
+from hairspring_core.connectors.http import CallError, Reply
+from hairspring_core.definitions.steps.http import Http
+from hairspring_core.runs.outcomes import Done, Failed, Outcome
+from hairspring_core.values.tracing import trace_of
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 
@@ -31,7 +31,7 @@ class HttpStep(Executor):
             return Failed(str(error), error.transient, error.retry_after, error.reply and _output(error.reply))
         return Done(_output(reply))
 
-    async def rehearse(self, attempt: Attempt) -> Outcome:
+    async def test_run(self, attempt: Attempt) -> Outcome:
         try:
             request = await self._call.describe(
                 attempt.scope,

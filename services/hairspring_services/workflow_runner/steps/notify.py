@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from hairspring.alerts.wording import LONGEST_SUBJECT
-from hairspring.definitions.fields import listed
-from hairspring.definitions.steps.notify import Notify
-from hairspring.runs.outcomes import Done, Effect, Outcome
-from hairspring.templates import compile_template
-from hairspring.values.data import encode, excerpt
-from hairspring.values.mailboxes import one_line
+from hairspring_core.alerts.wording import LONGEST_SUBJECT
+from hairspring_core.definitions.fields import listed
+from hairspring_core.definitions.steps.notify import Notify
+from hairspring_core.runs.outcomes import Done, Effect, Outcome
+from hairspring_core.templates import compile_template
+from hairspring_core.values.data import encode, excerpt
+from hairspring_core.values.mailboxes import one_line
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 _LONGEST_TEXT = 30_000

@@ -2,14 +2,14 @@
 
 import time
 
-from hairspring.bus.link import BusError, Outgoing
-from hairspring.definitions.steps.publish import Publish
-from hairspring.runs.outcomes import Done, Effect, Failed, Outcome, Sleep
-from hairspring.store.rows import NewEvent
-from hairspring.templates import compile_template, compile_value
-from hairspring.values import data, limits
-from hairspring.values.topics import check_topic
-from hairspring.values.tracing import trace_of
+from hairspring_core.bus.link import BusError, Outgoing
+from hairspring_core.definitions.steps.publish import Publish
+from hairspring_core.runs.outcomes import Done, Effect, Failed, Outcome, Sleep
+from hairspring_core.store.rows import NewEvent
+from hairspring_core.templates import compile_template, compile_value
+from hairspring_core.values import data, limits
+from hairspring_core.values.topics import check_topic
+from hairspring_core.values.tracing import trace_of
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 
@@ -46,7 +46,7 @@ class PublishStep(Executor):
         )
         return Done(output, effects=(Effect("emit_events", (attempt.run_id, event), "inbox"),))
 
-    async def rehearse(self, attempt: Attempt) -> Outcome:
+    async def test_run(self, attempt: Attempt) -> Outcome:
         name, body = self._render(attempt)
         output = {self._kind: name, "id": attempt.idempotency_key, "data": data.decode(body)}
         return Done(output, log=f"would publish to {name}")

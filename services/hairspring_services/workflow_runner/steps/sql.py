@@ -1,9 +1,9 @@
 """The sql step."""
 
-from hairspring.connectors.http import CallError
-from hairspring.connectors.sql import SqlCall
-from hairspring.definitions.steps.sql import Sql
-from hairspring.runs.outcomes import Done, Failed, Outcome
+from hairspring_core.connectors.http import CallError
+from hairspring_core.connectors.sql import SqlCall
+from hairspring_core.definitions.steps.sql import Sql
+from hairspring_core.runs.outcomes import Done, Failed, Outcome
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 
@@ -20,7 +20,7 @@ class SqlStep(Executor):
         except CallError as error:
             return Failed(str(error), error.transient)
 
-    async def rehearse(self, attempt: Attempt) -> Outcome:
+    async def test_run(self, attempt: Attempt) -> Outcome:
         """Not even a select is sent, since one can call a function that has effects."""
         try:
             request = self._call.describe(attempt.scope)

@@ -2,14 +2,14 @@
 
 from functools import lru_cache
 
-from hairspring.definitions.fields import check_name
-from hairspring.definitions.steps.task import Task
-from hairspring.runs.journal import answer
-from hairspring.runs.outcomes import Done, Effect, Failed, Outcome, Sleep
-from hairspring.runs.placement import place
-from hairspring.templates import compile_template, compile_value
-from hairspring.values import data
-from hairspring.values.tracing import trace_of
+from hairspring_core.definitions.fields import check_name
+from hairspring_core.definitions.steps.task import Task
+from hairspring_core.runs.journal import answer
+from hairspring_core.runs.outcomes import Done, Effect, Failed, Outcome, Sleep
+from hairspring_core.runs.placement import place
+from hairspring_core.templates import compile_template, compile_value
+from hairspring_core.values import data
+from hairspring_core.values.tracing import trace_of
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 _UNCLAIMED = "the run was stopped before a worker took the task"
@@ -44,16 +44,16 @@ class TaskStep(Executor):
         name, pool, workers, value = self._render(attempt)
         trace = trace_of(attempt.firing.event)
         offer = (
-            *(attempt.run_id, attempt.ticket, attempt.trigger_id, name, pool, workers),
+            *(attempt.run_id, attempt.attempt_id, attempt.trigger_id, name, pool, workers),
             *(attempt.timeout, attempt.idempotency_key, value, trace and data.encode(trace)),
         )
         return Sleep(None, "waiting for a task", effects=(Effect("offer_tasks", offer, "tasks"),))
 
     def interrupt(self, attempt: Attempt, kill: bool) -> tuple[tuple[Effect, ...], bool]:
-        unclaimed = answer(attempt.ticket, error=_UNCLAIMED)
-        return (Effect("withdraw_tasks", (attempt.run_id, attempt.ticket, kill, unclaimed), "runs"),), True
+        unclaimed = answer(attempt.attempt_id, error=_UNCLAIMED)
+        return (Effect("withdraw_tasks", (attempt.run_id, attempt.attempt_id, kill, unclaimed), "runs"),), True
 
-    async def rehearse(self, attempt: Attempt) -> Outcome:
+    async def test_run(self, attempt: Attempt) -> Outcome:
         name, pool, workers, value = self._render(attempt)
         output = {"name": name, "pool": pool, "workers": workers, "input": data.decode(value)}
         return Done(output, f"would hand the task {name!r} to a worker")

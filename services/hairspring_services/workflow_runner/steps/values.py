@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from hairspring.runs.outcomes import Done, Failed, Outcome
-from hairspring.templates import compile_template, compile_value
+from hairspring_core.runs.outcomes import Done, Failed, Outcome
+from hairspring_core.templates import compile_template, compile_value
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 

@@ -1,9 +1,9 @@
 """The wait step."""
 
-from hairspring.definitions.steps.wait import Wait
-from hairspring.runs.outcomes import Done, Outcome, Sleep
-from hairspring.templates import compile_template
-from hairspring.values.times import format_instant, parse_duration, parse_instant
+from hairspring_core.definitions.steps.wait import Wait
+from hairspring_core.runs.outcomes import Done, Outcome, Sleep
+from hairspring_core.templates import compile_template
+from hairspring_core.values.times import format_instant, parse_duration, parse_instant
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 
@@ -24,6 +24,6 @@ class WaitStep(Executor):
             return Done({"until": format_instant(until)})
         return Sleep(until, f"waiting until {format_instant(until)}")
 
-    async def rehearse(self, attempt: Attempt) -> Outcome:
+    async def test_run(self, attempt: Attempt) -> Outcome:
         until = format_instant(self._until(attempt))
         return Done({"until": until}, log=f"would wait until {until}")

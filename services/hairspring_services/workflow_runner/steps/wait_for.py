@@ -1,14 +1,14 @@
 """The wait_for step. The evaluator answers a wait for an event, its timeout too, and the constraint listener one for a
 count. A release is the engine's to handle."""
 
-from hairspring.definitions.fields import listed
-from hairspring.definitions.steps.wait_for import WaitFor
-from hairspring.gates.waits import address_of, clause_of, lookback_of, stamp_of
-from hairspring.runs.constraints import Counter
-from hairspring.runs.outcomes import Done, Effect, Outcome, Sleep
-from hairspring.runs.waits import wait_output
-from hairspring.values.data import encode, excerpt
-from hairspring.values.times import format_instant
+from hairspring_core.definitions.fields import listed
+from hairspring_core.definitions.steps.wait_for import WaitFor
+from hairspring_core.gates.waits import address_of, clause_of, lookback_of, stamp_of
+from hairspring_core.runs.constraints import Counter
+from hairspring_core.runs.outcomes import Done, Effect, Outcome, Sleep
+from hairspring_core.runs.waits import wait_output
+from hairspring_core.values.data import encode, excerpt
+from hairspring_core.values.times import format_instant
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 
@@ -41,7 +41,7 @@ class WaitForStep(Executor):
         if attempt.key is None or attempt.firing.arrived_at is None:
             raise ValueError("the run has no key, so no event can be for it")
         wait = (
-            *(attempt.run_id, attempt.ticket, attempt.step_id, attempt.trigger_id),
+            *(attempt.run_id, attempt.attempt_id, attempt.step_id, attempt.trigger_id),
             *(address_of(attempt.trigger_id, self._clause, attempt.key), stamp_of(attempt.firing.event)),
             *(attempt.firing.arrived_at - self._lookback, due_at),
         )
@@ -50,9 +50,11 @@ class WaitForStep(Executor):
     def interrupt(self, attempt: Attempt, kill: bool) -> tuple[tuple[Effect, ...], bool]:
         if self._counter:
             return (_end_of_count(attempt),), False
-        return (() if self._is_manual else (Effect("abandon_waits", (attempt.run_id, attempt.ticket), "waits"),)), False
+        return (
+            () if self._is_manual else (Effect("abandon_waits", (attempt.run_id, attempt.attempt_id), "waits"),)
+        ), False
 
-    async def rehearse(self, attempt: Attempt) -> Outcome:
+    async def test_run(self, attempt: Attempt) -> Outcome:
         if self._counter:
             self._counter.need(attempt.scope)
         return Done(wait_output(None) | {"timed_out": False}, log=f"would wait for {self._awaited}")
@@ -63,10 +65,10 @@ def _count(counter: Counter, attempt: Attempt, sleep: Sleep) -> Outcome:
         return Done(wait_output(None) | {"timed_out": False, "count": attempt.answer.output})
     if attempt.slept:
         return Done(wait_output(None), effects=(_end_of_count(attempt),))
-    wait = (attempt.run_id, attempt.ticket, encode(counter.need(attempt.scope)).decode())
+    wait = (attempt.run_id, attempt.attempt_id, encode(counter.need(attempt.scope)).decode())
     sleep.effects = (Effect("begin_count_waits", wait, "constraints"),)
     return sleep
 
 
 def _end_of_count(attempt: Attempt) -> Effect:
-    return Effect("end_count_waits", (attempt.run_id, attempt.ticket))
+    return Effect("end_count_waits", (attempt.run_id, attempt.attempt_id))

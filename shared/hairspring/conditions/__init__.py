@@ -1,5 +1,0 @@
-"""The `when` language: tests on paths into an event's data."""
-
-from hairspring.conditions.condition import Condition, Finding
-
-__all__ = ["Condition", "Finding"]

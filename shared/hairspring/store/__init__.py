@@ -1,1 +1,0 @@
-"""PostgreSQL: connections, migrations, and the queries that several services share."""

@@ -1,0 +1,1 @@
+"""What the services share. None of it is public: users import `hairspring`."""

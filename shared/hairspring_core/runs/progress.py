@@ -1,0 +1,160 @@
+"""Where a run has got to: a fold over its journal. The engine and the API both read a run through this."""
+
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+
+from hairspring_core.runs.journal import Entry
+from hairspring_core.runs.tally import RECORDS_CAME, Summary, Tally
+
+
+class Unit:
+    """A step, or one record of a step with for_each, over all its attempts."""
+
+    __slots__ = (
+        "answer",
+        "asleep",
+        "busy",
+        "data",
+        "failures",
+        "item",
+        "next_at",
+        "place",
+        "result",
+        "rounds",
+        "serial",
+    )
+
+    def __init__(self, item: str | None = None, data: Any = None) -> None:
+        self.item, self.data = item, data
+        self.place = 0  # in its audience
+        self.serial = 0  # attempts that have ended
+        self.failures = 0  # in a row
+        self.rounds = 0  # of `repeat`
+        self.asleep: Entry | None = None
+        self.answer: Entry | None = None
+        self.next_at: Entry | None = None  # the entry that put off the next attempt
+        self.result: Entry | None = None
+        self.busy = False  # an attempt is under way in this process
+
+    @property
+    def pause(self) -> Entry | None:
+        return self.asleep or self.next_at
+
+
+class StepProgress:
+    __slots__ = ("finished", "open", "starts", "tally", "whole")
+
+    def __init__(self) -> None:
+        self.whole = Unit()
+        self.open: dict[str, Unit] = {}  # records
+        self.finished: dict[str, Unit] = {}
+        self.starts: list[float] = []  # of records' attempts, for the step's rate limit
+        self.tally: Tally | None = None  # in place of `finished`, where the records are stored apart
+
+
+class Progress:
+    def __init__(self, cleanup: Collection[str], may_fail: Collection[str]) -> None:
+        self._may_fail = may_fail
+        self.failure: Entry | None = None  # the first that fails the run
+        self._cleanup = cleanup  # the ids of the `finally` steps
+        self.steps: dict[str, StepProgress] = {}
+        self.paused = False
+        self.stop: Entry | None = None  # the first stop or kill
+        self.halt = 0  # for the steps: 1 after a stop, and 2 after a kill
+        self.cleanup_halt = 0  # `finally` heeds only a kill that comes once it has begun
+        self.cleaning = False
+        self.stirs = 0  # how often it has been told that its input has come
+        self.compacted = 0  # the size of its journal when that was last shortened
+        self._sleepers: dict[str | None, tuple[str, Unit]] = {}
+
+    def of(self, step: str) -> StepProgress:
+        return self.steps.get(step) or self.steps.setdefault(step, StepProgress())
+
+    def absorb(self, entry: Entry) -> None:
+        if entry.state == "answer":
+            if sleeper := self._sleepers.get(entry.attempt_id):
+                sleeper[1].answer = sleeper[1].answer or entry
+            self.stirs += entry.attempt_id == RECORDS_CAME
+        elif entry.state == "release":
+            for step, unit in self._sleepers.values():
+                if entry.step in ("", step) and unit.asleep and unit.asleep.releasable:
+                    unit.answer = unit.answer or entry
+        elif entry.step:
+            self._absorb_result(entry)
+        elif entry.state == "retry":
+            self._reopen()
+        elif entry.state == "summary":
+            self._restore(msgspec.convert(entry.output, Summary))
+        else:
+            self.paused = entry.state == "pause" and not self.stop
+            if entry.state == "kill" or (entry.state == "stop" and not self.cleaning):
+                self.stop, self.halt = self.stop or entry, max(self.halt, 2 if entry.state == "kill" else 1)
+            if entry.state == "kill" and self.cleaning:
+                self.cleanup_halt = 2
+
+    def _absorb_result(self, entry: Entry) -> None:
+        step = self.of(entry.step)
+        self.cleaning = self.cleaning or entry.step in self._cleanup
+        if entry.item is None:
+            if entry.state == "tally":
+                step.tally = msgspec.convert(entry.output, Tally) if entry.output else step.tally or Tally()
+                return
+            unit = step.whole
+        else:
+            unit = step.open.get(entry.item) or step.open.setdefault(
+                entry.item, step.finished.pop(entry.item, Unit(entry.item))
+            )
+        if entry.state == "taken":
+            unit.data, unit.result, unit.failures = entry.output, None, 0
+            if step.tally:
+                unit.place, unit.rounds, unit.serial, unit.data = entry.output
+                step.tally.reach(unit.place)
+            return
+        if unit.asleep:
+            self._sleepers.pop(unit.asleep.attempt_id, None)
+        elif entry.item is not None and not unit.busy and entry.state not in ("skipped", "stopped"):
+            step.starts.append(entry.started_at)
+        unit.asleep = unit.next_at = None
+        if entry.state == "waiting":
+            unit.asleep, self._sleepers[entry.attempt_id] = entry, (entry.step, unit)
+            return
+        unit.serial, unit.answer = unit.serial + 1, None
+        unit.failures = unit.failures + 1 if entry.state == "failed" else 0
+        unit.rounds += entry.state == "repeating"
+        if entry.due_at is not None:
+            unit.next_at = entry
+        else:
+            unit.result = entry
+            if entry.item is not None and step.tally:
+                del step.open[entry.item]
+                step.tally.count(entry.state, entry.item, entry.error)
+            elif entry.item is not None:
+                unit.data, step.finished[entry.item] = None, step.open.pop(entry.item)
+            elif entry.state == "failed" and entry.step not in self._may_fail:
+                self.failure = self.failure or entry
+
+    def _restore(self, summary: Summary) -> None:
+        self.compacted = summary.size
+        for name, tally in summary.tallies.items():
+            step = self.of(name)
+            step.tally = tally
+            step.starts = [at / 1000 for at, count in summary.starts[name] for _ in range(count)]
+
+    def _reopen(self) -> None:
+        """What succeeded, or was allowed to fail, stands, and everything else is done again, `finally` included."""
+        self.paused, self.stop, self.halt, self.cleanup_halt, self.cleaning = False, None, 0, 0, False
+        self.failure = None
+        for name, step in self.steps.items():
+            result = step.whole.result
+            if result and result.state == "failed" and name in self._may_fail and name not in self._cleanup:
+                continue  # later steps have built on its failure
+            if step.tally and name in self._cleanup and not step.tally.total:
+                step.tally = None  # its audience may yet be selected
+            elif step.tally:
+                step.tally.reopen()
+            for unit in (step.whole, *step.finished.values()):
+                if unit.result and (name in self._cleanup or unit.result.state in ("failed", "stopped")):
+                    unit.rounds += unit.result.state == "succeeded"  # so that it is not taken for a repeat of the last
+                    unit.result, unit.failures = None, 0

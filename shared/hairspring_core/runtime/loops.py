@@ -1,0 +1,69 @@
+"""The one shape of every background duty: a bounded pass, a pause that a hint can cut short, and a clean stop."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+import structlog
+from prometheus_client import Counter
+
+from hairspring_core.bus.link import BusError
+from hairspring_core.store.database import UNAVAILABLE
+
+_log = structlog.get_logger()
+_FAILURES = Counter("hairspring_loop_failures", "Passes of a background duty that failed.", ["loop"])
+
+
+class Loop:
+    """Calls `work` until stopped. It returns how many seconds may pass before the next call."""
+
+    def __init__(self, name: str, work: Callable[[], Awaitable[float]]) -> None:
+        self.name, self._work = name, work
+        self._failures = _FAILURES.labels(name)  # exported from the start, so that the first failure shows as a rise
+        self._woken = asyncio.Event()
+        self._stopping = False
+        self._task: asyncio.Task[None] | None = None
+
+    def start(self) -> Loop:
+        self._stopping = False
+        self._task = asyncio.create_task(self._run(), name=self.name)
+        return self
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def stop(self) -> None:
+        """Lets the pass in hand finish."""
+        self._stopping = True
+        self.wake()
+        if self._task:
+            await self._task
+
+    async def _run(self) -> None:
+        failures = 0
+        while not self._stopping:
+            self._woken.clear()
+            try:
+                pause = await self._work()
+                if failures:
+                    _log.info("loop_recovered", loop=self.name)
+                failures = 0
+            except Exception as error:
+                failures += 1
+                self._report(error, failures)
+                await asyncio.sleep(min(1.0, 0.05 * failures**2))
+                continue
+            if pause <= 0:
+                await asyncio.sleep(0)
+                continue
+            timer = asyncio.get_running_loop().call_later(max(pause, 0.001), self.wake)
+            await self._woken.wait()
+            timer.cancel()
+
+    def _report(self, error: Exception, failures: int) -> None:
+        self._failures.inc()
+        if failures % 30 != 1:
+            return
+        if isinstance(error, (*UNAVAILABLE, BusError)):
+            _log.warning("loop_waiting", loop=self.name, cause=str(error) or type(error).__name__)
+        else:
+            _log.error("loop_failed", loop=self.name, exc_info=error)

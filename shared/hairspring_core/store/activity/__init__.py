@@ -1,0 +1,1 @@
+"""Triggers that follow the runs of others."""

@@ -1,0 +1,1 @@
+"""Which waiting runs start now."""

@@ -1,0 +1,1 @@
+"""Notices, and the messages that tell contacts of them."""

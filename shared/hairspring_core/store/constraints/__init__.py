@@ -1,0 +1,1 @@
+"""Signals and counts, and the runs that wait for them."""

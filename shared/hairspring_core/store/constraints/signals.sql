@@ -1,0 +1,30 @@
+-- Sending signals. A sender only appends a row.
+
+-- Both names are null if there is no such signal.
+create function fn.send_signal(given text, sender_id text, out trigger text, out signal text)
+language plpgsql set enable_seqscan = off as $$
+declare
+    found_id integer;
+begin
+    given := btrim(given, E' \t\r\n');
+    if given ~* '^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$' then
+        select s.id, (select name from hairspring.triggers where id = s.trigger_id), s.name into found_id, trigger, signal
+        from hairspring.signals s where s.guid = given::uuid;
+    end if;
+    if found_id is not null then
+        insert into hairspring.sent_signals (signal_id, identity)
+        values (found_id, encode(substr(sha256(convert_to(found_id || ' ' || nullif(sender_id, ''), 'UTF8')), 1, 16), 'hex')::uuid);
+        perform fn.wake_listeners();
+    end if;
+end $$;
+
+-- The one function that is meant for other roles. It takes effect when their transaction commits.
+create or replace function hairspring.satisfy(guid text, id text default null) returns boolean
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    if (select signal from fn.send_signal(guid, id)) is null then
+        raise no_data_found using message = 'no external constraint has this GUID', hint = '`hairspring triggers show` prints it.';
+    end if;
+    return true;
+end $$;
+revoke execute on function hairspring.satisfy from public;

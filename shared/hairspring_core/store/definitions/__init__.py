@@ -1,0 +1,1 @@
+"""What has been applied, and its versions."""

@@ -1,0 +1,1 @@
+"""The evaluator's lease, its position and what its gates remember."""

@@ -1,0 +1,1 @@
+"""Incidents, replicas and samples."""

@@ -1,0 +1,22 @@
+"""What an operator must hear of."""
+
+from typing import Literal, get_args
+
+import structlog
+from prometheus_client import Counter
+
+from hairspring_core.store.database import Database
+
+Kind = Literal["events_lost", "stream_unavailable", "event_loop", "poll_failing", "sla_at_risk"]
+
+_log = structlog.get_logger()
+_RAISED = Counter("hairspring_incidents", "Incidents raised, by kind.", ["kind"])
+for _kind in get_args(Kind):  # exported from the start, so that the first shows as a rise
+    _RAISED.labels(_kind)
+
+
+async def raise_incident(database: Database, kind: Kind, detail: str, trigger_id: int | None = None) -> None:
+    query = "insert into hairspring.incidents (kind, detail, trigger_id) values ($1, $2, $3)"
+    await database.execute(query, kind, detail, trigger_id)
+    _RAISED.labels(kind).inc()
+    _log.error(kind, detail=detail)

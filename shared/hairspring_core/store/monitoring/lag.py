@@ -1,0 +1,46 @@
+"""How far the evaluator is behind."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from hairspring_core.bus.bus import Bus
+from hairspring_core.bus.link import BusError
+from hairspring_core.bus.stream import OWN, Stream
+from hairspring_core.store.database import Database
+
+_NATS_SECONDS = 0.5
+
+_INBOX = """
+    select (select max(id) from hairspring.inbox) - inbox_id as unread,
+           (select date_part('epoch', now() - accepted_at) from hairspring.inbox where id > inbox_id order by id limit 1) as seconds
+    from hairspring.evaluator"""
+
+
+class Lag(NamedTuple):
+    unread: int = 0
+    seconds: float = 0.0  # the age of the oldest unread event
+
+
+async def measure(database: Database, bus: Bus) -> Lag:
+    """Leaves out a stream that NATS does not answer for."""
+    inbox = await database.fetchrow(_INBOX)
+    assert inbox
+    positions = await database.fetch("select stream, sequence from fn.positions")
+    found = await asyncio.gather(*(_of_stream(bus, *position) for position in positions))
+    lags = {position["stream"]: lag for position, lag in zip(positions, found, strict=True)}
+    if inbox["seconds"] is not None:  # its rows are copied to the stream, so the two overlap
+        lags[OWN] = Lag(max(lags[OWN].unread, inbox["unread"]), max(lags[OWN].seconds, inbox["seconds"]))
+    return Lag(sum(lag.unread for lag in lags.values()), round(max(lag.seconds for lag in lags.values()), 3))
+
+
+async def _of_stream(bus: Bus, name: str, reached: int) -> Lag:
+    with suppress(BusError, TimeoutError):
+        async with asyncio.timeout(_NATS_SECONDS):
+            stream, now = Stream(bus.link, bus.subjects, name), time.time()
+            state = await stream.state()
+            if (first := max(reached + 1, state.first)) <= state.last.sequence:
+                oldest = await stream.time_at(first) or state.last.time
+                return Lag(state.last.sequence - first + 1, max(0.0, now - oldest / 1e9))
+    return Lag()

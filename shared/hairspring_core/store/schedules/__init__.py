@@ -1,0 +1,1 @@
+"""Where each schedule has got to."""
