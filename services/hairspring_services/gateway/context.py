@@ -8,7 +8,7 @@ from hairspring_services.gateway.access.guids import Guids
 from hairspring_services.gateway.access.keyring import Keyring
 from hairspring_services.gateway.access.passes import Passes
 from hairspring_services.gateway.access.strangers import Strangers
-from hairspring_services.gateway.answers.annex import PLANS, PREVIEWS, Annex
+from hairspring_services.gateway.answers.subprocess_pool import PLANS, PREVIEWS, SubprocessPool
 from hairspring_services.gateway.answers.versions import Versions
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.intake import Intake
@@ -36,5 +36,5 @@ class Gateway:
         self.items = ItemDesk(service)
         self.claims, self.reports = Claims(service), Reports(service)
         self.versions = Versions(service.database)
-        self.plans, self.previews = Annex(service.config, PLANS), Annex(service.config, PREVIEWS)
+        self.plans, self.previews = SubprocessPool(service.config, PLANS), SubprocessPool(service.config, PREVIEWS)
         self.webhooks = Webhooks(service.database)

@@ -17,7 +17,8 @@ from hairspring_services.gateway.access.callers import bearer_token, identify
 from hairspring_services.gateway.access.keyring import digest_of
 from hairspring_services.gateway.access.roles import FEED, Caller
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.web import CALLER, SESSION, Refusal, Route
+from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.web import CALLER, SESSION, Refusal
 
 _log = structlog.get_logger()
 _REPLIES = Counter("hairspring_http_replies", "Replies of the API, by route and status.", ["route", "status"])

@@ -1,10 +1,9 @@
-"""What every route shares: its description, problem details, and reading requests."""
+"""What every route shares: problem details, and reading requests."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from aiohttp import web
@@ -12,44 +11,12 @@ from aiohttp import web
 from hairspring_core.definitions.problems import Problem
 from hairspring_core.messages.api import ProblemDetails
 from hairspring_core.values import data, limits
-from hairspring_services.gateway.access.roles import ADMINISTER, READ, Caller, Who
+from hairspring_services.gateway.access.roles import Caller
 from hairspring_services.gateway.access.strangers import BODY_SECONDS, Strangers
 
-if TYPE_CHECKING:
-    from hairspring_services.gateway.context import Gateway
-
-type Handler = Callable[["Gateway", web.Request], Awaitable[Any]]
 CALLER = web.RequestKey("caller", Caller)
 STRANGERS = web.AppKey("strangers", Strangers)
 SESSION = web.RequestKey("session", str)  # the cookie's secret, if that is how the caller came
-
-
-@dataclass(frozen=True, slots=True)
-class Route:
-    """The handler returns the reply's body, or a whole response. Its docstring and these fields make proto/openapi.json.
-
-    `who` gives the roles that may call it, from access/roles.py. Left out, a GET is for those who may read, and
-    anything else for admins alone. The handler finds the caller in `request[CALLER]`.
-    """
-
-    method: str
-    path: str
-    handler: Handler
-    returns: Any
-    takes: Any = None
-    query: dict[str, str] = field(default_factory=dict)
-    status: int = 200
-    needs_token: bool = True
-    who: Who | None = None
-
-    @property
-    def roles(self) -> Who:
-        return self.who or (READ if self.method == "GET" else ADMINISTER)
-
-    @property
-    def is_audited(self) -> bool:
-        """Not what a viewer may do, which changes nothing, nor the traffic of publishers and workers."""
-        return self.needs_token and self.method != "GET" and not self.roles & {"viewer", "publisher", "worker"}
 
 
 class Refusal(Exception):

@@ -16,15 +16,15 @@ from hairspring_core.messages.plans import Plan, TriggerPlan
 from hairspring_core.store.database import Database
 from hairspring_core.values import data, limits
 from hairspring_core.values.times import format_instant
-from hairspring_services.gateway.answers.annex import Servers
 from hairspring_services.gateway.answers.archive import Archive, moment
 from hairspring_services.gateway.answers.comparing import Comparison
 from hairspring_services.gateway.answers.moves import Moves, Side
 from hairspring_services.gateway.answers.pacing import Pace
+from hairspring_services.gateway.answers.subprocess_pool import Servers
 from hairspring_services.gateway.applying import queries, streams
 from hairspring_services.gateway.applying.changes import Changes, Request, Stored, work_out
 
-SECONDS = 90  # short of the annex's limit, so that what has been found by then is given
+SECONDS = 90  # short of the subprocess's limit, so that what has been found by then is given
 _STATE_BYTES = 128 * limits.MIB
 _COUNTED_RUNS = 2_000_000  # over all the triggers that are listed
 
@@ -41,7 +41,7 @@ _RUNS = """
 
 
 async def make(servers: Servers, request: Request, since: float, most: int, deadline: float) -> Plan:
-    """Runs in an annex. Its threads and rests are for the link to NATS, which must go on answering."""
+    """Runs in a subprocess. Its threads and rests are for the link to NATS, which must go on answering."""
     await servers.connect_bus()
     now, pace = time.time(), Pace()
     stored = await queries.stored(servers.database)

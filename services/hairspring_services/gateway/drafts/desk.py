@@ -12,7 +12,7 @@ from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest
 from hairspring_core.store.database import Database
 from hairspring_core.store.schedules.timings import cursor_of
 from hairspring_core.timing.ticks import Cursor
-from hairspring_services.gateway.answers.annex import Servers
+from hairspring_services.gateway.answers.subprocess_pool import Servers
 from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.context import Gateway

@@ -11,18 +11,9 @@ from hairspring_core.messages.alerts import AlertView, MessageState, Resend, Res
 from hairspring_core.messages.api import Page
 from hairspring_services.gateway.access.roles import ACT
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.views.paging import instant, paged
-from hairspring_services.gateway.web import (
-    PAGING,
-    Refusal,
-    Route,
-    id_cursor,
-    number,
-    page_size,
-    parameter,
-    read_json,
-    text_of,
-)
+from hairspring_services.gateway.web import PAGING, Refusal, id_cursor, number, page_size, parameter, read_json, text_of
 
 _BATCH = 5000
 _SELECT = """select *, case when state <> 'sending' and isfinite(due_at) then due_at end as next_attempt_at

@@ -18,11 +18,12 @@ from hairspring_core.values import limits, topics
 from hairspring_core.values.times import parse_duration, parse_instant
 from hairspring_services.gateway.access.roles import READ
 from hairspring_services.gateway.answers import finding, of_event, of_run, of_trigger, planning
-from hairspring_services.gateway.answers.annex import Servers
 from hairspring_services.gateway.answers.archive import Archive, bounds_of, cursor_of, extent
+from hairspring_services.gateway.answers.subprocess_pool import Servers
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.definitions import Upload, definitions_in, upload_in
-from hairspring_services.gateway.web import PAGING, Refusal, Route, number, page_size, parameter, sentence, text_of
+from hairspring_services.gateway.web import PAGING, Refusal, number, page_size, parameter, sentence, text_of
 
 _LONGEST_SUBJECT = 2048
 

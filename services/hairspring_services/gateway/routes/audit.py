@@ -6,7 +6,8 @@ from hairspring_core.messages.access import AuditEntry
 from hairspring_core.messages.api import Page
 from hairspring_services.gateway.access.roles import ADMINISTER
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.web import PAGING, Route, id_cursor, page_size, parameter
+from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.web import PAGING, id_cursor, page_size, parameter
 
 _FILTERS = {"actor": "A token's name.", "action": "Such as triggers.fire.", "target": "Such as triggers/nightly."}
 

@@ -18,8 +18,9 @@ from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import ACT, SCHEDULERS
 from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.triggers import require
-from hairspring_services.gateway.web import Refusal, Route, name_of, read_json, sentence, text_of
+from hairspring_services.gateway.web import Refusal, name_of, read_json, sentence, text_of
 
 _MOST_FIRINGS = 10_000  # in one request
 

@@ -11,8 +11,9 @@ from hairspring_core.messages.overview import CalendarView, CalendarYear, DayOff
 from hairspring_core.schedules.calendars import WorkingDays
 from hairspring_core.schedules.public_holidays import public_holidays
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.views.paging import paged
-from hairspring_services.gateway.web import PAGING, Refusal, Route, name_of, number, page_size, parameter
+from hairspring_services.gateway.web import PAGING, Refusal, name_of, number, page_size, parameter
 
 _PAGE = """
     select d.name, d.owner, coalesce(used.count, 0), d.spec from hairspring.definitions d

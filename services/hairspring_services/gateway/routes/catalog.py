@@ -11,9 +11,10 @@ from hairspring_core.messages.api import Page
 from hairspring_core.messages.drafts import Choices, FoundNames, WorkflowView
 from hairspring_core.values import limits
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.triggers import FILTERS, filter_of
 from hairspring_services.gateway.views import catalog as views
-from hairspring_services.gateway.web import PAGING, Refusal, Route, name_of, number, page_size, parameter
+from hairspring_services.gateway.web import PAGING, Refusal, name_of, number, page_size, parameter
 
 
 async def list_workflows(gateway: Gateway, request: web.Request) -> Page[WorkflowView]:

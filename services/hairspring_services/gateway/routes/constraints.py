@@ -5,7 +5,8 @@ from aiohttp import web
 from hairspring_core.messages.constraints import Signalled
 from hairspring_core.store.constraints.signals import NO_SUCH_SIGNAL, send_signals
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.web import Refusal, Route, idempotency_key
+from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.web import Refusal, idempotency_key
 
 
 async def satisfy(gateway: Gateway, request: web.Request) -> Signalled:

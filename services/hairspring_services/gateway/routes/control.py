@@ -17,9 +17,10 @@ from hairspring_services.gateway.access.roles import ACT
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.control import picking
 from hairspring_services.gateway.control.acting import NO_SUCH_RUN, Order, carry_out
+from hairspring_services.gateway.route import Handler, Route
 from hairspring_services.gateway.routes.runs import run_id_of
 from hairspring_services.gateway.views import runs as views
-from hairspring_services.gateway.web import Handler, Refusal, Route, idempotency_key, number, read_json, text_of
+from hairspring_services.gateway.web import Refusal, idempotency_key, number, read_json, text_of
 
 _SETTLING_SECONDS = 1.0  # how long one run is given to show the effect
 _BULK_SECONDS = 10.0

@@ -20,7 +20,8 @@ from hairspring_services.gateway.access.roles import DEFINE
 from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.applying.changes import Request
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.web import Refusal, Route, flag, parameter, read_body
+from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.web import Refusal, flag, parameter, read_body
 
 
 async def export(gateway: Gateway, request: web.Request) -> dict[str, Any]:

@@ -11,11 +11,12 @@ from hairspring_core.values import limits, topics
 from hairspring_core.values.times import parse_instant
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import DEFINE, READ
-from hairspring_services.gateway.answers.annex import Servers
+from hairspring_services.gateway.answers.subprocess_pool import Servers
 from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.drafts import desk, entries
-from hairspring_services.gateway.web import Refusal, Route, name_of, parse_json, read_body, read_json
+from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.web import Refusal, name_of, parse_json, read_body, read_json
 
 _YAML_BYTES = 256 * 1024  # YAML is slow to read and write, and any viewer may ask for it
 

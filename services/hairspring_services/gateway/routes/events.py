@@ -15,10 +15,10 @@ from hairspring_core.store.rows import NewEvent
 from hairspring_core.values import data, limits, topics
 from hairspring_services.gateway.access.roles import PUBLISH, Caller
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.web import (
     CALLER,
     Refusal,
-    Route,
     event_data,
     idempotency_key,
     media_type,

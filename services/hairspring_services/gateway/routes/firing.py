@@ -12,8 +12,9 @@ from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import ACT, SCHEDULERS
 from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.triggers import require
-from hairspring_services.gateway.web import CALLER, Refusal, Route, idempotency_key, name_of, read_json, text_of
+from hairspring_services.gateway.web import CALLER, Refusal, idempotency_key, name_of, read_json, text_of
 
 
 async def fire(gateway: Gateway, request: web.Request) -> Fired:

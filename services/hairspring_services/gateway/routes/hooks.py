@@ -15,7 +15,8 @@ from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.deliveries import events_of
 from hairspring_services.gateway.providers import provider_of
 from hairspring_services.gateway.providers.base import Provider, UnusableSecret
-from hairspring_services.gateway.web import Refusal, Route, name_of, read_body
+from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.web import Refusal, name_of, read_body
 
 _log = structlog.get_logger()
 _TOLERANCE_SECONDS = 300

@@ -4,8 +4,9 @@ from aiohttp import web
 
 from hairspring_core.messages.api import Incident, Page
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.views.paging import instant, paged
-from hairspring_services.gateway.web import PAGING, Route, id_cursor, page_size
+from hairspring_services.gateway.web import PAGING, id_cursor, page_size
 
 
 async def list_incidents(gateway: Gateway, request: web.Request) -> Page[Incident]:

@@ -9,9 +9,10 @@ from hairspring_core.messages.api import Page
 from hairspring_core.messages.overview import PERIODS, Overview, ServiceView, Upcoming, UpcomingHour
 from hairspring_core.values.times import parse_instant, parse_zone
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.views import overview as views
 from hairspring_services.gateway.views.upcoming import WEEK
-from hairspring_services.gateway.web import Refusal, Route, parameter, sentence, text_of
+from hairspring_services.gateway.web import Refusal, parameter, sentence, text_of
 
 
 async def overview(gateway: Gateway, request: web.Request) -> Overview:

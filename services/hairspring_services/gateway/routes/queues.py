@@ -23,11 +23,11 @@ from hairspring_core.store.queues.items import ItemRow, StoredQueue, find_queue
 from hairspring_core.values import data, limits
 from hairspring_services.gateway.access.roles import ACT, FEED
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.views import queues as views
 from hairspring_services.gateway.web import (
     PAGING,
     Refusal,
-    Route,
     idempotency_key,
     name_of,
     number,

@@ -16,9 +16,10 @@ from hairspring_core.messages.records import (
 from hairspring_core.values.data import excerpt, suggest
 from hairspring_services.gateway.access.roles import FEED
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.runs import run_id_of
 from hairspring_services.gateway.views import records, runs
-from hairspring_services.gateway.web import PAGING, Refusal, Route, number, page_size, parameter, read_json
+from hairspring_services.gateway.web import PAGING, Refusal, number, page_size, parameter, read_json
 
 _REFUSALS_SHOWN = 100
 

@@ -7,9 +7,10 @@ from hairspring_core.runs.states import STATES
 from hairspring_services.gateway.access import schedulers
 from hairspring_services.gateway.access.roles import READ, SCHEDULERS
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.triggers import require
 from hairspring_services.gateway.views import runs as views
-from hairspring_services.gateway.web import CALLER, PAGING, Refusal, Route, id_cursor, page_size, parameter
+from hairspring_services.gateway.web import CALLER, PAGING, Refusal, id_cursor, page_size, parameter
 
 
 async def list_runs(gateway: Gateway, request: web.Request) -> Page[RunView]:

@@ -7,8 +7,9 @@ from hairspring_core.values import data
 from hairspring_services.gateway.access.passes import LIFETIMES, csrf_of
 from hairspring_services.gateway.access.roles import EVERY_ROLE, READ, Caller
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.views.paging import instant
-from hairspring_services.gateway.web import CALLER, SESSION, Refusal, Route, read_json
+from hairspring_services.gateway.web import CALLER, SESSION, Refusal, read_json
 
 _BODY_BYTES = 8192
 

@@ -21,7 +21,8 @@ from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.keyring import FIRST_TOKEN, PREFIX, digest_of
 from hairspring_services.gateway.access.roles import ADMINISTER
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.web import CALLER, PAGING, Refusal, Route, name_of, page_size, parameter, read_json
+from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.web import CALLER, PAGING, Refusal, name_of, page_size, parameter, read_json
 
 _LONGEST_SECONDS = 100 * 365 * 86400
 

@@ -15,14 +15,13 @@ from hairspring_services.gateway.access.roles import ACT, DEFINE, READ, SCHEDULE
 from hairspring_services.gateway.applying import trigger_queries
 from hairspring_services.gateway.applying.changes import API_OWNER, Request
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Handler, Route
 from hairspring_services.gateway.views import triggers as views
 from hairspring_services.gateway.views.constraints import prefix_for
 from hairspring_services.gateway.web import (
     CALLER,
     PAGING,
-    Handler,
     Refusal,
-    Route,
     id_cursor,
     name_of,
     page_size,

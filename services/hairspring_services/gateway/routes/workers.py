@@ -16,8 +16,9 @@ from hairspring_core.messages.tasks import (
 )
 from hairspring_services.gateway.access.roles import WORK
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.views import workers as views
-from hairspring_services.gateway.web import PAGING, Refusal, Route, name_of, page_size, parameter, read_body
+from hairspring_services.gateway.web import PAGING, Refusal, name_of, page_size, parameter, read_body
 
 
 async def _read[T](request: web.Request, kind: type[T]) -> T:

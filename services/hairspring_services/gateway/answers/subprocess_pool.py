@@ -68,7 +68,7 @@ async def unframe(reader: asyncio.StreamReader) -> Any:
     return pickle.loads(await reader.readexactly(int.from_bytes(await reader.readexactly(8))))
 
 
-class Annex:
+class SubprocessPool:
     """Does one job at a time. The process starts with the first, and ends when none has come for a while."""
 
     def __init__(self, config: Config, bounds: Bounds) -> None:

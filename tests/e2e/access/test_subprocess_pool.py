@@ -10,7 +10,7 @@ from aiohttp.test_utils import make_mocked_request
 
 from hairspring_core.runtime.config import from_environment
 from hairspring_core.values import limits
-from hairspring_services.gateway.answers.annex import PLANS, Annex, Bounds
+from hairspring_services.gateway.answers.subprocess_pool import PLANS, Bounds, SubprocessPool
 from hairspring_services.gateway.web import Refusal
 from support.access import client_for, refusal
 from support.waiting import until
@@ -62,12 +62,12 @@ async def test_a_job_past_its_memory_or_time_is_refused_and_the_next_is_served(c
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     jobs, request = __import__("jobs"), make_mocked_request("POST", "/")
     bounds = Bounds("job", seconds=1, memory=512 * limits.MIB, places=1, patience=0)
-    with closing(Annex(from_environment(cluster.environment), bounds)) as annex:
+    with closing(SubprocessPool(from_environment(cluster.environment), bounds)) as pool:
         with pytest.raises(Refusal, match="limit of 512 MiB"):
-            await annex.answer(request, jobs.greedy)
-        first = int((await annex.answer(request, jobs.pid)).body)
+            await pool.answer(request, jobs.greedy)
+        first = int((await pool.answer(request, jobs.pid)).body)
         with pytest.raises(Refusal, match="limit of 1 seconds"):
-            await annex.answer(request, jobs.endless)
-        last = int((await annex.answer(request, jobs.pid)).body)
+            await pool.answer(request, jobs.endless)
+        last = int((await pool.answer(request, jobs.pid)).body)
     assert last != first
     await has_ended(last)

@@ -1,4 +1,4 @@
-"""The far side of an annex: takes jobs from standard input until that closes, as it does when the gateway dies."""
+"""The far side of a subprocess: takes jobs from standard input until that closes, as it does when the gateway dies."""
 
 import asyncio
 import gc
@@ -14,7 +14,7 @@ from hairspring_core.bus.bus import Bus
 from hairspring_core.runtime.logs import configure_logs
 from hairspring_core.store.database import open_pool
 from hairspring_core.values import data, limits
-from hairspring_services.gateway.answers.annex import Bounds, Job, Servers, frame, unframe
+from hairspring_services.gateway.answers.subprocess_pool import Bounds, Job, Servers, frame, unframe
 from hairspring_services.gateway.endpoint import as_refusal
 
 
