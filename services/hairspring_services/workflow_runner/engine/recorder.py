@@ -55,7 +55,7 @@ class Recorder:
                 hints.add(effect.hint)
         # By name, so that every runner takes their locks in one order.
         functions = sorted(rows)
-        calls = "".join(f", hairspring.{function}(${number}, recorded)" for number, function in enumerate(functions, 3))
+        calls = "".join(f", fn.{function}(${number}, recorded)" for number, function in enumerate(functions, 3))
         read_ids = [number for _, _, numbers in records for number in numbers]
         result = await self._write(
             f"select r.*{calls} from fn.record_moves($1, $2) r", moves, read_ids, *map(rows.get, functions)
