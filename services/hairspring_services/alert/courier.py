@@ -16,7 +16,7 @@ from hairspring_core.connectors.http import CallError
 from hairspring_core.definitions.alerts import Contact
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.store.database import Pool
-from hairspring_core.store.rows import LEASE_SECONDS
+from hairspring_core.store.leases import LEASE_SECONDS
 from hairspring_core.values.data import excerpt
 from hairspring_services.alert import queries
 from hairspring_services.alert.channels import Channels

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from asyncpg import Record
 
 from hairspring_core.store.database import Database
-from hairspring_core.store.rows import LEASE_SECONDS
+from hairspring_core.store.leases import LEASE_SECONDS
 
 BATCH = 5000
 _LEASE = timedelta(seconds=LEASE_SECONDS)

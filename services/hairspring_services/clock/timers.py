@@ -4,7 +4,7 @@ import structlog
 from prometheus_client import Counter
 
 from hairspring_core.runtime.service import Service
-from hairspring_core.store.rows import LEASE_SECONDS
+from hairspring_core.store.leases import LEASE_SECONDS
 
 _BATCH = 1000
 _log = structlog.get_logger()

@@ -9,7 +9,7 @@ from hairspring_core.conditions.paths import compile_path
 from hairspring_core.definitions.webhooks import Webhook
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.rule import as_key
-from hairspring_core.store.rows import NewEvent
+from hairspring_core.store.events.inbox import NewEvent
 from hairspring_core.templates import compile_template
 from hairspring_core.values import data, topics
 from hairspring_services.gateway.providers.base import Delivery

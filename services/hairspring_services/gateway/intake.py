@@ -8,7 +8,7 @@ from prometheus_client import Counter
 from hairspring_core.bus.link import BusError
 from hairspring_core.runtime.batcher import Batcher
 from hairspring_core.runtime.service import Service
-from hairspring_core.store.rows import NewEvent
+from hairspring_core.store.events.inbox import NewEvent
 from hairspring_core.values import limits
 from hairspring_services.gateway.web import Refusal
 

@@ -14,7 +14,7 @@ from hairspring_core.gates.waits import address_of, stamp_of
 from hairspring_core.runs.firing import Firing, run_view
 from hairspring_core.runs.placement import copies
 from hairspring_core.runs.states import LiveStage, Mode
-from hairspring_core.store.rows import Move
+from hairspring_core.store.runs.stages import Move
 from hairspring_core.values import data, limits
 from hairspring_services.trigger_evaluator.clauses import Clause
 from hairspring_services.trigger_evaluator.version import OPEN, Version

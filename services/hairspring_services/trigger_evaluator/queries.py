@@ -9,7 +9,7 @@ from asyncpg import Record
 from hairspring_core.bus.stream import Position
 from hairspring_core.gates.dedupe import SeenId
 from hairspring_core.store.database import Database
-from hairspring_core.store.rows import LEASE_SECONDS
+from hairspring_core.store.leases import LEASE_SECONDS
 from hairspring_services.trigger_evaluator.batch import Batch
 
 _COMMIT = f"select fn.commit_evaluation({', '.join(f'${number}' for number in range(1, 22))})"

@@ -18,7 +18,7 @@ from hairspring_core.messages.internal import REQUESTS
 from hairspring_core.runtime.config import Config
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service, serve
-from hairspring_core.store.rows import RENEW_SECONDS
+from hairspring_core.store.leases import RENEW_SECONDS
 from hairspring_core.values import data, limits
 from hairspring_services.trigger_evaluator import manual, queries, retrying, scheduled
 from hairspring_services.trigger_evaluator.answering import Answerer

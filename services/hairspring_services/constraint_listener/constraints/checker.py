@@ -21,7 +21,7 @@ from hairspring_core.runs.constraints import Check
 from hairspring_core.runtime.batcher import Batcher
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.store.database import UNAVAILABLE, Pool
-from hairspring_core.store.rows import LEASE_SECONDS, RENEW_SECONDS
+from hairspring_core.store.leases import LEASE_SECONDS, RENEW_SECONDS
 from hairspring_core.values import data
 from hairspring_services.constraint_listener.constraints.counting import count
 from hairspring_services.constraint_listener.constraints.sessions import Sessions

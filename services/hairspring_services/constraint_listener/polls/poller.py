@@ -8,7 +8,7 @@ import structlog
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service
 from hairspring_core.store.database import UNAVAILABLE
-from hairspring_core.store.rows import RENEW_SECONDS
+from hairspring_core.store.leases import RENEW_SECONDS
 from hairspring_services.constraint_listener.polls import queries
 from hairspring_services.constraint_listener.polls.plans import Plan, load_plan
 from hairspring_services.constraint_listener.polls.queries import Claim, LeaseLost

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from asyncpg import Record
 
 from hairspring_core.store.database import Database
-from hairspring_core.store.rows import LEASE_SECONDS
+from hairspring_core.store.leases import LEASE_SECONDS
 from hairspring_services.constraint_listener.polls.items import Item, Unusable
 
 type Delivery = Literal["more", "done", "full", "changed"]

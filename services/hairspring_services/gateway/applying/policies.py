@@ -11,7 +11,7 @@ from hairspring_core.definitions.settings import Defaults
 from hairspring_core.definitions.steps.task import DEFAULT_POOL
 from hairspring_core.definitions.triggers import Trigger, is_instant
 from hairspring_core.definitions.workflows import Workflow
-from hairspring_core.store.rows import Policy
+from hairspring_core.store.admission.policy import Policy
 from hairspring_core.timing.timing import cadence_of, instant_of
 from hairspring_core.values import data
 from hairspring_core.values.times import parse_duration

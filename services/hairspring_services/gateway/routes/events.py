@@ -11,7 +11,7 @@ from hairspring_core.gates.event import safe_raw_headers
 from hairspring_core.messages import cloudevents
 from hairspring_core.messages.api import Accepted
 from hairspring_core.messages.receipts import BatchedEvent, Receipt
-from hairspring_core.store.rows import NewEvent
+from hairspring_core.store.events.inbox import NewEvent
 from hairspring_core.values import data, limits, topics
 from hairspring_services.gateway.access.roles import PUBLISH, Caller
 from hairspring_services.gateway.context import Gateway

@@ -17,7 +17,7 @@ from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.closures import closure_schedule
-from hairspring_core.store.rows import RENEW_SECONDS
+from hairspring_core.store.leases import RENEW_SECONDS
 from hairspring_core.values import data, limits
 from hairspring_services.workflow_runner.admission import queries
 from hairspring_services.workflow_runner.admission.budget import ByteBudget

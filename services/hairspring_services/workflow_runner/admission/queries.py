@@ -6,7 +6,7 @@ from uuid import UUID
 from asyncpg import Record
 
 from hairspring_core.store.database import Database
-from hairspring_core.store.rows import LEASE_SECONDS
+from hairspring_core.store.leases import LEASE_SECONDS
 from hairspring_core.timing.closures import Closures
 
 HEAVY_BYTES = 128 * 1024

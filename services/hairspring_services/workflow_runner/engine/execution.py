@@ -16,7 +16,7 @@ from asyncpg import Record
 from hairspring_core.runs.journal import decode_journal
 from hairspring_core.runs.outcomes import Effect
 from hairspring_core.runs.states import Ending, LiveStage
-from hairspring_core.store.rows import Move
+from hairspring_core.store.runs.stages import Move
 from hairspring_core.values.times import format_instant, parse_duration
 from hairspring_services.workflow_runner.engine import attempts, followers
 from hairspring_services.workflow_runner.engine.agenda import Agenda, Work

@@ -13,7 +13,7 @@ from hairspring_core.messages.subjects import Hint
 from hairspring_core.runs.outcomes import Effect
 from hairspring_core.runtime.batcher import Batcher
 from hairspring_core.store.database import UNAVAILABLE, Database
-from hairspring_core.store.rows import Move
+from hairspring_core.store.runs.stages import Move
 
 _log = structlog.get_logger()
 _FINISHED = Counter("hairspring_runs_finished", "Runs that a runner brought to an end, by state.", ["state"])

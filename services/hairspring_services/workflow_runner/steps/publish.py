@@ -5,7 +5,7 @@ import time
 from hairspring_core.bus.link import BusError, Outgoing
 from hairspring_core.definitions.steps.publish import Publish
 from hairspring_core.runs.outcomes import Done, Effect, Failed, Outcome, Sleep
-from hairspring_core.store.rows import NewEvent
+from hairspring_core.store.events.inbox import NewEvent
 from hairspring_core.templates import compile_template, compile_value
 from hairspring_core.values import data, limits
 from hairspring_core.values.topics import check_topic
