@@ -7,7 +7,9 @@ from prometheus_client import Counter
 
 from hairspring_core.store.database import Database
 
-Kind = Literal["events_lost", "stream_unavailable", "event_loop", "poll_failing", "sla_at_risk"]
+Kind = Literal[
+    "events_lost", "stream_unavailable", "event_loop", "poll_failing", "sla_at_risk", "definition_unreadable"
+]
 
 _log = structlog.get_logger()
 _RAISED = Counter("hairspring_incidents", "Incidents raised, by kind.", ["kind"])
@@ -18,5 +20,15 @@ for _kind in get_args(Kind):  # exported from the start, so that the first shows
 async def raise_incident(database: Database, kind: Kind, detail: str, trigger_id: int | None = None) -> None:
     query = "insert into hairspring.incidents (kind, detail, trigger_id) values ($1, $2, $3)"
     await database.execute(query, kind, detail, trigger_id)
+    _announce(kind, detail)
+
+
+async def raise_incident_once(database: Database, kind: Kind, detail: str, trigger_id: int | None = None) -> None:
+    """For a fault that lasts, and that every pass of every replica meets: the same detail is raised at most daily."""
+    if await database.fetchval("select fn.raise_incident_once($1, $2, $3)", kind, detail, trigger_id):
+        _announce(kind, detail)
+
+
+def _announce(kind: Kind, detail: str) -> None:
     _RAISED.labels(kind).inc()
     _log.error(kind, detail=detail)
