@@ -17,8 +17,8 @@ from hairspring import Client
 from hairspring_core.messages.overview import SERVICES
 from hairspring_core.runtime.config import from_environment
 from hairspring_services.cli.arguments import build_parser
-from hairspring_services.gateway.answers.subprocess_pool import PLANS, PREVIEWS
 from hairspring_services.gateway.routes import ROUTES
+from hairspring_services.gateway.subprocess_pool import PLANS, PREVIEWS
 from support.cases import ROOT
 from support.pods import Pods, render
 from support.secured import PASSWORD, Certificates, SecuredPostgres

@@ -8,15 +8,15 @@ from hairspring_services.gateway.access.guids import Guids
 from hairspring_services.gateway.access.keyring import Keyring
 from hairspring_services.gateway.access.passes import Passes
 from hairspring_services.gateway.access.strangers import Strangers
-from hairspring_services.gateway.answers.subprocess_pool import PLANS, PREVIEWS, SubprocessPool
-from hairspring_services.gateway.answers.versions import Versions
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.intake import Intake
 from hairspring_services.gateway.item_desk import ItemDesk
+from hairspring_services.gateway.subprocess_pool import PLANS, PREVIEWS, SubprocessPool
 from hairspring_services.gateway.tasks.claims import Claims
 from hairspring_services.gateway.tasks.reports import Reports
-from hairspring_services.gateway.views.upcoming import Lookahead
+from hairspring_services.gateway.views.upcoming import UpcomingFirings
 from hairspring_services.gateway.webhooks import Webhooks
+from hairspring_services.gateway.why.versions import Versions
 
 
 class Gateway:
@@ -31,7 +31,7 @@ class Gateway:
         self.complaints = Allowances(burst=1, per_second=0.1)  # lines in the log that a stranger can cause
         self.applier = Applier(service.database, service.bus)
         self.eras = Eras(service.database)
-        self.lookahead = Lookahead(service.database)
+        self.upcoming = UpcomingFirings(service.database)
         self.intake = Intake(service)
         self.items = ItemDesk(service)
         self.claims, self.reports = Claims(service), Reports(service)

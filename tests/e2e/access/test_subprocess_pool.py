@@ -10,7 +10,7 @@ from aiohttp.test_utils import make_mocked_request
 
 from hairspring_core.runtime.config import from_environment
 from hairspring_core.values import limits
-from hairspring_services.gateway.answers.subprocess_pool import PLANS, Bounds, SubprocessPool
+from hairspring_services.gateway.subprocess_pool import PLANS, JobLimits, SubprocessPool
 from hairspring_services.gateway.web import Refusal
 from support.access import client_for, refusal
 from support.waiting import until
@@ -44,7 +44,7 @@ async def test_a_stuck_plan_holds_up_no_event_and_ends_with_its_caller(alone):
         [planner] = gateway.children()
         planner.suspend()
         post = partial(user.request, "POST", "/v1/plan", json={})
-        plans = [asyncio.create_task(post()) for _ in range(PLANS.places + 1)]
+        plans = [asyncio.create_task(post()) for _ in range(PLANS.most_requests + 1)]
         [surplus], waiting = await asyncio.wait(plans, return_when=asyncio.FIRST_COMPLETED)
         assert surplus.result()[0] == 429
 
@@ -61,7 +61,7 @@ async def test_a_job_past_its_memory_or_time_is_refused_and_the_next_is_served(c
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     jobs, request = __import__("jobs"), make_mocked_request("POST", "/")
-    bounds = Bounds("job", seconds=1, memory=512 * limits.MIB, places=1, patience=0)
+    bounds = JobLimits("job", seconds=1, memory=512 * limits.MIB, most_requests=1, grace_seconds=0)
     with closing(SubprocessPool(from_environment(cluster.environment), bounds)) as pool:
         with pytest.raises(Refusal, match="limit of 512 MiB"):
             await pool.answer(request, jobs.greedy)

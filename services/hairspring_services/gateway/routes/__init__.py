@@ -2,7 +2,6 @@
 
 from hairspring_services.gateway.routes import (
     alerts,
-    answers,
     audit,
     backfill,
     calendars,
@@ -16,19 +15,24 @@ from hairspring_services.gateway.routes import (
     hooks,
     incidents,
     overview,
+    plan,
     queue_work,
     queues,
     records,
+    retained_events,
     runs,
     session,
     tokens,
     triggers,
+    why,
     workers,
 )
 
 ROUTES = [
     *events.ROUTES,
-    *answers.ROUTES,
+    *plan.ROUTES,
+    *why.ROUTES,
+    *retained_events.ROUTES,
     *hooks.ROUTES,
     *constraints.ROUTES,
     *session.ROUTES,

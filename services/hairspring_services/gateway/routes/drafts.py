@@ -1,5 +1,6 @@
 """Drafts: a trigger and its own alert, tried and saved as one."""
 
+import asyncio
 import time
 from functools import partial
 
@@ -11,11 +12,12 @@ from hairspring_core.values import limits, topics
 from hairspring_core.values.times import parse_instant
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import DEFINE, READ
-from hairspring_services.gateway.answers.subprocess_pool import Servers
 from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.drafts import desk, entries
+from hairspring_services.gateway.drafts import entries
+from hairspring_services.gateway.drafts.preview import preview_draft
 from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.subprocess_pool import Connections
 from hairspring_services.gateway.web import Refusal, name_of, parse_json, read_body, read_json
 
 _YAML_BYTES = 256 * 1024  # YAML is slow to read and write, and any viewer may ask for it
@@ -37,8 +39,9 @@ async def save(gateway: Gateway, request: web.Request) -> StoredDraft:
     """Applies a draft. Answers 409 if a new trigger's name is taken, or an edited one has changed meanwhile."""
     draft = await read_json(request, Draft)
     note(request, f"triggers/{draft.name}")
+    stored = await queries.stored(gateway.database, [draft.name])
     try:
-        await desk.save(gateway, draft)
+        await gateway.applier.apply(await asyncio.to_thread(entries.request_of, draft, stored))
     except entries.Conflict as error:
         raise Refusal(409, f"Nothing was saved. {error}.", error.problems) from None
     return await _stored(gateway, draft.name)
@@ -46,15 +49,15 @@ async def save(gateway: Gateway, request: web.Request) -> StoredDraft:
 
 async def preview(gateway: Gateway, request: web.Request) -> web.Response:
     """Checks a draft against the applied definitions, and says what it would do. It changes nothing."""
-    with gateway.previews.place():
+    with gateway.previews.reserve():
         return await gateway.previews.answer(request, partial(_preview, await read_body(request, limits.MIB)))
 
 
-async def _preview(body: bytes, servers: Servers) -> Preview:
+async def _preview(body: bytes, connections: Connections) -> Preview:
     wanted = parse_json(body, PreviewRequest)
     if len((wanted.yaml or "").encode()) > _YAML_BYTES:
         raise Refusal(413, f"The YAML is larger than the limit of {_YAML_BYTES:,} bytes; apply it from a file.")
-    return await desk.preview(servers, wanted, _event(wanted.event) if wanted.event else None)
+    return await preview_draft(connections, wanted, _event(wanted.event) if wanted.event else None)
 
 
 def _event(sample: Sample) -> Event:
@@ -70,11 +73,11 @@ def _event(sample: Sample) -> Event:
 
 async def as_yaml(gateway: Gateway, request: web.Request) -> web.Response:
     """A draft as a definitions file would hold it. Previewing reads it back."""
-    with gateway.previews.place():
+    with gateway.previews.reserve():
         return await gateway.previews.answer(request, partial(_as_yaml, await read_body(request, _YAML_BYTES)))
 
 
-async def _as_yaml(body: bytes, _: Servers) -> YamlText:
+async def _as_yaml(body: bytes, _: Connections) -> YamlText:
     return YamlText(entries.to_yaml(parse_json(body, Draft)))
 
 

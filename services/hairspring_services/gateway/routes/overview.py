@@ -31,7 +31,7 @@ async def upcoming(gateway: Gateway, request: web.Request) -> Upcoming:
         offset = datetime.now(parse_zone(parameter(request, "timezone") or "UTC")).utcoffset()
     except ValueError as error:
         raise Refusal(400, sentence(error)) from None
-    return await gateway.lookahead.week(-int(offset.total_seconds()) % 3600 if offset else 0)
+    return await gateway.upcoming.week(-int(offset.total_seconds()) % 3600 if offset else 0)
 
 
 async def upcoming_hour(gateway: Gateway, request: web.Request) -> UpcomingHour:
@@ -42,7 +42,7 @@ async def upcoming_hour(gateway: Gateway, request: web.Request) -> UpcomingHour:
         raise Refusal(400, sentence(error)) from None
     if start % 900 or not now < start <= now + WEEK * 3600:
         raise Refusal(400, "The hour must begin on a quarter of an hour, within the coming week.")
-    return await gateway.lookahead.hour(int(start), now)
+    return await gateway.upcoming.hour(int(start), now)
 
 
 ROUTES = [

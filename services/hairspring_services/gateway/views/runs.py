@@ -12,7 +12,7 @@ from hairspring_core.store.database import Database
 from hairspring_core.values import data
 from hairspring_services.gateway.views import reasons, records
 from hairspring_services.gateway.views.paging import instant, paged
-from hairspring_services.gateway.views.steps import Outline, outlines, step_views
+from hairspring_services.gateway.views.steps import StepGraph, step_graphs, step_views
 
 _LISTED_BYTES = 32 * 1024
 _LOOKED_PAST = 2000
@@ -87,7 +87,7 @@ async def page(database: Database, trigger: str | None, state: str | None, befor
     endings = [ending for ending in ENDINGS if state in (None, ending)]
     arguments = (_LISTED_BYTES, stages, endings, before, size + 1)
     rows = await (database.fetch(_OF_TRIGGER, *arguments, trigger) if trigger else database.fetch(_OF_ALL, *arguments))
-    known = await outlines(database, {row["workflow_version_id"] for row in rows})
+    known = await step_graphs(database, {row["workflow_version_id"] for row in rows})
     return paged(rows, size, "id", lambda row: _view(row, known))
 
 
@@ -95,7 +95,7 @@ async def one(database: Database, run_id: int) -> RunView | None:
     row = await database.fetchrow(_ONE, 2**31 - 1, run_id)
     if row is None:
         return None
-    run = _view(row, await outlines(database, {row["workflow_version_id"]}))
+    run = _view(row, await step_graphs(database, {row["workflow_version_id"]}))
     firing = decode_firing(row["firing"])
     run.event, run.events = firing.event, firing.events
     if body := await database.fetchval("select event from hairspring.bodies where id = $1", row["body_id"]):
@@ -103,7 +103,7 @@ async def one(database: Database, run_id: int) -> RunView | None:
     return run
 
 
-def _view(row: Record, known: Mapping[int, Outline]) -> RunView:
+def _view(row: Record, known: Mapping[int, StepGraph]) -> RunView:
     run = RunView(
         id=str(row["id"]),
         trigger=row["trigger"],

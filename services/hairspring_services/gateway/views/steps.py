@@ -13,31 +13,31 @@ from hairspring_core.store.database import Database
 from hairspring_services.gateway.views.paging import instant_at
 
 
-class Outline(NamedTuple):
+class StepGraph(NamedTuple):
     steps: list[tuple[str, str, set[str], bool]]  # each one's id, kind and needs, and whether it is in `finally`
     may_fail: set[str]
 
 
-def _outline(workflow: Workflow) -> Outline:
+def _step_graph(workflow: Workflow) -> StepGraph:
     needs = needs_of([(step.id, step.needs) for step in workflow.steps]) | needs_of(
         [(step.id, None) for step in workflow.cleanup]
     )
     steps = [(step.id, step.kinds[0], needs[step.id], at[0] == "finally") for at, step in workflow.placed_steps]
-    return Outline(steps, workflow.may_fail)
+    return StepGraph(steps, workflow.may_fail)
 
 
-async def outlines(database: Database, workflow_version_ids: set[int]) -> dict[int, Outline]:
+async def step_graphs(database: Database, workflow_version_ids: set[int]) -> dict[int, StepGraph]:
     rows = await database.fetch(
         "select id, spec from hairspring.workflow_versions where id = any($1)", list(workflow_version_ids)
     )
-    return {row["id"]: _outline(msgspec.json.decode(row["spec"], type=Workflow)) for row in rows}
+    return {row["id"]: _step_graph(msgspec.json.decode(row["spec"], type=Workflow)) for row in rows}
 
 
-def step_views(outline: Outline, journal: list[Entry], is_running: bool) -> list[StepView]:
-    progress = Progress({step_id for step_id, _, _, is_cleanup in outline.steps if is_cleanup}, outline.may_fail)
+def step_views(graph: StepGraph, journal: list[Entry], is_running: bool) -> list[StepView]:
+    progress = Progress({step_id for step_id, _, _, is_cleanup in graph.steps if is_cleanup}, graph.may_fail)
     steps = {
         step_id: StepView(step_id, kind, "pending", None, None, [], needs=sorted(needs), in_finally=is_cleanup)
-        for step_id, kind, needs, is_cleanup in outline.steps
+        for step_id, kind, needs, is_cleanup in graph.steps
     }
     latest: dict[tuple[str, str | None], Attempt] = {}
     for entry in journal:
@@ -63,9 +63,9 @@ def step_views(outline: Outline, journal: list[Entry], is_running: bool) -> list
     if is_running:
         ended = {step.id for step in steps.values() if step.state not in ("pending", "waiting")}
         cleaning = progress.cleaning or all(
-            step_id in ended for step_id, _, _, is_cleanup in outline.steps if not is_cleanup
+            step_id in ended for step_id, _, _, is_cleanup in graph.steps if not is_cleanup
         )
-        for step_id, _, needs, is_cleanup in outline.steps:
+        for step_id, _, needs, is_cleanup in graph.steps:
             if steps[step_id].state == "pending" and needs <= ended and is_cleanup == cleaning:
                 steps[step_id].state = "running"
     return list(steps.values())

@@ -45,17 +45,17 @@ class _Count:
     schedules: int = 0
 
 
-class Lookahead:
-    """`stage` is how many seconds past UTC's hours the hours begin: 1800 in India."""
+class UpcomingFirings:
+    """`offset` is how many seconds past UTC's hours the hours begin: 1800 in India."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._counts: dict[int, _Count] = {}
         self._lock = asyncio.Lock()
 
-    async def week(self, stage: int) -> Upcoming:
+    async def week(self, offset: int) -> Upcoming:
         now = time.time()
-        count = await self._brought_up(stage, now)
+        count = await self._updated_count(offset, now)
         first = int(now - count.start) // 3600 + 1
         soonest = [NextFiring(name, format_instant(at)) for name, at in await self._database.fetch(_NEXT, now)]
         start, hours = format_instant(count.start + 3600 * first), count.totals[first : first + WEEK]
@@ -63,19 +63,19 @@ class Lookahead:
 
     async def hour(self, start: int, now: float) -> UpcomingHour:
         """For an hour of the week after `now`."""
-        count = await self._brought_up(start % 3600, now)
+        count = await self._updated_count(start % 3600, now)
         index = int(start - count.start) // 3600
         found = [(-hours[index], name) for name, hours in count.versions.values() if hours[index]]
         busiest = [Firings(name, -firings) for firings, name in heapq.nsmallest(100, found)]
         return UpcomingHour(busiest, len(found), count.schedules, len(count.versions))
 
-    async def _brought_up(self, stage: int, now: float) -> _Count:
-        start = now - (now - stage) % 86400
+    async def _updated_count(self, offset: int, now: float) -> _Count:
+        start = now - (now - offset) % 86400
         async with self._lock:
             deadline = time.monotonic() + _WORK_SECONDS
-            count = self._counts.get(stage)
+            count = self._counts.get(offset)
             if count is None or abs(count.start - start) > 1:
-                count = self._counts[stage] = _Count(round(start))
+                count = self._counts[offset] = _Count(round(start))
             enabled = set(await self._database.fetchval(_ENABLED))
             count.schedules = len(enabled)
             for version_id in count.versions.keys() - enabled:

@@ -166,7 +166,7 @@ begin
     return null;
 end $$;
 
--- An idle evaluator moves its watermark every five seconds. gateway/answers/traces.py relies on the ten.
+-- An idle evaluator moves its watermark every five seconds. gateway/why/event_effects.py relies on the ten.
 create or replace trigger note_late_commit after update of watermark on hairspring.evaluator for each row
 when (new.watermark > old.watermark
       and (new.watermark < now() - interval '1 second' or old.watermark < now() - interval '10 seconds'))

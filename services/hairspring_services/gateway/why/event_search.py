@@ -10,11 +10,11 @@ from hairspring_core.bus.reader import Message
 from hairspring_core.bus.scanning import NewestFirst
 from hairspring_core.store.database import Database
 from hairspring_core.values import topics
-from hairspring_services.gateway.answers.archive import Archive, Bounds
-from hairspring_services.gateway.answers.pacing import Pace
+from hairspring_services.gateway.retained_events import Bounds, RetainedEvents
+from hairspring_services.gateway.time_slices import TimeSlice
 
 _FIRST_WINDOW = 16  # a search that is given an event's own cursor ends at once
-_PLACE = re.compile(r"([0-9]{1,18})-([0-9]{19})")  # the id of an event that came with none
+_GENERATED_ID = re.compile(r"([0-9]{1,18})-([0-9]{19})")  # the id of an event that came with none
 _UNESCAPED = re.compile(r"[\w.~:@/-]+", re.ASCII)
 
 
@@ -39,14 +39,14 @@ async def in_inbox(database: Database, event_id: str, pattern: str | None) -> Fo
 
 
 async def in_streams(
-    archive: Archive, event_id: str, pattern: str | None, within: Bounds | None, seconds: float
+    retained_events: RetainedEvents, event_id: str, pattern: str | None, within: Bounds | None, seconds: float
 ) -> tuple[Found | None, Bounds]:
     """Also returns what is left to search."""
-    if within is None and (place := _PLACE.fullmatch(event_id)):
-        there = dict.fromkeys(archive.bounds, (int(place[1]), int(place[1])))
-        if found := (await in_streams(archive, event_id, pattern, there, seconds))[0]:
+    if within is None and (position := _GENERATED_ID.fullmatch(event_id)):
+        there = dict.fromkeys(retained_events.bounds, (int(position[1]), int(position[1])))
+        if found := (await in_streams(retained_events, event_id, pattern, there, seconds))[0]:
             return found, {}
-    walk, pace = NewestFirst(archive.stretches(within, pattern), _FIRST_WINDOW, seconds), Pace()
+    walk, time_slice = NewestFirst(retained_events.stretches(within, pattern), _FIRST_WINDOW, seconds), TimeSlice()
     text, is_plain = event_id.encode(), bool(_UNESCAPED.fullmatch(event_id))
     deadline = time.monotonic() + 2 * seconds
     while message := await walk.take():
@@ -57,10 +57,10 @@ async def in_streams(
             or (b"%" in headers and not is_plain)
             or b"specversion" in message.body
             or event_id.endswith(f"-{message.time}")
-        ) and ((read := archive.read(message, pattern)) and read.event.id == event_id):
+        ) and ((read := retained_events.read(message, pattern)) and read.event.id == event_id):
             return Found(read, message), walk.unread
-        if pace.is_due:
-            await pace.rest()
+        if time_slice.is_over:
+            await time_slice.yield_if_over()
             if time.monotonic() > deadline:
                 break
     return None, walk.unread

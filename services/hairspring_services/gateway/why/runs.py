@@ -8,10 +8,10 @@ from hairspring_core.runs.states import ENDINGS
 from hairspring_core.store.database import Database
 from hairspring_core.values import data
 from hairspring_core.values.data import excerpt
-from hairspring_services.gateway.answers import of_activity
-from hairspring_services.gateway.answers.traces import BRIEF, brief
 from hairspring_services.gateway.views import reasons, runs
 from hairspring_services.gateway.views.paging import instant
+from hairspring_services.gateway.why import activity
+from hairspring_services.gateway.why.event_effects import BRIEF, brief
 
 _LIVE = f"""
     select r.id, r.stage::text, r.reason, r.trigger_id, r.key_hash, r.due_at, r.expires_at, (t.policy).shared_as, {reasons.COLUMNS},
@@ -116,7 +116,7 @@ async def _cause(database: Database, run: RunView) -> str:
         return f"the event {excerpt(event['id'])!r} on {excerpt(event['topic'], 255)}{others}"
     # What fired a run is not stored, so it is told from the event that each source makes up.
     spec = data.decode(await database.fetchval(_SPEC, int(run.id)) or "{}")
-    if spec.get("activity") and (cause := of_activity.cause(run, spec["activity"]["trigger"])):
+    if spec.get("activity") and (cause := activity.cause(run, spec["activity"]["trigger"])):
         return cause
     if spec.get("queue") and event.get("data") == {"queue": spec["queue"]["name"]}:
         return f"the items waiting in the queue {spec['queue']['name']}"

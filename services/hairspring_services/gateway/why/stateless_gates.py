@@ -1,4 +1,4 @@
-"""Takes an event through the gates that need no state, once more, for every trigger that could have heard it."""
+"""Takes an event through the gates that need no state, once more, for every trigger that listened to its topic."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,92 +13,92 @@ from hairspring_core.gates.trial import findings
 from hairspring_core.messages.answers import Outcome, Verdict
 from hairspring_core.values import topics
 from hairspring_core.values.times import format_instant
-from hairspring_services.gateway.answers.versions import Standing, Version
+from hairspring_services.gateway.why.versions import Version, VersionsAtRevision
 
 _MOST_COMPARED = 300
 
 
 @dataclass(slots=True)
-class Case:
-    """While its outcome is `pending`, only what was recorded can say how it ended."""
+class TriggerCheck:
+    """One trigger's verdict in the making. While its outcome is `pending`, only what was recorded can say how it ended."""
 
     version: Version
     verdict: Verdict
     match: Match[Version, Occasion, Any] | None = None
     is_replay: bool = False
 
-    def close(self, outcome: Outcome, detail: str) -> Case:
+    def close(self, outcome: Outcome, detail: str) -> TriggerCheck:
         self.verdict.outcome, self.verdict.detail = outcome, detail
         return self
 
 
-class Hearing:
-    def __init__(self, retained: Retained, standing: Standing) -> None:
-        self._retained, self._event, self._standing = retained, retained.event, standing
+class StatelessGates:
+    def __init__(self, retained: Retained, at_revision: VersionsAtRevision) -> None:
+        self._retained, self._event, self._at_revision = retained, retained.event, at_revision
         self.cause = Occasion.of(self._event)
         self._topic = self._event.topic or ""
         self._fits = cache(partial(topics.matches, topic=self._topic))
-        self._is_unverified = is_unverified(self._event, standing.webhooks)
+        self._is_unverified = is_unverified(self._event, at_revision.webhooks)
 
-    def cases(self) -> Iterator[Case]:
+    def checks(self) -> Iterator[TriggerCheck]:
         if self._retained.trigger_id is not None:
-            for version in self._standing.past:
+            for version in self._at_revision.past:
                 if version.trigger_id == self._retained.trigger_id:
-                    yield Case(version, Verdict(version.rule.name, "source", "pending", "", []))
+                    yield TriggerCheck(version, Verdict(version.rule.name, "source", "pending", "", []))
             return
-        heard = set()
-        for version in self._standing.past:
+        checked = set()
+        for version in self._at_revision.past:
             if any(map(self._fits, version.patterns)):
-                heard.add(version.trigger_id)
-                yield from self._cases_of(version, False)
-        for version in self._standing.later:
-            if version.trigger_id in heard or not any(map(self._fits, version.patterns)):
+                checked.add(version.trigger_id)
+                yield from self._checks_of(version, False)
+        for version in self._at_revision.later:
+            if version.trigger_id in checked or not any(map(self._fits, version.patterns)):
                 continue
             if version.replays_from <= self._event.arrived_at:
-                heard.add(version.trigger_id)
-                yield from self._cases_of(version, True)
-            elif version.id not in self._standing.ended and any(map(self._fits, version.rule.topics)):
+                checked.add(version.trigger_id)
+                yield from self._checks_of(version, True)
+            elif version.id not in self._at_revision.ended and any(map(self._fits, version.rule.topics)):
                 detail = "it listens to this topic now, and did not when the event was published"
-                yield Case(version, Verdict(version.rule.name, "source", "too_early", detail, []))
+                yield TriggerCheck(version, Verdict(version.rule.name, "source", "too_early", detail, []))
 
-    def _cases_of(self, version: Version, is_replay: bool) -> Iterator[Case]:
+    def _checks_of(self, version: Version, is_replay: bool) -> Iterator[TriggerCheck]:
         for listener in (version.rule, version.rule.canceller, *version.waits):
             if listener and any(map(self._fits, listener.topics)):
                 verdict = Verdict(version.rule.name, "source", "pending", "", [])
-                verdict.changed_since = version.id in self._standing.changed
+                verdict.changed_since = version.id in self._at_revision.changed
                 if listener is not version.rule:
                     verdict.through = "cancel_on" if listener is version.rule.canceller else "wait_for"
-                yield self._judge(Case(version, verdict, None, is_replay), listener)
+                yield self._judge(TriggerCheck(version, verdict, None, is_replay), listener)
 
-    def _judge(self, case: Case, listener: Listener) -> Case:
-        version, verdict, event = case.version, case.verdict, self._event
+    def _judge(self, check: TriggerCheck, listener: Listener) -> TriggerCheck:
+        version, verdict, event = check.version, check.verdict, self._event
         if self._retained.is_whole:
             verdict.tests = findings(listener, event, self.cause.scope)
         if self._is_unverified:
-            return case.close("unverified", f"only the webhook {topics.root(self._topic)!r} may deliver this topic")
+            return check.close("unverified", f"only the webhook {topics.root(self._topic)!r} may deliver this topic")
         if verdict.through == "source":
             if not version.enabled:
-                return case.close("disabled", "it was disabled when the event was published")
+                return check.close("disabled", "it was disabled when the event was published")
             if (barred := barrier(version, event)) == "disabled":
-                return case.close(barred, f"its disable_at, {format_instant(version.disable_at)}, had passed")
+                return check.close(barred, f"its disable_at, {format_instant(version.disable_at)}, had passed")
             if barred:
-                return case.close(barred, f"it takes only events that the webhook {version.rule.webhook!r} verified")
+                return check.close(barred, f"it takes only events that the webhook {version.rule.webhook!r} verified")
         if not self._retained.is_whole:
-            return case
+            return check
         if verdict.through == "wait_for":
-            case.match = match_wait(version, self.cause, listener, "", listener, event)
+            check.match = match_wait(version, self.cause, listener, "", listener, event)
         else:
-            case.match = match_trigger(version, self.cause, verdict.through == "cancel_on", event)
-        if case.match is None:
-            return case.close("unmatched", unmatched(verdict))
-        verdict.key = case.match.key
-        return case
+            check.match = match_trigger(version, self.cause, verdict.through == "cancel_on", event)
+        if check.match is None:
+            return check.close("unmatched", unmatched(verdict))
+        verdict.key = check.match.key
+        return check
 
     def near_topics(self) -> list[str]:
-        """Patterns that differ from the topic by a slip, or would hear it with a part more or less."""
+        """Patterns that differ from the topic by a slip, or would match it with a part more or less."""
         parts = self._topic.casefold().split(".")
         patterns = {
-            pattern for version in (*self._standing.past, *self._standing.later) for pattern in version.patterns
+            pattern for version in (*self._at_revision.past, *self._at_revision.later) for pattern in version.patterns
         }
         letters = set(self._topic.casefold()) | {"*", ">"}
         likely = sorted(patterns, key=lambda pattern: (len(letters ^ set(pattern.casefold())), pattern))

@@ -1,4 +1,4 @@
-"""The far side of a subprocess: takes jobs from standard input until that closes, as it does when the gateway dies."""
+"""What runs in the subprocess: takes jobs from standard input until that closes, as it does when the gateway dies."""
 
 import asyncio
 import gc
@@ -14,34 +14,36 @@ from hairspring_core.bus.bus import Bus
 from hairspring_core.runtime.logs import configure_logs
 from hairspring_core.store.database import open_pool
 from hairspring_core.values import data, limits
-from hairspring_services.gateway.answers.subprocess_pool import Bounds, Job, Servers, frame, unframe
 from hairspring_services.gateway.endpoint import as_refusal
+from hairspring_services.gateway.subprocess_pool import Connections, Job, JobLimits, frame, unframe
 
 
-async def _reply(job: Job, servers: Servers, bounds: Bounds) -> object:
+async def _reply(job: Job, connections: Connections, job_limits: JobLimits) -> object:
     try:
-        return data.encode(await job(servers))
+        return data.encode(await job(connections))
     except MemoryError:
         pass  # the message needs memory, which the error's frames hold until here
     except Exception as error:
-        refusal = as_refusal(error, bounds.what)
+        refusal = as_refusal(error, job_limits.what)
         return refusal.status, refusal.detail, refusal.errors
-    return 413, f"The {bounds.what} needs more than its limit of {limits.in_words(bounds.memory)} of memory."
+    return 413, f"The {job_limits.what} needs more than its limit of {limits.in_words(job_limits.memory)} of memory."
 
 
 async def _serve() -> None:
     jobs = asyncio.StreamReader()
     await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(jobs), sys.stdin)
     with suppress(asyncio.IncompleteReadError, ConnectionError):
-        config, bounds = await unframe(jobs)
+        config, job_limits = await unframe(jobs)
         with suppress(ValueError):  # a lower limit is in force already
-            resource.setrlimit(resource.RLIMIT_DATA, (bounds.memory, bounds.memory))
-        name = f"gateway {bounds.what}"
-        servers = Servers(await open_pool(config.database_url, name, config.database_pooled, 1), Bus(config, name))
+            resource.setrlimit(resource.RLIMIT_DATA, (job_limits.memory, job_limits.memory))
+        name = f"gateway {job_limits.what}"
+        connections = Connections(
+            await open_pool(config.database_url, name, config.database_pooled, 1), Bus(config, name)
+        )
         while True:
             job = await unframe(jobs)
-            signal.alarm(bounds.seconds)  # ends the process whatever it is doing, and with no gateway to see to it
-            reply = await _reply(job, servers, bounds)
+            signal.alarm(job_limits.seconds)  # ends the process whatever it is doing, and with no gateway to see to it
+            reply = await _reply(job, connections, job_limits)
             signal.alarm(0)
             os.set_blocking(sys.stdout.fileno(), True)
             sys.stdout.buffer.write(frame(reply))

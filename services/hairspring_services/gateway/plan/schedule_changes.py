@@ -45,7 +45,7 @@ class Side:
             cursor = Cursor(0, nominal, restarted_at, cursor.spent + 1)
 
 
-class Moves:
+class ScheduleChanges:
     """An edit to a calendar or to a schedule's end seldom shows in the next few firings, so it looks further."""
 
     def __init__(self, now: float) -> None:
@@ -58,14 +58,14 @@ class Moves:
         listed = [list(islice(firings, _LISTED)) for firings in (before, after)]
         if listed[0] and listed[0] == listed[1] and applied.basis(plan.name) != edited.basis(plan.name):
             began = time.monotonic()
-            listed = self._where_they_part(listed[0][-1], before, after, began + self._seconds_left) or listed
+            listed = self._first_difference(listed[0][-1], before, after, began + self._seconds_left) or listed
             self._seconds_left -= time.monotonic() - began
         plan.applied_schedule, plan.edited_schedule = (
             Upcoming(timing.in_words, list(map(format_instant, firings))) if timing else None
             for (_, timing), firings in zip(sides, listed, strict=True)
         )
 
-    def _where_they_part(
+    def _first_difference(
         self, shared: float, before: Iterator[float], after: Iterator[float], deadline: float
     ) -> list[list[float]] | None:
         """Each side's firings, from the last that they share."""

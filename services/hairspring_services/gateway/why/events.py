@@ -9,15 +9,15 @@ from hairspring_core.messages.answers import EventAnswer, Outcome, Verdict
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.horizon import is_behind_horizon
 from hairspring_core.values import data
-from hairspring_services.gateway.answers import traces
-from hairspring_services.gateway.answers.archive import view_of
-from hairspring_services.gateway.answers.finding import Found
-from hairspring_services.gateway.answers.hearing import Hearing
-from hairspring_services.gateway.answers.of_run import add_reasons
-from hairspring_services.gateway.answers.pacing import Pace
-from hairspring_services.gateway.answers.settling import Settling
-from hairspring_services.gateway.answers.versions import Versions, revision_of
 from hairspring_services.gateway.applying.trigger_queries import absent
+from hairspring_services.gateway.retained_events import view_of
+from hairspring_services.gateway.time_slices import TimeSlice
+from hairspring_services.gateway.why import event_effects
+from hairspring_services.gateway.why.event_search import Found
+from hairspring_services.gateway.why.recorded_outcomes import RecordedOutcomes
+from hairspring_services.gateway.why.runs import add_reasons
+from hairspring_services.gateway.why.stateless_gates import StatelessGates
+from hairspring_services.gateway.why.versions import Versions, revision_of
 
 _SHOWN_BYTES = 256 * 1024
 _FOUND_LENGTH = 500
@@ -25,37 +25,37 @@ _ORDER = {outcome: rank for rank, outcome in enumerate(get_args(Outcome))}
 
 
 async def explain(database: Database, versions: Versions, found: Found, trigger: str | None, most: int) -> EventAnswer:
-    retained, pace = found.retained, Pace()
+    retained, time_slice = found.retained, TimeSlice()
     revision = retained.revision
     if revision is None:
         assert found.message
         revision = await revision_of(database, found.message)
-    standing = await versions.at(revision, trigger)
+    at_revision = await versions.at(revision, trigger)
     if await is_behind_horizon(database, revision, retained.event.arrived_at):
         summary = "It is older than settings.retention.events, so the definitions that it met are no longer kept."
         return EventAnswer(summary, view_of(retained, found.message, _SHOWN_BYTES), {}, [], [])
-    hearing = Hearing(retained, standing)
-    cases = []
-    for case in hearing.cases():
-        cases.append(case)
-        if pace.is_due:
-            await pace.rest()
+    gates = StatelessGates(retained, at_revision)
+    checks = []
+    for check in gates.checks():
+        checks.append(check)
+        if time_slice.is_over:
+            await time_slice.yield_if_over()
     # Progress is read first: whatever it has passed was recorded in the same commit.
-    is_evaluated, replaying = await traces.progress(database, found)
-    open_cases = []
-    for case in cases:
-        if case.verdict.outcome != "pending":
+    is_evaluated, replaying = await event_effects.progress(database, found)
+    open_checks = []
+    for check in checks:
+        if check.verdict.outcome != "pending":
             continue
-        if case.version.trigger_id in replaying:
-            case.close("pending", "it is replaying retained events, and has not finished")
-        elif is_evaluated or case.is_replay:
-            open_cases.append(case)
+        if check.version.trigger_id in replaying:
+            check.close("pending", "it is replaying retained events, and has not finished")
+        elif is_evaluated or check.is_replay:
+            open_checks.append(check)
         else:
-            case.close("pending", "the evaluator has not reached this event yet")
-    if open_cases:
-        await Settling(database, found, hearing).settle(open_cases)
-    await pace.rest()
-    verdicts = sorted((case.verdict for case in cases), key=_rank)
+            check.close("pending", "the evaluator has not reached this event yet")
+    if open_checks:
+        await RecordedOutcomes(database, found, gates).resolve(open_checks)
+    await time_slice.yield_if_over()
+    verdicts = sorted((check.verdict for check in checks), key=_rank)
     outcomes = dict(Counter(verdict.outcome for verdict in verdicts))
     await add_reasons(database, [run for verdict in verdicts[:most] for run in verdict.runs])
     summary = _summary(verdicts, retained.event.topic or "", trigger)
@@ -66,7 +66,7 @@ async def explain(database: Database, versions: Versions, found: Found, trigger:
         view_of(retained, found.message, _SHOWN_BYTES),
         outcomes,
         [_abridged(verdict) for verdict in verdicts[:most]],
-        [] if cases or trigger else hearing.near_topics(),
+        [] if checks or trigger else gates.near_topics(),
     )
 
 

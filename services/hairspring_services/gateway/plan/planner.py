@@ -16,13 +16,14 @@ from hairspring_core.messages.plans import Plan, TriggerPlan
 from hairspring_core.store.database import Database
 from hairspring_core.values import data, limits
 from hairspring_core.values.times import format_instant
-from hairspring_services.gateway.answers.archive import Archive, moment
-from hairspring_services.gateway.answers.comparing import Comparison
-from hairspring_services.gateway.answers.moves import Moves, Side
-from hairspring_services.gateway.answers.pacing import Pace
-from hairspring_services.gateway.answers.subprocess_pool import Servers
 from hairspring_services.gateway.applying import queries, streams
 from hairspring_services.gateway.applying.changes import Changes, Request, Stored, work_out
+from hairspring_services.gateway.plan.comparison import Comparison
+from hairspring_services.gateway.plan.schedule_changes import ScheduleChanges, Side
+from hairspring_services.gateway.retained_events import RetainedEvents
+from hairspring_services.gateway.subprocess_pool import Connections
+from hairspring_services.gateway.time_slices import TimeSlice
+from hairspring_services.gateway.views.paging import instant_at
 
 SECONDS = 90  # short of the subprocess's limit, so that what has been found by then is given
 _STATE_BYTES = 128 * limits.MIB
@@ -40,23 +41,23 @@ _RUNS = """
         limit $4) runs"""
 
 
-async def make(servers: Servers, request: Request, since: float, most: int, deadline: float) -> Plan:
-    """Runs in a subprocess. Its threads and rests are for the link to NATS, which must go on answering."""
-    await servers.connect_bus()
-    now, pace = time.time(), Pace()
-    stored = await queries.stored(servers.database)
+async def make(connections: Connections, request: Request, since: float, most: int, deadline: float) -> Plan:
+    """Runs in a subprocess. Its threads and time slices are for the link to NATS, which must go on answering."""
+    await connections.connect_bus()
+    now, time_slice = time.time(), TimeSlice()
+    stored = await queries.stored(connections.database)
     changes = await asyncio.to_thread(work_out, request, stored, now)
-    await streams.check(servers.bus, changes)
+    await streams.check(connections.bus, changes)
     applied, edited = await asyncio.to_thread(_applied, stored), changes.definitions
     plans = _concerned(request, changes, applied)
-    states = {row["name"]: row for row in await servers.database.fetch(_STATES, [plan.name for plan in plans])}
-    moves = Moves(now)
+    states = {row["name"]: row for row in await connections.database.fetch(_STATES, [plan.name for plan in plans])}
+    schedule_changes = ScheduleChanges(now)
 
     def add_schedules(plan: TriggerPlan) -> None:
         was, row = stored.get(("triggers", plan.name)), states.get(plan.name)
         anchor = was.anchored_at if was else now
         moved = changes.anchors.get(plan.name, anchor)
-        moves.add(plan, Side(applied, anchor, row), Side(edited, moved, row if moved == anchor else None))
+        schedule_changes.add(plan, Side(applied, anchor, row), Side(edited, moved, row if moved == anchor else None))
 
     comparison = Comparison(applied, edited)
     for plan in plans:
@@ -64,18 +65,20 @@ async def make(servers: Servers, request: Request, since: float, most: int, dead
         comparison.add(plan)
         if plan.change != "unchanged":
             add_schedules(plan)
-        await pace.rest()
-    result = Plan(moment(since), moment(now), True, 0, changes.listed(), len(plans), 0, [], list(moves.notes()))
+        await time_slice.yield_if_over()
+    result = Plan(
+        instant_at(since), instant_at(now), True, 0, changes.listed(), len(plans), 0, [], list(schedule_changes.notes())
+    )
     through = now
     if comparison.patterns:
-        through = await _simulate(servers, comparison, result, since, now, deadline)
-    result.through, result.differing = moment(through), sum(plan.differs for plan in plans)
+        through = await _simulate(connections, comparison, result, since, now, deadline)
+    result.through, result.differing = instant_at(through), sum(plan.differs for plan in plans)
     result.triggers = sorted(plans, key=lambda plan: (not plan.differs, plan.change == "unchanged", plan.name))[:most]
     for plan in result.triggers:
         if plan.change == "unchanged":
             add_schedules(plan)
-        await pace.rest()
-    await _count_runs(servers.database, result.triggers, states, since, through)
+        await time_slice.yield_if_over()
+    await _count_runs(connections.database, result.triggers, states, since, through)
     return result
 
 
@@ -99,11 +102,16 @@ def _concerned(request: Request, changes: Changes, applied: Definitions) -> list
 
 
 async def _simulate(
-    servers: Servers, comparison: Comparison, result: Plan, since: float, now: float, deadline: float
+    connections: Connections, comparison: Comparison, result: Plan, since: float, now: float, deadline: float
 ) -> float:
     """Returns the time that it got to."""
-    archive, pace = await Archive.open(servers.database, servers.bus, comparison.streams), Pace()
-    stretches = archive.stretches(None, next(iter(comparison.patterns)) if len(comparison.patterns) == 1 else None)
+    retained_events, time_slice = (
+        await RetainedEvents.open(connections.database, connections.bus, comparison.streams),
+        TimeSlice(),
+    )
+    stretches = retained_events.stretches(
+        None, next(iter(comparison.patterns)) if len(comparison.patterns) == 1 else None
+    )
     for stretch in stretches:
         oldest = stretch.first
         stretch.first = await stretch.stream.first_after(int(since * 1e9) - 1, oldest, stretch.last + 1)
@@ -113,21 +121,23 @@ async def _simulate(
     through, left_out = now, 0
     async with aclosing(oldest_first(stretches)) as messages:
         async for message in messages:
-            if pace.is_due:
-                await pace.rest()
-            hearing = comparison.hearing(message.stream, archive.topic_of(message))
-            if hearing and (found := archive.read(message)) and found.event.arrived_at >= since:
+            if time_slice.is_over:
+                await time_slice.yield_if_over()
+            listening = comparison.listening(message.stream, retained_events.topic_of(message))
+            if listening and (found := retained_events.read(message)) and found.event.arrived_at >= since:
                 left_out += not found.is_whole and found.trigger_id is None
                 result.events += found.is_whole
-                for _ in comparison.take(found.event, hearing) if found.is_whole else ():
-                    await pace.rest()
-            if (is_full := bool(hearing) and comparison.size > _STATE_BYTES) or time.monotonic() > deadline:
+                for _ in comparison.take(found.event, listening) if found.is_whole else ():
+                    await time_slice.yield_if_over()
+            if (is_full := bool(listening) and comparison.size > _STATE_BYTES) or time.monotonic() > deadline:
                 through, result.is_complete = min(now, message.time / 1e9), False
                 limit = f"{limits.in_words(_STATE_BYTES)} of keys and windows" if is_full else f"{SECONDS} seconds"
-                result.notes.append(f"It stopped at {moment(through)}, at its limit of {limit}. Plan a shorter period.")
+                result.notes.append(
+                    f"It stopped at {instant_at(through)}, at its limit of {limit}. Plan a shorter period."
+                )
                 break
     for _ in comparison.finish(through):
-        await pace.rest()
+        await time_slice.yield_if_over()
     if left_out:
         result.notes.append(f"Left out, since they were too large to be retained: {left_out:,} of the events.")
     if comparison.has_forgotten:

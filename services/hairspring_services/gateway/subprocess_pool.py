@@ -1,6 +1,6 @@
 """A process beside the gateway, for work on definitions that a viewer can send.
 
-In the gateway itself neither turns nor a thread would do: one expression, one call into C or one collection of the
+In the gateway itself neither time slices nor a thread would do: one expression, one call into C or one collection of the
 work's garbage holds up every webhook, and a thread cannot be stopped.
 """
 
@@ -24,12 +24,12 @@ from hairspring_core.values import limits
 from hairspring_services.gateway.web import Refusal
 
 _IDLE_SECONDS = 300
-_LOOK_SECONDS = 0.25
+_CHECK_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
-class Servers:
-    """The process's own connections."""
+class Connections:
+    """The subprocess's own."""
 
     database: Pool
     bus: Bus
@@ -44,19 +44,23 @@ class Servers:
 
 
 @dataclass(frozen=True, slots=True)
-class Bounds:
+class JobLimits:
     what: str
     seconds: int
     memory: int
-    places: int  # requests at once, the one in hand included; each holds its body
-    patience: float  # how long a job goes on once its caller has left, since ending it costs the next a new process
+    most_requests: int  # requests at once, the one in hand included; each holds its body
+    grace_seconds: (
+        float  # how long a job goes on once its caller has left, since ending it costs the next a new process
+    )
 
 
-PLANS = Bounds("plan", seconds=115, memory=2048 * limits.MIB, places=4, patience=0)  # a client waits for two minutes
-PREVIEWS = Bounds("preview", seconds=15, memory=512 * limits.MIB, places=128, patience=2)
+PLANS = JobLimits(
+    "plan", seconds=115, memory=2048 * limits.MIB, most_requests=4, grace_seconds=0
+)  # a client waits for two minutes
+PREVIEWS = JobLimits("preview", seconds=15, memory=512 * limits.MIB, most_requests=128, grace_seconds=2)
 
 # A function of a module, or a partial of one, since it is pickled. It returns the reply's body.
-type Job = Callable[[Servers], Awaitable[Any]]
+type Job = Callable[[Connections], Awaitable[Any]]
 
 
 def frame(value: object) -> bytes:
@@ -71,25 +75,27 @@ async def unframe(reader: asyncio.StreamReader) -> Any:
 class SubprocessPool:
     """Does one job at a time. The process starts with the first, and ends when none has come for a while."""
 
-    def __init__(self, config: Config, bounds: Bounds) -> None:
-        self._config, self._bounds = config, bounds
-        self._turn, self._taken = asyncio.Lock(), 0
+    def __init__(self, config: Config, job_limits: JobLimits) -> None:
+        self._config, self._job_limits = config, job_limits
+        self._lock, self._reserved = asyncio.Lock(), 0
         self._process: Process | None = None
         self._idle: asyncio.TimerHandle | None = None
 
     @contextmanager
-    def place(self) -> Iterator[None]:
-        """Taken before the request's body is read."""
-        if self._taken >= self._bounds.places:
-            raise Refusal(429, f"This gateway has its limit of {self._taken} {self._bounds.what}s in hand. Ask again.")
-        self._taken += 1
+    def reserve(self) -> Iterator[None]:
+        """Counts a request against the limit. Entered before the request's body is read."""
+        if self._reserved >= self._job_limits.most_requests:
+            raise Refusal(
+                429, f"This gateway has its limit of {self._reserved} {self._job_limits.what}s in hand. Ask again."
+            )
+        self._reserved += 1
         try:
             yield
         finally:
-            self._taken -= 1
+            self._reserved -= 1
 
     async def answer(self, request: web.Request, job: Job) -> web.Response:
-        async with self._turn:
+        async with self._lock:
             if self._idle:
                 self._idle.cancel()
             try:
@@ -111,9 +117,9 @@ class SubprocessPool:
             asking = asyncio.create_task(self._ask(job))
             try:
                 while request.transport and not asking.done():
-                    await asyncio.wait([asking], timeout=_LOOK_SECONDS)
+                    await asyncio.wait([asking], timeout=_CHECK_SECONDS)
                 if not asking.done():
-                    await asyncio.wait([asking], timeout=self._bounds.patience)
+                    await asyncio.wait([asking], timeout=self._job_limits.grace_seconds)
                 if asking.done():
                     return asking.result()
             finally:
@@ -124,10 +130,10 @@ class SubprocessPool:
     async def _ask(self, job: Job) -> Any:
         sent = frame(job)
         if self._process is None or self._process.returncode is not None:
-            command = (sys.executable, "-P", "-m", f"{__name__}_process")
+            command = (sys.executable, "-P", "-m", f"{__package__}.subprocess_main")
             self._process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE)
-            sent = frame((self._config, self._bounds)) + sent
-        process, what = self._process, self._bounds.what
+            sent = frame((self._config, self._job_limits)) + sent
+        process, what = self._process, self._job_limits.what
         assert process.stdin and process.stdout
         try:
             process.stdin.write(sent)
@@ -135,6 +141,6 @@ class SubprocessPool:
         except asyncio.IncompleteReadError, RuntimeError:  # the second is uvloop's, for a pipe that has closed
             if await process.wait() == -signal.SIGALRM:
                 raise Refusal(
-                    413, f"The {what} took longer than its limit of {self._bounds.seconds} seconds."
+                    413, f"The {what} took longer than its limit of {self._job_limits.seconds} seconds."
                 ) from None
             raise Refusal(503, f"The process that made the {what} ended, perhaps for want of memory.") from None

@@ -1,4 +1,4 @@
-"""Reading, previewing and saving drafts."""
+"""Previewing a draft: its problems, and what it would do."""
 
 import asyncio
 import time
@@ -8,54 +8,50 @@ from msgspec.structs import replace
 from hairspring_core.definitions.problems import InvalidDefinitions, Problem
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.gates.event import Event
-from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest
+from hairspring_core.messages.drafts import Preview, PreviewRequest
 from hairspring_core.store.database import Database
 from hairspring_core.store.schedules.timings import cursor_of
 from hairspring_core.timing.ticks import Cursor
-from hairspring_services.gateway.answers.subprocess_pool import Servers
 from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.applying.applier import Applier
-from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.drafts import entries
 from hairspring_services.gateway.drafts.forecast import Forecast
+from hairspring_services.gateway.subprocess_pool import Connections
 
 _MOST_PROBLEMS = 1000
 
 
-async def save(gateway: Gateway, draft: Draft) -> None:
-    stored = await queries.stored(gateway.database, [draft.name])
-    await gateway.applier.apply(await asyncio.to_thread(entries.request_of, draft, stored))
-
-
-async def preview(servers: Servers, wanted: PreviewRequest, event: Event | None) -> Preview:
+async def preview_draft(connections: Connections, wanted: PreviewRequest, event: Event | None) -> Preview:
     if wanted.yaml is None:
-        return await _preview(servers, wanted, event)
+        return await _preview(connections, wanted, event)
     try:
         sources = await asyncio.to_thread(Sources, [("draft.yaml", wanted.yaml.encode())])
     except InvalidDefinitions as error:
         return Preview(None, error.problems[:_MOST_PROBLEMS])
     try:
-        found = await _preview(servers, replace(wanted, draft=entries.from_yaml(sources, wanted.draft.replaces)), event)
+        found = await _preview(
+            connections, replace(wanted, draft=entries.from_yaml(sources, wanted.draft.replaces)), event
+        )
     except InvalidDefinitions as error:
         found = Preview(None, error.problems)
     return replace(found, problems=sources.locate(found.problems).problems)
 
 
-async def _preview(servers: Servers, wanted: PreviewRequest, event: Event | None) -> Preview:
+async def _preview(connections: Connections, wanted: PreviewRequest, event: Event | None) -> Preview:
     draft, key = wanted.draft, ("triggers", wanted.draft.name)
-    stored = await queries.stored(servers.database, [draft.name])
+    stored = await queries.stored(connections.database, [draft.name])
     request = await asyncio.to_thread(entries.request_of, draft, stored)
     request.guard = None  # a conflict must not hide the other problems
     problems: list[Problem] = entries.conflicts(draft, stored)
     try:
-        await Applier(servers.database, servers.bus).apply(request, dry_run=True)
+        await Applier(connections.database, connections.bus).apply(request, dry_run=True)
     except InvalidDefinitions as error:
         problems += error.problems
     if draft.replaces is None:
         stored.pop(key, None)
-    progress = await _progress(servers.database, draft.name) if key in stored else None
+    progress = await _progress(connections.database, draft.name) if key in stored else None
 
-    def foresee() -> Preview:
+    def work_out() -> Preview:
         faulty = [problem.path[2:] for problem in problems if problem.path[:2] == key]
         forecast = Forecast(draft.name, request.checked.entries[key], faulty, stored)
         trial = forecast.trial(event) if event else None
@@ -63,7 +59,7 @@ async def _preview(servers: Servers, wanted: PreviewRequest, event: Event | None
         inputs = forecast.inputs(event, trial.key if trial else None)
         return Preview(draft, problems[:_MOST_PROBLEMS], timeline, trial, inputs, entries.is_stale(draft, stored))
 
-    return await asyncio.to_thread(foresee)
+    return await asyncio.to_thread(work_out)
 
 
 async def _progress(database: Database, name: str) -> Cursor | None:

@@ -3,7 +3,6 @@
 import time
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
 from typing import Annotated
 
 import msgspec
@@ -18,8 +17,8 @@ from hairspring_core.messages.events import EventPage, EventView
 from hairspring_core.store.database import Database
 from hairspring_core.values import data, limits, topics
 from hairspring_core.values.times import format_instant
-from hairspring_services.gateway.answers.pacing import Pace
-from hairspring_services.gateway.views.paging import instant
+from hairspring_services.gateway.time_slices import TimeSlice
+from hairspring_services.gateway.views.paging import instant_at
 from hairspring_services.gateway.web import Refusal
 
 _LISTED_BYTES = 64 * 1024  # a webhook's delivery fits, so that conditions can be tried against it
@@ -44,18 +43,14 @@ def extent(bounds: Bounds) -> int:
     return sum(max(0, last - first + 1) for first, last in bounds.values())
 
 
-def moment(seconds: float) -> str:
-    return instant(datetime.fromtimestamp(seconds, UTC))
-
-
-class Archive:
+class RetainedEvents:
     """The streams as they stood when it was opened."""
 
     def __init__(self, prefix: str, seal_key: bytes, stretches: list[Stretch]) -> None:
         self._prefix, self._seal_key, self._stretches = prefix, seal_key, stretches
 
     @classmethod
-    async def open(cls, database: Database, bus: Bus, also: Iterable[str] = ()) -> Archive:
+    async def open(cls, database: Database, bus: Bus, also: Iterable[str] = ()) -> RetainedEvents:
         row = await database.fetchrow(
             "select uuid_send(id), array(select stream from hairspring.stream_positions) from hairspring.installation"
         )
@@ -107,12 +102,12 @@ class Archive:
     async def page(self, pattern: str | None, within: Bounds | None, size: int, seconds: float = 1.0) -> EventPage:
         walk = NewestFirst(self.stretches(within, pattern), size, seconds)
         items: list[EventView] = []
-        weight, pace, deadline = 0, Pace(), time.monotonic() + 2 * seconds
+        weight, time_slice, deadline = 0, TimeSlice(), time.monotonic() + 2 * seconds
         while len(items) < size and weight < _PAGE_BYTES and (message := await walk.take()):
             if found := self.read(message, pattern):
                 items.append(view_of(found, message, _LISTED_BYTES))
                 weight += len(message.headers or b"") + (found.size if items[-1].has_data else 0)
-            await pace.rest()
+            await time_slice.yield_if_over()
             if time.monotonic() > deadline:
                 break
         return EventPage(items, cursor_of(walk.unread), cursor_of(self.bounds) or "")
@@ -125,7 +120,7 @@ def view_of(found: Retained, message: Message | None, largest: int) -> EventView
         id=event.id,
         topic=event.topic or "",
         time=format_instant(event.time),
-        arrived_at=moment(event.arrived_at),
+        arrived_at=instant_at(event.arrived_at),
         webhook=event.webhook,
         stream=(message.stream or None) if message else None,
         size=found.size,

@@ -11,13 +11,13 @@ from hairspring_core.definitions.fields import listed
 from hairspring_core.messages.answers import EventAnswer, RunBrief, TriggerAnswer
 from hairspring_core.messages.api import Incident, TriggerView
 from hairspring_core.values.times import format_duration
-from hairspring_services.gateway.answers import of_activity, of_event
-from hairspring_services.gateway.answers.archive import Archive, moment
-from hairspring_services.gateway.answers.finding import Found
-from hairspring_services.gateway.answers.of_run import brief_of
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.retained_events import RetainedEvents
 from hairspring_services.gateway.views import runs, triggers
-from hairspring_services.gateway.views.paging import instant
+from hairspring_services.gateway.views.paging import instant, instant_at
+from hairspring_services.gateway.why import activity, events
+from hairspring_services.gateway.why.event_search import Found
+from hairspring_services.gateway.why.runs import brief_of
 
 _RECENT = 5
 _NEWEST = 2**63 - 1
@@ -52,14 +52,14 @@ async def explain(gateway: Gateway, name: str) -> TriggerAnswer | None:
     )
     answer = TriggerAnswer(
         _summary(view, facts),
-        [*_notes(view, facts, pending), *await of_activity.notes(database, view)],
+        [*_notes(view, facts, pending), *await activity.notes(database, view)],
         view,
         recent,
         failed,
         (await triggers.drops(database, name, _NEWEST, _RECENT)).items,
         [Incident(row["kind"], name, row["detail"], instant(row["raised_at"])) for row in incidents],
         facts["windows"],
-        moment(facts["window_at"]) if facts["window_at"] and facts["windows"] < 10_000 else None,
+        instant_at(facts["window_at"]) if facts["window_at"] and facts["windows"] < 10_000 else None,
         None,
     )
     if patterns := _topics(view):
@@ -73,13 +73,13 @@ def _topics(view: TriggerView) -> list[str]:
 
 
 async def _latest_event(gateway: Gateway, name: str, patterns: list[str], notes: list[str]) -> EventAnswer | None:
-    archive = await Archive.open(gateway.database, gateway.bus)
+    retained_events = await RetainedEvents.open(gateway.database, gateway.bus)
     newest: list[Found] = []
     is_complete = len(patterns) <= _MOST_TOPICS
     for pattern in patterns[:_MOST_TOPICS]:
-        walk = NewestFirst(archive.stretches(None, pattern), 1, _LOOK_SECONDS / len(patterns[:_MOST_TOPICS]))
+        walk = NewestFirst(retained_events.stretches(None, pattern), 1, _LOOK_SECONDS / len(patterns[:_MOST_TOPICS]))
         while message := await walk.take():
-            if (retained := archive.read(message, pattern)) and retained.trigger_id is None:
+            if (retained := retained_events.read(message, pattern)) and retained.trigger_id is None:
                 newest.append(Found(retained, message))
                 break
         is_complete &= not walk.unread
@@ -87,7 +87,7 @@ async def _latest_event(gateway: Gateway, name: str, patterns: list[str], notes:
         notes.append(f"No {'retained' if is_complete else 'recent'} event is on {', '.join(patterns)}.")
         return None
     found = max(newest, key=lambda found: found.retained.event.arrived_at)
-    return await of_event.explain(gateway.database, gateway.versions, found, name, _RECENT)
+    return await events.explain(gateway.database, gateway.versions, found, name, _RECENT)
 
 
 def _summary(view: TriggerView, facts: Record) -> str:
@@ -109,7 +109,7 @@ def _summary(view: TriggerView, facts: Record) -> str:
     if view.source == "queue":
         return f"It is enabled, and watches the queue {view.definition['queue']['name']}."
     if view.source == "activity":
-        return of_activity.summary(view)
+        return activity.summary(view)
     return "It is enabled, and fires only by hand." if view.source == "manual" else "It is enabled."
 
 

@@ -13,12 +13,12 @@ from hairspring_core.gates.rule import Listener, Rule
 from hairspring_core.gates.waits import event_waits
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.specs import decode_defaults, decode_trigger
-from hairspring_services.gateway.answers.pacing import Pace
 from hairspring_services.gateway.applying.policies import replay_start
+from hairspring_services.gateway.time_slices import TimeSlice
 
 _PAGE = 1000
 
-# Of those that can hear an event: the ones in force at $1 or now, and the ones in between that may have replayed it.
+# Of those that listen for events: the ones in force at $1 or now, and the ones in between that may have replayed it.
 _IDS = """
     select coalesce(array_agg(v.id) filter (where v.from_revision <= $1), '{}') as past,
            coalesce(array_agg(v.id) filter (where v.from_revision > $1), '{}') as later,
@@ -42,7 +42,7 @@ _IDS = """
 _VERSIONS = """
     select v.id, v.trigger_id, t.name, v.spec, v.context, v.enabled, v.disable_at, v.created_at,
            not exists (select from hairspring.trigger_versions where trigger_id = v.trigger_id and id < v.id) as is_first,
-           case when w.spec like '%"wait_for"%' then w.spec end as waiting
+           check when w.spec like '%"wait_for"%' then w.spec end as waiting
     from hairspring.trigger_versions v
     join hairspring.triggers t on t.id = v.trigger_id
     join hairspring.workflow_versions w on w.id = v.workflow_version_id
@@ -56,11 +56,11 @@ class Version(Candidate):
     created_at: float
     replays_from: float  # infinity, but for the first version of a trigger with `since`
     waits: list[Listener]
-    patterns: tuple[str, ...]  # all that it hears, in any way
+    patterns: tuple[str, ...]  # all that it listens to, in any way
 
 
 @dataclass(slots=True)
-class Standing:
+class VersionsAtRevision:
     past: list[Version]  # in force at the revision
     later: list[Version]
     ended: set[int]
@@ -75,16 +75,16 @@ class Versions:
         self._database = database
         self._compiled: dict[int, Version] = {}
 
-    async def at(self, revision: int, trigger: str | None) -> Standing:
+    async def at(self, revision: int, trigger: str | None) -> VersionsAtRevision:
         ids = await self._database.fetchrow(_IDS, revision, trigger)
         assert ids
-        wanted, pace = [*ids["past"], *ids["later"]], Pace()
+        wanted, time_slice = [*ids["past"], *ids["later"]], TimeSlice()
         known = {id: version for id in wanted if (version := self._compiled.get(id))}
         missing = [id for id in wanted if id not in known]
         for start in range(0, len(missing), _PAGE):
             for row in await self._database.fetch(_VERSIONS, missing[start : start + _PAGE]):
                 known[row["id"]] = _compile(row)
-                await pace.rest()
+                await time_slice.yield_if_over()
         if trigger is None:
             self._compiled = known
         webhooks = await self._database.fetchval(
@@ -92,7 +92,7 @@ class Versions:
             revision,
         )
         past, later = ([known[id] for id in sorted(ids[name]) if id in known] for name in ("past", "later"))
-        return Standing(past, later, set(ids["ended"]), set(ids["changed"]), webhooks or [])
+        return VersionsAtRevision(past, later, set(ids["ended"]), set(ids["changed"]), webhooks or [])
 
 
 def _compile(row: Record) -> Version:
@@ -120,8 +120,8 @@ async def revision_of(database: Database, message: Message) -> int:
     """The last whose mark the message is after; or -1 if its stream was not being read then."""
     row = await database.fetchrow(
         """select id, stream_marks ? $1 as reads from hairspring.revisions
-           where $2 > case when $1 = '' then mark_sequence else coalesce((stream_marks -> $1 -> 0)::bigint, 0) end
-              or $3 > case when $1 = '' then mark_time else coalesce((stream_marks -> $1 -> 1)::bigint, 0) end
+           where $2 > check when $1 = '' then mark_sequence else coalesce((stream_marks -> $1 -> 0)::bigint, 0) end
+              or $3 > check when $1 = '' then mark_time else coalesce((stream_marks -> $1 -> 1)::bigint, 0) end
            order by id desc limit 1""",
         *(message.stream, message.sequence, message.time),
     )

@@ -28,25 +28,25 @@ class _Pairing:
         self.unpaired: dict[tuple[str, str, str], tuple[bool, int]] = {}
 
     def note(self, is_edited: bool, fired: Fired) -> None:
-        place = fired.event["id"], fired.event["topic"], fired.event["time"]
-        other = self.unpaired.pop(place, None)
+        event = fired.event["id"], fired.event["topic"], fired.event["time"]
+        other = self.unpaired.pop(event, None)
         if other is None or other[0] == is_edited:
-            self.unpaired[place] = is_edited, fired.result
+            self.unpaired[event] = is_edited, fired.result
             if other:
-                _count(self._gained if is_edited else self._lost, place)
+                _count(self._gained if is_edited else self._lost, event)
         elif other[1] != fired.result:
-            _count(self._altered, place)
+            _count(self._altered, event)
 
-    def settle(self) -> None:
-        for place, (is_edited, _) in self.unpaired.items():
-            _count(self._gained if is_edited else self._lost, place)
+    def count_unpaired(self) -> None:
+        for event, (is_edited, _) in self.unpaired.items():
+            _count(self._gained if is_edited else self._lost, event)
         self.unpaired.clear()
 
 
-def _count(difference: Difference, place: tuple[str, str, str]) -> None:
+def _count(difference: Difference, event: tuple[str, str, str]) -> None:
     difference.count += 1
     if len(difference.examples) < _EXAMPLES:
-        difference.examples.append(Example(*place))
+        difference.examples.append(Example(*event))
 
 
 def _streams(definitions: Definitions) -> set[str]:
@@ -56,9 +56,9 @@ def _streams(definitions: Definitions) -> set[str]:
 class Comparison:
     def __init__(self, applied: Definitions, edited: Definitions) -> None:
         self._sides = applied, edited
-        # A trigger that is the same on both sides, and hears the same, is simulated once, in the third.
-        self._stages = [(Simulation(side.webhooks), _streams(side)) for side in (applied, edited, edited)]
-        self._hear_alike = applied.webhooks.keys() == edited.webhooks.keys() and _streams(applied) == _streams(edited)
+        # A trigger that is the same on both sides, and has the same sources, is simulated once, in the third.
+        self._simulations = [(Simulation(side.webhooks), _streams(side)) for side in (applied, edited, edited)]
+        self._same_sources = applied.webhooks.keys() == edited.webhooks.keys() and _streams(applied) == _streams(edited)
         self.streams = _streams(applied) | _streams(edited)
         self.patterns: set[str] = set()
         self._waiting: set[_Pairing] = set()  # those that may have unpaired firings
@@ -67,16 +67,16 @@ class Comparison:
 
     def add(self, plan: TriggerPlan) -> None:
         applied, edited = (self._simulated_trigger(plan.name, side) for side in self._sides)
-        if edited and plan.change == "unchanged" and self._hear_alike:
+        if edited and plan.change == "unchanged" and self._same_sources:
             plan.applied = plan.edited = edited.tally
-            self._stages[2][0].add(edited)
+            self._simulations[2][0].add(edited)
         elif applied or edited:
             plan.applied, plan.edited = (simulated.tally if simulated else None for simulated in (applied, edited))
             pairing = _Pairing(plan, not (applied and edited and (applied.rule.gate or edited.rule.gate)))
             for index, simulated in enumerate((applied, edited)):
                 if simulated:
                     simulated.report = partial(self._note, pairing, simulated is edited)
-                    self._stages[index][0].add(simulated)
+                    self._simulations[index][0].add(simulated)
 
     def _simulated_trigger(self, name: str, side: Definitions) -> SimulatedTrigger | None:
         if not ((trigger := side.triggers.get(name)) and trigger.event):
@@ -98,29 +98,31 @@ class Comparison:
 
     @property
     def size(self) -> int:
-        return self._unpaired * _UNPAIRED_BYTES + sum(simulation.size for simulation, _ in self._stages)
+        return self._unpaired * _UNPAIRED_BYTES + sum(simulation.size for simulation, _ in self._simulations)
 
     @property
     def has_forgotten(self) -> bool:
-        return any(simulation.has_forgotten for simulation, _ in self._stages)
+        return any(simulation.has_forgotten for simulation, _ in self._simulations)
 
-    def hearing(self, stream: str, topic: str) -> list[Simulation]:
-        return [simulation for simulation, streams in self._stages if stream in streams and simulation.hears(topic)]
+    def listening(self, stream: str, topic: str) -> list[Simulation]:
+        return [
+            simulation for simulation, streams in self._simulations if stream in streams and simulation.hears(topic)
+        ]
 
-    def take(self, event: Event, hearing: list[Simulation]) -> Iterator[None]:
-        """It yields after each window that falls due, where the caller may rest."""
-        for simulation in hearing:
+    def take(self, event: Event, listening: list[Simulation]) -> Iterator[None]:
+        """It yields after each window that falls due, where the caller may let other work run."""
+        for simulation in listening:
             while simulation.fire_due(event.arrived_at):
                 yield
             simulation.take(event)
         while self._prompt:
-            self._prompt.pop().settle()
+            self._prompt.pop().count_unpaired()
 
     def finish(self, at: float) -> Iterator[None]:
-        for simulation, _ in self._stages:
+        for simulation, _ in self._simulations:
             while simulation.fire_due(at):
                 yield
             simulation.finish()
         for pairing in self._prompt | self._waiting:
-            pairing.settle()
+            pairing.count_unpaired()
             yield

@@ -15,8 +15,8 @@ from hairspring_core.messages.answers import RunBrief
 from hairspring_core.runs.states import STATE_OF
 from hairspring_core.store.database import Database
 from hairspring_core.values import data, limits
-from hairspring_services.gateway.answers.finding import Found
 from hairspring_services.gateway.views.paging import instant
+from hairspring_services.gateway.why.event_search import Found
 
 _SKEW = 1.0  # between the clocks of NATS, PostgreSQL and the evaluator
 _ON_TIME = 10.0  # a commit later than this is in late_commits
@@ -39,7 +39,7 @@ _MADE = f"""
 _OF_TRIGGER = f"""
     with runs as materialized (
         select {BRIEF}, key is not distinct from $6 as has_key,
-               case when event_id = $2 or $8 and key is not distinct from $6 then {_HAS_EVENT} end as has_event
+               check when event_id = $2 or $8 and key is not distinct from $6 then {_HAS_EVENT} end as has_event
         from unnest(enum_range(null::hairspring.stage)) s, lateral (
             (select {BRIEF}, key, body_id, firing from hairspring.live_runs
              where stage = s and trigger_id = $7 and id between $3 and $4 order by id limit $5)
@@ -97,7 +97,7 @@ async def evaluated_in(database: Database, at: float) -> list[Span]:
     return [*(Span(max(row[0], early), row[1]) for row in rows), Span(early, soon), Span(soon + 1, late)]
 
 
-class Traces:
+class EventEffects:
     def __init__(self, database: Database, retained: Retained) -> None:
         self._database, self._event = database, retained.event
         view = self._event.view()

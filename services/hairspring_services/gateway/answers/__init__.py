@@ -1,1 +1,0 @@
-"""Retained events, why something did or did not fire, and what other definitions would have done."""

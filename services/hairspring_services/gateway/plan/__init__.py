@@ -1,0 +1,1 @@
+"""plan: what edited definitions would have done, beside the applied ones."""

@@ -1,0 +1,1 @@
+"""why: what became of an event, a run or a trigger."""
