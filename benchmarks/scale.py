@@ -8,7 +8,7 @@ import time
 import msgspec
 
 from hairspring_core.definitions.schedules import Schedule
-from hairspring_core.schedules.timetable import Timetable
+from hairspring_core.timing.timetable import Timetable
 from rig import messages, percentiles, running
 from speed import ORDER, definitions, on_orders, one_set_step, orders
 

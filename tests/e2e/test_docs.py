@@ -7,8 +7,8 @@ import re
 import jsonschema
 import pytest
 
-from hairspring_core.definitions import document
 from hairspring_core.definitions.sources import Sources
+from hairspring_core.validation import linking
 from hairspring_services.cli.arguments import build_parser
 from hairspring_services.cli.files import read_definitions
 from support.cases import ROOT
@@ -30,7 +30,7 @@ def blocks(language):
 @pytest.mark.parametrize("code", blocks("yaml"))
 def test_definitions_are_valid_and_fit_the_published_schema(code):
     written = Sources([("example.yaml", code.encode())]).document
-    document.validate(written)
+    linking.validate(written)
     jsonschema.validate(written, json.loads((ROOT / "proto/definitions.schema.json").read_text()))
 
 

@@ -9,7 +9,7 @@ import signal
 import nats
 
 from hairspring import Client
-from hairspring_services.gateway.access.keyring import digest_of
+from hairspring_services.gateway.access.token_cache import digest_of
 from support.access import listed, refusal
 from support.cluster import kill
 from support.records import PICK, each

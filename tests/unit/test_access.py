@@ -9,30 +9,30 @@ from hypothesis import strategies as st
 from yarl import URL
 
 from hairspring_core.connectors.files import permitted_path
-from hairspring_services.gateway.access import strangers
-from hairspring_services.gateway.access.allowances import Allowances
+from hairspring_services.gateway.access import unauthenticated
+from hairspring_services.gateway.access.rate_limiter import RateLimiter
 
 ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
 @given(st.lists(st.floats(0, 0.5), max_size=200))
 def test_no_stretch_of_time_gets_more_than_its_allowance(gaps):
-    allowances, now, taken = Allowances(burst=5, per_second=2), 0.0, []
+    limiter, now, taken = RateLimiter(burst=5, per_second=2), 0.0, []
     for gap in gaps:
-        if allowances.take("a", now := now + gap):
+        if limiter.take("a", now := now + gap):
             taken.append(now)
     assert len(taken) >= min(5, len(gaps))
     assert all(j - i + 1 <= 5.5 + 2 * (taken[j] - taken[i]) for j in range(len(taken)) for i in range(j))
 
 
 def test_keys_are_apart_and_bounded_and_an_allowance_returns():
-    allowances = Allowances(burst=2, per_second=1)
-    assert [allowances.take("a", now) for now in (0, 0, 0, 1, 1)] == [True, True, False, True, False]
-    assert all(allowances.take(n, 1) for n in range(30_000)) and len(allowances) == 10_000
+    limiter = RateLimiter(burst=2, per_second=1)
+    assert [limiter.take("a", now) for now in (0, 0, 0, 1, 1)] == [True, True, False, True, False]
+    assert all(limiter.take(n, 1) for n in range(30_000)) and len(limiter) == 10_000
 
 
-def test_an_idle_stranger_is_closed_and_a_trusted_connection_is_not():
-    watch, idle, trusted = strangers.Strangers(), Mock(), Mock()
+def test_an_idle_unauthenticated_connection_is_closed_and_a_trusted_connection_is_not():
+    watch, idle, trusted = unauthenticated.UnauthenticatedLimits(), Mock(), Mock()
     watch.trusted.add(trusted)
     for now, is_closed in ((0, False), (74, False), (76, True)):
         watch.sweep([idle, trusted], now)
@@ -42,9 +42,9 @@ def test_an_idle_stranger_is_closed_and_a_trusted_connection_is_not():
 
 
 async def test_a_slow_body_runs_out_of_time(monkeypatch):
-    monkeypatch.setattr(strangers, "BODY_SECONDS", 0.01)
+    monkeypatch.setattr(unauthenticated, "BODY_SECONDS", 0.01)
     with pytest.raises(TimeoutError):
-        async with strangers.Strangers().upload():
+        async with unauthenticated.UnauthenticatedLimits().upload():
             await asyncio.Event().wait()
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from hairspring_core.alerts.retries import retry_in
 from hairspring_core.connectors.emails import OutgoingEmail
-from hairspring_core.definitions import document
 from hairspring_core.definitions.problems import InvalidDefinitions
 from hairspring_core.definitions.sources import Sources
+from hairspring_core.validation import linking
 from hairspring_core.values.mailboxes import Mailbox, one_line, parse_mailbox
 
 PIECES = ["\r\n", "\n", "\r", "\x85", "\u2028", "Bcc: e", "=?utf-8?q?=0D=0AX:y?=", "\r\n--=_hairspring--\r\n", "é" * 50]
@@ -95,6 +95,6 @@ STEP = "workflows: {w: {steps: [{id: a, %s}]}}\n"
 )
 def test_a_faulty_definition(text, message):
     with pytest.raises(InvalidDefinitions) as refusal:
-        document.validate(Sources([("a.yaml", text.encode())]).document)
+        linking.validate(Sources([("a.yaml", text.encode())]).document)
     [problem] = refusal.value.problems
     assert message in str(problem)

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from hairspring_core.definitions.document import validate
 from hairspring_core.definitions.problems import InvalidDefinitions
 from hairspring_core.definitions.sources import Sources
+from hairspring_core.validation.linking import validate
 
 DOCS = Path(__file__).parents[2] / "docs"
 CONNECTIONS = "connections: {db: {postgres: DB}, api: {http: {base_url: 'https://a.example/v1', token_file: /t}}}\n"

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hairspring_core.definitions import document
 from hairspring_core.definitions.problems import InvalidDefinitions
 from hairspring_core.runs.constraints import stop_instant
+from hairspring_core.validation import linking
 from hairspring_core.values.times import format_instant, parse_instant, parse_zone
 
 BERLIN = parse_zone("Europe/Berlin")
@@ -64,6 +65,6 @@ def test_refusals(constraints, words):
         "triggers": {"t": {"workflow": "w", "manual": {}, "delay": "5m", "constraints": constraints}},
     }
     with pytest.raises(InvalidDefinitions) as refusal:
-        document.link(document.check_entries(definitions), {})
+        linking.link(document.check_entries(definitions), {})
     [problem] = refusal.value.problems
     assert words in problem.message

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from hairspring_core.definitions.document import validate
 from hairspring_core.definitions.problems import InvalidDefinitions
 from hairspring_core.definitions.sources import Sources
+from hairspring_core.validation.linking import validate
 
 DOCS = Path(__file__).parents[2] / "docs/reference"
 WORKFLOW = "workflows: {w: {inputs: {n: {type: integer}}, steps: [{id: a, set: 1}]}}\n"

@@ -5,10 +5,10 @@ from random import Random
 
 import pytest
 
-from hairspring_core.definitions.document import validate
 from hairspring_core.definitions.problems import InvalidDefinitions
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.gates import key_states, windows
+from hairspring_core.validation.linking import validate
 from support.cases import ROOT
 from support.gate_model import Arrival, Model, Options, random_window
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from hairspring_core.definitions.document import validate
 from hairspring_core.definitions.polls import PollCursor, PollHttp
 from hairspring_core.definitions.problems import InvalidDefinitions
 from hairspring_core.timing.polls import Pace
+from hairspring_core.validation.linking import validate
 from hairspring_services.constraint_listener.polls.cursors import Scale
 from hairspring_services.constraint_listener.polls.pages import Onward, Pager
 

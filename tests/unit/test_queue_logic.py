@@ -4,9 +4,9 @@ import io
 
 import pytest
 
-from hairspring_core.definitions import document
+from hairspring_core.definitions.item_schema import ItemSchema
 from hairspring_core.definitions.problems import InvalidDefinitions
-from hairspring_core.queues.schema import ItemSchema
+from hairspring_core.validation import linking
 from hairspring_core.values.errors import UserError
 from hairspring_services.cli.loading.cells import Conventions
 from hairspring_services.cli.loading.rows import read_rows
@@ -35,12 +35,12 @@ def with_step(**step):
 )
 def test_faulty_definitions_are_refused(written, words):
     with pytest.raises(InvalidDefinitions, match=words):
-        document.validate(written)
+        linking.validate(written)
 
 
 def test_a_fault_names_a_nested_field_through_a_reference():
     schema = {"properties": {"lines": {"items": {"$ref": "#/$defs/invoice"}}}, "$defs": {"invoice": INVOICE}}
-    document.validate({"queues": {"q": {"schema": schema}}})
+    linking.validate({"queues": {"q": {"schema": schema}}})
     with pytest.raises(ValueError, match=r"data.lines\[0\].due: 'soon' is not a 'date'"):
         ItemSchema(schema).check({"lines": [{"number": "a", "amount": 1, "due": "soon"}]})
 

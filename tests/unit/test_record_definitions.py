@@ -4,6 +4,7 @@ import pytest
 
 from hairspring_core.definitions import document
 from hairspring_core.definitions.problems import InvalidDefinitions
+from hairspring_core.validation import linking
 from support.records import PICK, each
 
 
@@ -11,7 +12,7 @@ def check(steps, cleanup=(), **triggers):
     workflows = {"w": {"steps": steps, "finally": list(cleanup)}, "source": {"steps": [PICK, each(channel="mail")]}}
     triggers = {"source": {"workflow": "source"}, "t": {}} | triggers
     entries = {name: {"workflow": "w", "manual": {}} | trigger for name, trigger in triggers.items()}
-    return document.link(document.check_entries({"workflows": workflows, "triggers": entries}), {}, {})
+    return linking.link(document.check_entries({"workflows": workflows, "triggers": entries}), {}, {})
 
 
 def audience(**spec):

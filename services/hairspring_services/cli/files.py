@@ -10,6 +10,7 @@ from hairspring_core.definitions import document
 from hairspring_core.definitions.problems import InvalidDefinitions, Problem
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.schedules.calendar_files import read_calendar_file
+from hairspring_core.validation import linking
 from hairspring_core.values import limits
 from hairspring_core.values.errors import UserError
 
@@ -71,7 +72,7 @@ def read_definitions(path: Path, now: float | None = None) -> document.Definitio
     """With `now`, schedules are checked as if they were first applied then."""
     sources = read_sources(path)
     try:
-        return document.validate(sources.document, now)
+        return linking.validate(sources.document, now)
     except InvalidDefinitions as error:
         raise sources.locate(error.problems) from None
 

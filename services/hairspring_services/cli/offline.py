@@ -13,7 +13,7 @@ from hairspring_core.definitions.document import SECTIONS
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.rule import Rule
 from hairspring_core.gates.trial import Trial, try_event
-from hairspring_core.timing.checks import poll_timings, timings
+from hairspring_core.validation.schedules import poll_timings, timings
 from hairspring_core.values import data, topics
 from hairspring_core.values.errors import UserError
 from hairspring_core.values.times import format_instant, parse_instant, parse_zone

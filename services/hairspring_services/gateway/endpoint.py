@@ -13,9 +13,9 @@ from hairspring_core.runtime.histogram import Histogram
 from hairspring_core.store.database import UNAVAILABLE
 from hairspring_core.values import data
 from hairspring_services.gateway.access.audit import action_of
-from hairspring_services.gateway.access.callers import bearer_token, identify
-from hairspring_services.gateway.access.keyring import digest_of
 from hairspring_services.gateway.access.roles import FEED, Caller
+from hairspring_services.gateway.access.token_cache import digest_of
+from hairspring_services.gateway.authentication import bearer_token, identify
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.web import CALLER, SESSION, Refusal
@@ -38,9 +38,9 @@ class Endpoint:
             if self._health.state == "starting":
                 raise Refusal(503, "The gateway is waiting for its database.")
             if route.needs_token:
-                caller = gateway.keyring.known(digest_of(bearer_token(request))) or await identify(gateway, request)
+                caller = gateway.tokens.known(digest_of(bearer_token(request))) or await identify(gateway, request)
                 request[CALLER] = caller
-                gateway.strangers.trusted.add(request.protocol)
+                gateway.unauthenticated.trusted.add(request.protocol)
                 if caller.role not in self._roles or (caller.topics and self._roles == FEED):
                     raise await self._forbid(request, caller)
                 if request.query_string:
@@ -55,7 +55,7 @@ class Endpoint:
                 response = web.Response(body=body, status=route.status, content_type="application/json")
                 self._answered.inc()
                 if not route.needs_token:
-                    gateway.strangers.trusted.add(request.protocol)
+                    gateway.unauthenticated.trusted.add(request.protocol)
         except Exception as error:
             response = self._refuse(request, as_refusal(error, self._name))
         if entry:
@@ -64,7 +64,7 @@ class Endpoint:
         return response
 
     async def _forbid(self, request: web.Request, caller: Caller) -> Refusal:
-        if self._action and self._gateway.failures.take(caller.name, time.monotonic()):
+        if self._action and self._gateway.refusal_limiter.take(caller.name, time.monotonic()):
             await self._gateway.audit.open(request, caller, _via(request), self._action, 403)
         if caller.role in self._roles:
             return Refusal(403, "This token is limited to publishing events on its topics.")
@@ -76,7 +76,7 @@ class Endpoint:
             # A browser with no session must still be told to sign in, whatever its neighbours behind the proxy do.
             is_counted = refusal.status < 500 and (not needs_token or "Authorization" in request.headers)
             key = (request.remote, None if needs_token else self._name)
-            if is_counted and not self._gateway.failures.take(key, time.monotonic()):
+            if is_counted and not self._gateway.refusal_limiter.take(key, time.monotonic()):
                 refusal = Refusal(429, f"Too many requests from this address have been refused. {refusal.detail}")
             if "Content-Encoding" in request.headers and not request.content.is_eof() and request.transport:
                 asyncio.get_running_loop().call_later(0.05, request.transport.close)  # or the rest is inflated, unread

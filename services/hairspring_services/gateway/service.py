@@ -17,7 +17,7 @@ from hairspring_services.gateway.console_files import add_console
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.endpoint import Endpoint
 from hairspring_services.gateway.routes import ROUTES
-from hairspring_services.gateway.web import STRANGERS, Refusal
+from hairspring_services.gateway.web import UNAUTHENTICATED, Refusal
 
 _GATEWAY = web.AppKey("gateway", Gateway)
 _SHORT_TOKEN = 16
@@ -27,7 +27,7 @@ _SHORT_TOKEN = 16
 async def _unrouted(
     request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
 ) -> web.StreamResponse:
-    request.app[STRANGERS].touch(request.protocol)
+    request.app[UNAUTHENTICATED].touch(request.protocol)
     if (missed := request.match_info.http_exception) is None:
         return await handler(request)
     if (allowed := missed.headers.get("Allow")) is None:
@@ -44,7 +44,7 @@ async def _peer_fault(url: str) -> str | None:
 
 def _add_routes(service: Service) -> None:
     gateway = service.app[_GATEWAY] = Gateway(service)
-    service.app[STRANGERS] = gateway.strangers
+    service.app[UNAUTHENTICATED] = gateway.unauthenticated
     service.app.middlewares.append(_unrouted)
     for route in ROUTES:
         # aiohttp's own pattern would not match a name that holds a brace, nor let an empty topic be explained.
@@ -62,12 +62,13 @@ async def _duties(service: Service) -> AsyncIterator[None]:
     gateway = service.app[_GATEWAY]
 
     async def sweep() -> float:
-        return gateway.strangers.sweep(service.connections(), time.monotonic())
+        return gateway.unauthenticated.sweep(service.connections(), time.monotonic())
 
-    tokens, strangers = Loop("tokens", gateway.keyring.refresh).start(), Loop("strangers", sweep).start()
+    tokens = Loop("tokens", gateway.tokens.refresh).start()
+    sweeper = Loop("strangers", sweep).start()
     await service.bus.on_hint("tokens", tokens.wake)
     yield
-    await strangers.stop()
+    await sweeper.stop()
     await tokens.stop()
 
 

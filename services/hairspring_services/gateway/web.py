@@ -12,10 +12,10 @@ from hairspring_core.definitions.problems import Problem
 from hairspring_core.messages.api import ProblemDetails
 from hairspring_core.values import data, limits
 from hairspring_services.gateway.access.roles import Caller
-from hairspring_services.gateway.access.strangers import BODY_SECONDS, Strangers
+from hairspring_services.gateway.access.unauthenticated import BODY_SECONDS, UnauthenticatedLimits
 
 CALLER = web.RequestKey("caller", Caller)
-STRANGERS = web.AppKey("strangers", Strangers)
+UNAUTHENTICATED = web.AppKey("unauthenticated", UnauthenticatedLimits)
 SESSION = web.RequestKey("session", str)  # the cookie's secret, if that is how the caller came
 
 
@@ -40,10 +40,10 @@ def sentence(error: Exception) -> str:
 async def read_body(request: web.Request, limit: int = limits.VALUE_BYTES) -> bytes:
     if CALLER in request or request.content.is_eof():
         return await _read(request, limit)
-    strangers = request.app[STRANGERS]
+    unauthenticated = request.app[UNAUTHENTICATED]
     try:
-        async with strangers.upload() as upload:
-            return await _read(request, limit, partial(strangers.hold, upload))
+        async with unauthenticated.upload() as upload:
+            return await _read(request, limit, partial(unauthenticated.hold, upload))
     except TimeoutError:
         raise Refusal(408, f"The body came too slowly. It gets {BODY_SECONDS} seconds, or less under load.") from None
 

@@ -1,11 +1,9 @@
 """Contacts, and the alerts that are sent to them."""
 
 from itertools import product
-from typing import Annotated, Any, Literal, cast, get_args
+from typing import Any, Literal, cast, get_args
 
-from msgspec import Meta
-
-from hairspring_core.definitions.fields import Faults, Name, SecretName, Some, Span, Spec, Text, listed
+from hairspring_core.definitions.fields import Contacts, Faults, Name, SecretName, Some, Span, Spec, Text, listed
 from hairspring_core.definitions.scopes import Names, template_faults
 from hairspring_core.definitions.smtp import Address
 from hairspring_core.runs.states import Mode
@@ -23,7 +21,6 @@ Event = Literal[
     "stream_unavailable",
 ]
 OF_NO_TRIGGER = ("sla_at_risk", "events_lost", "stream_unavailable")  # so an alert's `triggers` does not narrow them
-Contacts = Annotated[list[Name], Meta(min_length=1, max_length=100)]
 
 _NAMES: Names = {
     "alert": ("name", "event", "mode", "count", "trigger", "step", "detail", "counts", "at"),

@@ -1,17 +1,15 @@
 """Constraints: what must hold in the outside world before a run starts."""
 
 from collections.abc import Collection
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
 from hairspring_core.definitions.fields import Faults, Name, Span, Spec, checked
 from hairspring_core.definitions.scopes import FIRING, template_faults
-from hairspring_core.definitions.steps.sql import Sql
+from hairspring_core.definitions.steps.sql import CountQuery
 from hairspring_core.schedules.days import SECOND, parse_time_of_day
 from hairspring_core.values.times import parse_duration, parse_instant
-
-Comparison = Literal["gte", "gt", "lte", "lt", "eq", "ne"]
 
 _FORMS = "an instant like 2027-03-01T06:00, a time of day like 06:00, or a duration like 12h"
 
@@ -37,20 +35,6 @@ def _check_stop(text: str) -> None:
         raise ValueError(f"takes {_FORMS}") from None
     if span == 0:
         raise ValueError("must be at least 1ms")
-
-
-class CountQuery(Sql, frozen=True, kw_only=True):
-    """A read-only query that gives one number, which must compare with `value` as `op` says."""
-
-    value: int | float
-    op: Comparison = "gte"
-    every: Span = "30s"
-    timeout: Span = "30s"
-    name: Name | None = None
-
-    def faults(self) -> Faults:
-        if not abs(self.value) < 1e300:
-            yield ("value",), "must be a finite number, below 1e300"
 
 
 class External(Spec, frozen=True):

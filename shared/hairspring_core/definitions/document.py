@@ -1,25 +1,21 @@
-"""A set of definitions: its sections, and the checks within and between its entries."""
+"""A set of definitions: its sections, and the checks within each entry."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
-
-import msgspec
 
 from hairspring_core.definitions import shape
 from hairspring_core.definitions.alerts import Alert, Contact
 from hairspring_core.definitions.calendars import Calendar
 from hairspring_core.definitions.connections import Connection
 from hairspring_core.definitions.fields import Spec, check_name
-from hairspring_core.definitions.problems import InvalidDefinitions, Path, Problem
+from hairspring_core.definitions.problems import Path, Problem
 from hairspring_core.definitions.queues import Queue
-from hairspring_core.definitions.references import reference_faults
 from hairspring_core.definitions.settings import Settings
 from hairspring_core.definitions.streams import StreamSource
 from hairspring_core.definitions.triggers import Trigger
 from hairspring_core.definitions.webhooks import Webhook
 from hairspring_core.definitions.workflows import Workflow
-from hairspring_core.timing.checks import timing_faults
 from hairspring_core.values import limits
 from hairspring_core.values.data import excerpt, suggest, type_name
 
@@ -115,32 +111,3 @@ def check_entries(document: Any) -> Checked:
         if len(checked.problems) > before:
             checked.broken.add(key)
     return checked
-
-
-def link(
-    checked: Checked,
-    others: Mapping[Key, Any],
-    anchors: Mapping[str, float] | None = None,
-    may_have_ended: Callable[[str], bool] = lambda _: False,
-) -> Definitions:
-    """Joins entries with others that are already applied. Raises InvalidDefinitions, with every problem.
-
-    The schedules in `anchors` are checked as if they were first applied at those times.
-    """
-    definitions = msgspec.convert(nest({**others, **checked.entries}), Definitions)
-    faults = [
-        *reference_faults(definitions, checked.broken),
-        *timing_faults(definitions, anchors or {}, checked.broken, may_have_ended),
-    ]
-    if problems := [*checked.problems, *(Problem(path, message) for path, message in faults)]:
-        raise InvalidDefinitions(problems)
-    return definitions
-
-
-def validate(document: Any, now: float | None = None) -> Definitions:
-    checked = check_entries(document)
-    return link(
-        checked,
-        {},
-        {name: now for section, name in checked.entries if section == "triggers"} if now is not None else None,
-    )

@@ -52,6 +52,7 @@ def _check_positive(text: str) -> None:
 Text = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 Name = Annotated[str, checked(check_name, "a name")]
+Contacts = Annotated[list[Name], Meta(min_length=1, max_length=100)]
 SecretName = Annotated[str, checked(check_secret_name, "a secret's name")]
 Duration = Annotated[str, checked(parse_duration, "a duration with its unit, like 30s or 5m")]
 Span = Annotated[str, checked(_check_positive, "a duration with its unit, like 30s or 5m")]

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from hairspring_core.definitions.fields import Count, Faults, Name, Span, Spec, Text
-from hairspring_core.queues.schema import schema_faults
+from hairspring_core.definitions.item_schema import schema_faults
 from hairspring_core.values.data import excerpt
 from hairspring_core.values.times import parse_instant
 

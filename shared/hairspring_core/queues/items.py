@@ -4,10 +4,10 @@ import re
 from datetime import tzinfo
 from typing import NamedTuple
 
+from hairspring_core.definitions.item_schema import ItemSchema
 from hairspring_core.definitions.queues import priority_rank
 from hairspring_core.gates.rule import as_key
 from hairspring_core.messages.queues import NewItem
-from hairspring_core.queues.schema import ItemSchema
 from hairspring_core.values import data
 from hairspring_core.values.times import parse_instant
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from hairspring_core.definitions.constraints import Constraint, CountQuery, span_of, time_of_day
+from hairspring_core.definitions.constraints import Constraint, span_of, time_of_day
+from hairspring_core.definitions.steps.sql import CountQuery
 from hairspring_core.templates import Scope, compile_value
 from hairspring_core.values import data
 from hairspring_core.values.times import parse_duration, parse_instant, place

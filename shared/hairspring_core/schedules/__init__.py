@@ -1,1 +1,1 @@
-"""When schedules fire."""
+"""The notations that schedules are written in: cron, recurrence rules, days and public holidays."""

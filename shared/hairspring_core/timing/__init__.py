@@ -1,1 +1,1 @@
-"""A trigger's schedule over its life: what is due, what was missed, and what has already run. Pure, like schedules/."""
+"""When a defined schedule fires, and its life in a trigger: what is due, what was missed, and what has already run."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from hairspring_core.definitions.calendars import Calendar
 from hairspring_core.definitions.settings import Maintenance, Settings
-from hairspring_core.schedules.calendars import WorkingDays
-from hairspring_core.schedules.timetable import Timetable
+from hairspring_core.timing.calendars import WorkingDays
+from hairspring_core.timing.timetable import Timetable
 from hairspring_core.values.times import parse_duration, parse_instant, parse_zone
 
 # A maintenance schedule with no start_at counts from here, a Monday, so that it does not shift with each apply.

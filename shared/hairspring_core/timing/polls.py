@@ -6,7 +6,7 @@ import msgspec
 
 from hairspring_core.definitions.settings import Defaults
 from hairspring_core.definitions.triggers import Trigger
-from hairspring_core.schedules.calendars import WorkingDays
+from hairspring_core.timing.calendars import WorkingDays
 from hairspring_core.timing.timing import Timing, instant_of
 from hairspring_core.values.times import parse_duration
 

@@ -10,7 +10,7 @@ from itertools import islice, takewhile
 
 import msgspec
 
-from hairspring_core.schedules.timetable import Timetable
+from hairspring_core.timing.timetable import Timetable
 from hairspring_core.timing.timing import Timing
 
 MOST_AT_ONCE = 200

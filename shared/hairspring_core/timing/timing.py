@@ -10,9 +10,9 @@ import msgspec
 
 from hairspring_core.definitions.settings import Defaults
 from hairspring_core.definitions.triggers import Trigger
-from hairspring_core.schedules.calendars import WorkingDays
-from hairspring_core.schedules.timetable import Timetable
-from hairspring_core.schedules.words import describe
+from hairspring_core.timing.calendars import WorkingDays
+from hairspring_core.timing.timetable import Timetable
+from hairspring_core.timing.words import describe
 from hairspring_core.values.times import parse_duration, parse_instant, parse_zone
 
 

@@ -9,8 +9,8 @@ from hairspring_core.definitions.calendars import Calendar
 from hairspring_core.definitions.problems import InvalidDefinitions, Problem
 from hairspring_core.definitions.schedules import Schedule
 from hairspring_core.definitions.shape import conform
-from hairspring_core.schedules.calendars import WorkingDays
-from hairspring_core.schedules.timetable import Timetable
+from hairspring_core.timing.calendars import WorkingDays
+from hairspring_core.timing.timetable import Timetable
 from hairspring_core.values.times import format_instant, parse_instant
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from hairspring_core.definitions.calendars import Calendar
 from hairspring_core.schedules.calendar_files import read_calendar_file
-from hairspring_core.schedules.calendars import WorkingDays
+from hairspring_core.timing.calendars import WorkingDays
 from unit.schedules.building import spec
 
 DAYS = ["2027-05-01", "2027-12-24"]

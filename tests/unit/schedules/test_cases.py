@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hairspring_core.definitions.schedules import Schedule
-from hairspring_core.schedules.words import describe
+from hairspring_core.timing.words import describe
 from hairspring_core.values.times import parse_instant
 from support.cases import outside_cases
 from unit.schedules.building import firings, refusals, spec, timetable

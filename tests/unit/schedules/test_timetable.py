@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from hairspring_core.definitions.calendars import Calendar
-from hairspring_core.schedules.calendars import WorkingDays
+from hairspring_core.timing.calendars import WorkingDays
 from hairspring_core.values.times import parse_instant
 from unit.schedules.building import firings, local_firings, spec, timetable
 

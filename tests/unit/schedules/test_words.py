@@ -1,7 +1,7 @@
 import pytest
 
 from hairspring_core.definitions.schedules import Schedule
-from hairspring_core.schedules.words import describe
+from hairspring_core.timing.words import describe
 from unit.schedules.building import spec
 
 

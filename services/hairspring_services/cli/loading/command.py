@@ -18,9 +18,9 @@ from rich.console import Console
 from rich.progress import Progress
 
 from hairspring.client import Client, HairspringError
+from hairspring_core.definitions.item_schema import ItemSchema
 from hairspring_core.messages.queues import NewItem
 from hairspring_core.queues.items import check_item
-from hairspring_core.queues.schema import ItemSchema
 from hairspring_core.values import data, limits
 from hairspring_core.values.errors import UserError
 from hairspring_core.values.times import parse_instant

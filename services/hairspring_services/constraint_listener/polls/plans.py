@@ -8,9 +8,9 @@ import msgspec
 from hairspring_core.definitions.calendars import Calendar
 from hairspring_core.definitions.polls import Poll
 from hairspring_core.definitions.settings import Defaults
-from hairspring_core.schedules.calendars import WorkingDays
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.specs import decode_trigger
+from hairspring_core.timing.calendars import WorkingDays
 from hairspring_core.timing.polls import Pace, poll_timing
 from hairspring_core.values import data
 from hairspring_core.values.times import parse_zone

@@ -29,19 +29,19 @@ _UNHURRIED = "(select set_config('synchronous_commit', 'off', true)) unhurried"
 
 
 @dataclass(slots=True)
-class Note:
+class AuditDetails:
     """What a request acted on. Names and counts only: never a secret, an input or an event's data."""
 
     targets: list[str] = field(default_factory=list)
     detail: str | None = None
 
 
-_NOTE = web.RequestKey("note", Note)
+_DETAILS = web.RequestKey("audit_details", AuditDetails)
 
 
 def note(request: web.Request, *targets: str, detail: str | None = None) -> None:
     """Adds to the request's entry. A target is a section and a name, like triggers/nightly."""
-    found = request.setdefault(_NOTE, Note())
+    found = request.setdefault(_DETAILS, AuditDetails())
     found.targets += targets
     found.detail = detail or found.detail
 
@@ -68,8 +68,8 @@ def _storable(text: str) -> str:
     return text[:_TARGET_LENGTH].replace("\0", "\ufffd").encode(errors="replace").decode()
 
 
-def _noted(request: web.Request) -> dict[str, Any]:
-    found = request.get(_NOTE) or Note()
+def _details_of(request: web.Request) -> dict[str, Any]:
+    found = request.get(_DETAILS) or AuditDetails()
     named = (f"{request.path.split('/')[2]}/{value}" for value in request.match_info.values())
     targets = dict.fromkeys((*named, *found.targets))
     return {
@@ -86,13 +86,13 @@ class Audit:
 
     async def open(self, request: web.Request, caller: Caller, via: str, action: str, status: int | None = None) -> int:
         who = {"actor": caller.name, "role": caller.role, "via": via, "address": request.remote}
-        entry: dict[str, Any] = {**who, "action": action, "status": status, **_noted(request)}
+        entry: dict[str, Any] = {**who, "action": action, "status": status, **_details_of(request)}
         await self._opening.submit(entry)
         return int(entry["id"])
 
     async def close(self, request: web.Request, entry_id: int, status: int) -> None:
         with suppress(*UNAVAILABLE):  # the work is done, so its reply must go out; the entry stays without a status
-            await self._closing.submit({"id": entry_id, "status": status, **_noted(request)})
+            await self._closing.submit({"id": entry_id, "status": status, **_details_of(request)})
 
     async def _insert(self, entries: list[dict[str, Any]]) -> None:
         rows = await self._database.fetch(

@@ -6,9 +6,9 @@ from typing import Any
 
 from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.stream import Position
-from hairspring_core.definitions.alert_references import watched_triggers
 from hairspring_core.messages.api import Applied
 from hairspring_core.store.database import Database, Pool
+from hairspring_core.validation.alert_references import watched_triggers
 from hairspring_services.gateway.applying import (
     alerts,
     constraints,

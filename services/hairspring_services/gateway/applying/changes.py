@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 
 from hairspring_core.definitions import document
-from hairspring_core.definitions.alert_references import own_alerts, used_for_telling, watched_triggers
 from hairspring_core.definitions.document import SETTINGS, Checked, Definitions, Key
 from hairspring_core.definitions.polls import PollCursor
 from hairspring_core.definitions.problems import Problem
@@ -15,6 +14,8 @@ from hairspring_core.definitions.settings import Defaults
 from hairspring_core.definitions.triggers import Trigger
 from hairspring_core.messages.api import Change
 from hairspring_core.timing.timing import cadence_of
+from hairspring_core.validation import linking
+from hairspring_core.validation.alert_references import own_alerts, used_for_telling, watched_triggers
 from hairspring_core.values import data
 
 API_OWNER = "api"
@@ -133,7 +134,7 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
         return request.allow_ended or (old is not None and _schedule(data.decode(old.spec)) == _schedule(triggers[key]))
 
     whole = Checked(entries, request.checked.broken | watched.keys() - triggers.keys(), problems)
-    definitions = document.link(whole, staying, anchors, may_have_ended)
+    definitions = linking.link(whole, staying, anchors, may_have_ended)
     return Changes(definitions, written, created, sorted(leaving), unchanged, renewed, anchors)
 
 

@@ -6,13 +6,13 @@ from io import StringIO
 from typing import Any
 
 from hairspring_core.definitions import document
-from hairspring_core.definitions.alert_references import own_alerts
 from hairspring_core.definitions.document import Key
 from hairspring_core.definitions.fields import listed
 from hairspring_core.definitions.problems import InvalidDefinitions, Problem
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.definitions.yaml_writer import write_yaml
 from hairspring_core.messages.drafts import Draft, StoredDraft
+from hairspring_core.validation.alert_references import own_alerts
 from hairspring_core.values import data
 from hairspring_services.gateway.applying.changes import API_OWNER, Request, Stored
 

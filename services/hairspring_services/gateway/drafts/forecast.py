@@ -19,8 +19,8 @@ from hairspring_core.gates.rule import GateError, Rule
 from hairspring_core.gates.trial import Trial, try_event
 from hairspring_core.messages.drafts import InputOrigin, Timeline
 from hairspring_core.runs.firing import run_view
-from hairspring_core.schedules.calendars import WorkingDays
 from hairspring_core.templates import strings_in
+from hairspring_core.timing.calendars import WorkingDays
 from hairspring_core.timing.polls import poll_timing
 from hairspring_core.timing.ticks import Cursor, upcoming
 from hairspring_core.timing.timing import Timing, instant_of

@@ -9,9 +9,9 @@ from asyncpg import Record
 
 from hairspring_core.definitions.document import Definitions
 from hairspring_core.messages.plans import TriggerPlan, Upcoming
-from hairspring_core.timing.checks import timings
 from hairspring_core.timing.ticks import Cursor, upcoming
 from hairspring_core.timing.timing import Timing
+from hairspring_core.validation.schedules import timings
 from hairspring_core.values.times import format_instant
 
 _LISTED = 5

@@ -16,8 +16,8 @@ from hairspring_core.values import data, limits
 from hairspring_core.values.times import format_instant, parse_instant
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import ACT, SCHEDULERS
-from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.evaluator_requests import ask_evaluator
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.triggers import require
 from hairspring_services.gateway.web import Refusal, name_of, read_json, sentence, text_of

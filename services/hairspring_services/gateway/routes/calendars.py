@@ -8,8 +8,8 @@ from aiohttp import web
 from hairspring_core.definitions.calendars import Calendar
 from hairspring_core.messages.api import Page
 from hairspring_core.messages.overview import CalendarView, CalendarYear, DayOff
-from hairspring_core.schedules.calendars import WorkingDays
 from hairspring_core.schedules.public_holidays import public_holidays
+from hairspring_core.timing.calendars import WorkingDays
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.views.paging import paged

@@ -12,7 +12,7 @@ from hairspring_services.gateway.web import Refusal, idempotency_key
 async def satisfy(gateway: Gateway, request: web.Request) -> Signalled:
     """Sends an external constraint's signal. The GUID is the credential. Repeats of an Idempotency-Key count once."""
     guid, key = request.match_info["guid"], idempotency_key(request)
-    if guid.isascii() and guid.isprintable() and await gateway.guids.is_known(guid):
+    if guid.isascii() and guid.isprintable() and await gateway.signal_guids.is_known(guid):
         [receipt] = await send_signals(gateway.database, [(guid, key)])
         if receipt:
             return receipt

@@ -15,39 +15,39 @@ from hairspring_core.values.times import parse_instant
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import ACT
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.control import picking
-from hairspring_services.gateway.control.acting import NO_SUCH_RUN, Order, carry_out
+from hairspring_services.gateway.control import selection
+from hairspring_services.gateway.control.actions import NO_SUCH_RUN, RunAction, carry_out
 from hairspring_services.gateway.route import Handler, Route
 from hairspring_services.gateway.routes.runs import run_id_of
 from hairspring_services.gateway.views import runs as views
 from hairspring_services.gateway.web import Refusal, idempotency_key, number, read_json, text_of
 
-_SETTLING_SECONDS = 1.0  # how long one run is given to show the effect
+_EFFECT_SECONDS = 1.0  # how long one run is given to show the effect
 _BULK_SECONDS = 10.0
 _REFUSALS_SHOWN = 100
 
 
-def _order(action: Action, options: Control, request: web.Request) -> Order:
+def _run_action(action: Action, options: Control, request: web.Request) -> RunAction:
     if options.forget_records and action != "rollback":
         raise Refusal(400, "Only a rollback takes forget_records.")
     if action != "release" and (options.step is not None or options.data is not None):
         raise Refusal(400, "Only a release takes step and data.")
     key = idempotency_key(request)
-    return Order(action, options, UUID(bytes=fingerprint("", action, key)) if key else None)
+    return RunAction(action, options, UUID(bytes=fingerprint("", action, key)) if key else None)
 
 
 def _one(action: Action) -> Handler:
     async def act(gateway: Gateway, request: web.Request) -> RunView | Controlled:
-        run_id, order = run_id_of(request), _order(action, await read_json(request, Control), request)
+        run_id, run_action = run_id_of(request), _run_action(action, await read_json(request, Control), request)
         began = time.time()
-        if reason := (await carry_out(gateway, order, [run_id])).get(run_id):
+        if reason := (await carry_out(gateway, run_action, [run_id])).get(run_id):
             verb = "roll back" if action == "rollback" else action
             raise Refusal(404 if reason == NO_SUCH_RUN else 409, f"Cannot {verb} run {run_id}: {reason}.")
         if action == "rollback":
             return Controlled(1, 0, [], None)
-        deadline, pause = time.monotonic() + _SETTLING_SECONDS, 0.01
+        deadline, pause = time.monotonic() + _EFFECT_SECONDS, 0.01
         while run := await views.one(gateway.database, run_id):
-            if time.monotonic() > deadline or _has_settled(action, run, began):
+            if time.monotonic() > deadline or _shows_effect(action, run, began):
                 return run
             await asyncio.sleep(pause := pause * 1.5)
         raise Refusal(404, "The run has since been removed.")
@@ -56,7 +56,7 @@ def _one(action: Action) -> Handler:
     return act
 
 
-def _has_settled(action: Action, run: RunView, began: float) -> bool:
+def _shows_effect(action: Action, run: RunView, began: float) -> bool:
     if run.state in ENDINGS or action == "retry":
         return True
     if action == "release":
@@ -68,7 +68,7 @@ def _has_settled(action: Action, run: RunView, began: float) -> bool:
 def _many(action: Action) -> Handler:
     async def act(gateway: Gateway, request: web.Request) -> Controlled:
         wanted = await read_json(request, ControlMany)
-        order = _order(action, wanted, request)
+        run_action = _run_action(action, wanted, request)
         if wanted.trigger is None and wanted.state is None and wanted.ids is None:
             raise Refusal(400, "Say which runs, by trigger, state or ids.")
         ids = [number(text, "An id", 0, 2**63 - 2) for text in wanted.ids or ()]
@@ -80,13 +80,15 @@ def _many(action: Action) -> Handler:
             raise Refusal(413, "In bulk, data may take up to 64 KiB, since each run gets a copy.")
         span, result = await _span(gateway, wanted), Controlled(0, 0, [], None)
         deadline = time.monotonic() + _BULK_SECONDS
-        while batch := await picking.pick(gateway.database, action, wanted.trigger, wanted.state, ids or None, span):
-            reasons = await carry_out(gateway, order, batch)
+        while batch := await selection.next_batch(
+            gateway.database, action, wanted.trigger, wanted.state, ids or None, span
+        ):
+            reasons = await carry_out(gateway, run_action, batch)
             result.count += len(batch) - len(reasons)
             result.refused += len(reasons)
             result.refusals += [Refused(str(run_id), reason) for run_id, reason in reasons.items()]
             del result.refusals[_REFUSALS_SHOWN:]
-            span = range(batch[-1] + 1, span.stop) if action in picking.OLDEST_FIRST else range(span.start, batch[-1])
+            span = range(batch[-1] + 1, span.stop) if action in selection.OLDEST_FIRST else range(span.start, batch[-1])
             if time.monotonic() > deadline:
                 result.next = f"{span.start}-{span.stop}"
                 break

@@ -32,10 +32,10 @@ async def emit(gateway: Gateway, request: web.Request) -> Accepted:
     """Publishes an event. The body is its data, and the Idempotency-Key header its id."""
     topic = _topic_of(request)
     event_id = idempotency_key(request) or str(uuid7())
-    body = await read_body(request, gateway.intake.largest_event)
+    body = await read_body(request, gateway.inbox.largest_event)
     event_data(body, media_type(request))
     event = _unverified(topic, event_id, safe_raw_headers(request.raw_headers), body, await gateway.webhooks.current())
-    await gateway.intake.accept([event])
+    await gateway.inbox.accept([event])
     return Accepted(event_id)
 
 
@@ -56,12 +56,12 @@ async def emit_batch(gateway: Gateway, request: web.Request) -> Receipt:
                 raise Refusal(400, f"Nothing was stored. Item {index}: {error}.") from None
             yield _unverified(topic, text_of(event.id or str(uuid7()), "An event's id"), headers, content, webhooks)
 
-    return Receipt(ids=await gateway.intake.accept(events()))
+    return Receipt(ids=await gateway.inbox.accept(events()))
 
 
 async def emit_cloudevents(gateway: Gateway, request: web.Request) -> Receipt:
     """Publishes CloudEvents, in binary, structured or batch mode. `type` is the topic. A batch is all or none."""
-    body = await read_body(request, gateway.intake.largest_event)
+    body = await read_body(request, gateway.inbox.largest_event)
     media, headers, webhooks = (
         media_type(request),
         safe_raw_headers(request.raw_headers),
@@ -71,7 +71,7 @@ async def emit_cloudevents(gateway: Gateway, request: web.Request) -> Receipt:
         raise Refusal(415, f"Send {cloudevents.STRUCTURED}, {cloudevents.BATCH}, or the binary mode.")
     content = event_data(body, media)
     if media == cloudevents.BATCH:
-        return Receipt(ids=await gateway.intake.accept(_permitted(request, _batch(content, headers, webhooks))))
+        return Receipt(ids=await gateway.inbox.accept(_permitted(request, _batch(content, headers, webhooks))))
     try:
         if media == cloudevents.STRUCTURED:
             event = _cloudevent(*cloudevents.unwrap(content, headers), webhooks)
@@ -79,7 +79,7 @@ async def emit_cloudevents(gateway: Gateway, request: web.Request) -> Receipt:
             event = _cloudevent(_binary(headers), body, webhooks)
     except ValueError as error:
         raise Refusal(400, f"This is not a usable CloudEvent: {error}.") from None
-    await gateway.intake.accept(_permitted(request, [event]))
+    await gateway.inbox.accept(_permitted(request, [event]))
     return Receipt(event.event_id)
 
 

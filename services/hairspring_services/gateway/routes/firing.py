@@ -10,8 +10,8 @@ from hairspring_core.messages.internal import FireReply, FireRequest
 from hairspring_core.values import data, limits
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import ACT, SCHEDULERS
-from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
+from hairspring_services.gateway.evaluator_requests import ask_evaluator
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.triggers import require
 from hairspring_services.gateway.web import CALLER, Refusal, idempotency_key, name_of, read_json, text_of
@@ -46,7 +46,7 @@ async def _fire(gateway: Gateway, request: web.Request, name: str, wanted: Fire,
     # Ids are remembered by the trigger's name, which may have been someone else's before it was a scheduler's.
     identity = f"{owner} {request_id}" if (owner := request[CALLER].owner) else request_id
     body = data.encode(FireRequest(name, identity, wanted.inputs, key, wanted.data, wanted.mode))
-    if len(body) > (limit := gateway.intake.largest_event):
+    if len(body) > (limit := gateway.inbox.largest_event):
         raise Refusal(413, f"The inputs and data together are larger than the limit of {limits.in_words(limit)}.")
     reply = await ask_evaluator(gateway.bus, "fire", body, FireReply, f"Ask again with Idempotency-Key: {request_id}")
     if reply.refusal:

@@ -29,7 +29,7 @@ async def receive(gateway: Gateway, request: web.Request) -> Receipt | web.Respo
     if (webhook := webhooks.get(name)) is None:
         raise Refusal(404, "There is no such webhook.")
     provider = provider_of(webhook)
-    body = await read_body(request, gateway.intake.largest_event)
+    body = await read_body(request, gateway.inbox.largest_event)
     secrets = _secrets(gateway, name, webhook, provider)
     if (answer := provider.challenge(request, secrets[0])) is not None:
         return answer
@@ -39,7 +39,7 @@ async def receive(gateway: Gateway, request: web.Request) -> Receipt | web.Respo
         raise Refusal(401, "The signature is missing, or was not made with this webhook's secret.")
 
     delivery = provider.read(request, body, secrets)
-    ids = [] if delivery.is_handshake else await gateway.intake.accept(events_of(delivery, name, webhooks))
+    ids = [] if delivery.is_handshake else await gateway.inbox.accept(events_of(delivery, name, webhooks))
     if delivery.reply is not None:
         return delivery.reply
     return Receipt(ids=ids) if webhook.items else Receipt(ids[0])
@@ -57,7 +57,7 @@ def _secrets(gateway: Gateway, name: str, webhook: Webhook, provider: Provider) 
             provider.check_secret(secret := read_secret(secret_name))
             secrets.append(secret)
         except (MissingSecret, UnusableSecret) as error:
-            if gateway.complaints.take((name, secret_name), time.monotonic()):
+            if gateway.log_limiter.take((name, secret_name), time.monotonic()):
                 _log.error("webhook_secret_missing", webhook=name, secret=secret_name, remedy=str(error))
     if not secrets:
         raise Refusal(503, "This webhook's secret is not set, or cannot be used. The gateway's log has the remedy.")

@@ -19,10 +19,10 @@ from hairspring_core.store.queues.items import ItemResult
 from hairspring_core.values import data, limits
 from hairspring_services.gateway.access.roles import WORK
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.item_desk import Withheld
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.queues import queue_of
 from hairspring_services.gateway.web import Refusal, number, read_json, sentence, text_of
+from hairspring_services.gateway.work_queues import Withheld
 
 
 async def claim(gateway: Gateway, request: web.Request) -> ClaimedItems:

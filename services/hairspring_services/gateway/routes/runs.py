@@ -4,7 +4,7 @@ from aiohttp import web
 
 from hairspring_core.messages.api import Page, RunView
 from hairspring_core.runs.states import STATES
-from hairspring_services.gateway.access import schedulers
+from hairspring_services.gateway import schedulers
 from hairspring_services.gateway.access.roles import READ, SCHEDULERS
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route

@@ -4,8 +4,8 @@ from aiohttp import web
 
 from hairspring_core.messages.access import Session, SignedOut, SignIn, SignInCode
 from hairspring_core.values import data
-from hairspring_services.gateway.access.passes import LIFETIMES, csrf_of
 from hairspring_services.gateway.access.roles import EVERY_ROLE, READ, Caller
+from hairspring_services.gateway.access.sessions import LIFETIMES, csrf_of
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.views.paging import instant
@@ -38,17 +38,17 @@ async def sign_in(gateway: Gateway, request: web.Request) -> web.Response:
     if (given.token is None) == (given.code is None):
         raise Refusal(400, "Send either `token` or `code`.")
     if given.token is not None:
-        if not (caller := await gateway.keyring.find(given.token.strip())):
+        if not (caller := await gateway.tokens.find(given.token.strip())):
             raise Refusal(401, "That token is not known here, has expired, or was revoked.")
-    elif not (caller := await gateway.passes.redeem(given.code or "")):
+    elif not (caller := await gateway.sessions.redeem(given.code or "")):
         raise Refusal(401, "That link has been used, or is too old. `hairspring console` prints a new one.")
     if caller.role not in READ:
         raise Refusal(403, f"A {caller.role} token cannot sign in. Use an admin, operator or viewer token.")
     await gateway.audit.open(request, caller, "token" if given.token else "code", "session.start", 200)
-    secret, _ = await gateway.passes.issue("session", caller)
+    secret, _ = await gateway.sessions.issue("session", caller)
     response = _unstored(_view(caller, secret))
     response.set_cookie(
-        await gateway.passes.cookie_name(),
+        await gateway.sessions.cookie_name(),
         secret,
         max_age=int(LIFETIMES["session"].total_seconds()),
         httponly=True,
@@ -66,10 +66,10 @@ async def show(gateway: Gateway, request: web.Request) -> web.Response:
 async def sign_out(gateway: Gateway, request: web.Request) -> web.Response:
     """Ends the session, and removes its cookie."""
     if secret := request.get(SESSION):
-        await gateway.passes.end(secret)
+        await gateway.sessions.end(secret)
         await gateway.audit.open(request, request[CALLER], "session", "session.end", 200)
     response = _unstored(SignedOut())
-    response.del_cookie(await gateway.passes.cookie_name())
+    response.del_cookie(await gateway.sessions.cookie_name())
     return response
 
 
@@ -77,7 +77,7 @@ async def make_code(gateway: Gateway, request: web.Request) -> web.Response:
     """Makes a code that signs in as the calling token, once, within ten minutes."""
     if SESSION in request:
         raise Refusal(403, "A session cannot renew itself; this route takes a Bearer token.")
-    code, expires_at = await gateway.passes.issue("code", request[CALLER])
+    code, expires_at = await gateway.sessions.issue("code", request[CALLER])
     return _unstored(SignInCode(code, f"/console/#signin={code}", instant(expires_at)))
 
 

@@ -18,8 +18,8 @@ from hairspring_core.values.times import parse_duration, parse_instant
 from hairspring_core.values.topics import check_pattern
 from hairspring_services.gateway.access import token_queries
 from hairspring_services.gateway.access.audit import note
-from hairspring_services.gateway.access.keyring import FIRST_TOKEN, PREFIX, digest_of
 from hairspring_services.gateway.access.roles import ADMINISTER
+from hairspring_services.gateway.access.token_cache import FIRST_TOKEN, PREFIX, digest_of
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.web import CALLER, PAGING, Refusal, name_of, page_size, parameter, read_json
@@ -66,7 +66,7 @@ def _expiry(text: str, now: float) -> datetime:
 
 async def _announce(gateway: Gateway) -> None:
     await gateway.bus.hint("tokens")
-    await gateway.keyring.refresh()
+    await gateway.tokens.refresh()
 
 
 async def create(gateway: Gateway, request: web.Request) -> CreatedToken:

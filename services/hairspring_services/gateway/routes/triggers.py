@@ -9,7 +9,7 @@ from hairspring_core.definitions import document
 from hairspring_core.definitions.triggers import SOURCES, Trigger
 from hairspring_core.messages.api import Applied, Drop, Names, Page, TriggerState, TriggerView
 from hairspring_core.values import limits
-from hairspring_services.gateway.access import schedulers
+from hairspring_services.gateway import schedulers
 from hairspring_services.gateway.access.audit import note, note_changes
 from hairspring_services.gateway.access.roles import ACT, DEFINE, READ, SCHEDULERS
 from hairspring_services.gateway.applying import trigger_queries

@@ -6,13 +6,13 @@ from collections import deque
 import msgspec
 from asyncpg import Record
 
-from hairspring_core.definitions.record_references import input_of
 from hairspring_core.definitions.records import RecordsFrom
 from hairspring_core.runs.journal import Entry
 from hairspring_core.runs.outcomes import Effect, Sleep
 from hairspring_core.runs.progress import Unit
 from hairspring_core.runs.tally import Tally
 from hairspring_core.store.database import UNAVAILABLE
+from hairspring_core.validation.record_references import input_of
 from hairspring_core.values import data
 from hairspring_services.workflow_runner.engine import attempts
 from hairspring_services.workflow_runner.engine.for_each import Records

@@ -1,7 +1,6 @@
 """The notify step."""
 
-from hairspring_core.definitions.alerts import Contacts
-from hairspring_core.definitions.fields import Faults, Name, Spec, Text
+from hairspring_core.definitions.fields import Contacts, Faults, Name, Spec, Text
 
 
 class Notify(Spec, frozen=True):

@@ -1,8 +1,8 @@
-"""The sql step."""
+"""The sql step, and the count query that waits and constraints share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from hairspring_core.definitions.fields import Name, Spec, checked
+from hairspring_core.definitions.fields import Faults, Name, Span, Spec, checked
 
 
 def _check_query(query: str) -> None:
@@ -15,6 +15,7 @@ def _check_query(query: str) -> None:
 
 
 Query = Annotated[str, checked(_check_query, "an SQL statement")]
+Comparison = Literal["gte", "gt", "lte", "lt", "eq", "ne"]
 
 
 class Sql(Spec, frozen=True):
@@ -23,3 +24,17 @@ class Sql(Spec, frozen=True):
     connection: Name
     query: Query
     params: list[Any] = []  # noqa: RUF012
+
+
+class CountQuery(Sql, frozen=True, kw_only=True):
+    """A read-only query that gives one number, which must compare with `value` as `op` says."""
+
+    value: int | float
+    op: Comparison = "gte"
+    every: Span = "30s"
+    timeout: Span = "30s"
+    name: Name | None = None
+
+    def faults(self) -> Faults:
+        if not abs(self.value) < 1e300:
+            yield ("value",), "must be a finite number, below 1e300"

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from hairspring_core.definitions.constraints import CountQuery
 from hairspring_core.definitions.fields import Faults, Some, Span, Spec, Text, TopicPattern
 from hairspring_core.definitions.gates import condition_faults, identity_faults
+from hairspring_core.definitions.steps.sql import CountQuery
 
 
 class WaitFor(Spec, frozen=True, rename={"condition": "when"}):

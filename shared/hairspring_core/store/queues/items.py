@@ -9,10 +9,10 @@ from uuid import UUID
 import msgspec
 from asyncpg import Record
 
+from hairspring_core.definitions.item_schema import ItemSchema
 from hairspring_core.definitions.queues import Queue
 from hairspring_core.gates.dedupe import fingerprint
 from hairspring_core.queues.items import CheckedItem, Lease
-from hairspring_core.queues.schema import ItemSchema
 from hairspring_core.store.database import Database
 from hairspring_core.values import data, limits
 

@@ -6,9 +6,9 @@ import msgspec
 from asyncpg import Record
 
 from hairspring_core.definitions.calendars import Calendar
-from hairspring_core.schedules.calendars import WorkingDays
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.specs import decode_defaults, decode_trigger
+from hairspring_core.timing.calendars import WorkingDays
 from hairspring_core.timing.ticks import Cursor, Era
 from hairspring_core.timing.timing import Timing
 

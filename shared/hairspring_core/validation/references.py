@@ -3,31 +3,28 @@
 from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from msgspec import UNSET
 
-from hairspring_core.definitions.activity import activity_faults
-from hairspring_core.definitions.alert_references import alert_faults
 from hairspring_core.definitions.connections import Connection
 from hairspring_core.definitions.constraints import param_faults
+from hairspring_core.definitions.document import Definitions, Key
 from hairspring_core.definitions.fields import Faults
 from hairspring_core.definitions.limits import Concurrency
 from hairspring_core.definitions.problems import Path
 from hairspring_core.definitions.queues import Enqueue
-from hairspring_core.definitions.record_references import record_faults
 from hairspring_core.definitions.records import RecordsFrom
 from hairspring_core.definitions.steps.http import Http, is_absolute
 from hairspring_core.definitions.steps.sql import Sql
 from hairspring_core.definitions.triggers import Trigger
 from hairspring_core.definitions.workflows import Workflow
 from hairspring_core.templates import strings_in
+from hairspring_core.validation.activity_references import activity_faults
+from hairspring_core.validation.alert_references import alert_faults
+from hairspring_core.validation.record_references import record_faults
 from hairspring_core.values import topics
 from hairspring_core.values.data import suggest
-
-if TYPE_CHECKING:
-    from hairspring_core.definitions.document import Definitions, Key
 
 
 def reference_faults(definitions: Definitions, broken: Collection[Key]) -> Faults:

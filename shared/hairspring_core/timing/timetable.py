@@ -6,12 +6,12 @@ from copy import copy
 
 from hairspring_core.definitions.fields import Faults
 from hairspring_core.definitions.schedules import OffDays, Schedule
-from hairspring_core.schedules.calendars import WorkingDays
 from hairspring_core.schedules.days import BEGINNING, DAY, END, HOUR, milliseconds
 from hairspring_core.schedules.density import most_per_hour
-from hairspring_core.schedules.forms import read_end, read_instant, source_of
-from hairspring_core.schedules.off_days import Moved, Skipped
 from hairspring_core.schedules.series import Bounded, Limited, Series, Source, distinct
+from hairspring_core.timing.calendars import WorkingDays
+from hairspring_core.timing.forms import read_end, read_instant, source_of
+from hairspring_core.timing.off_days import Moved, Skipped
 from hairspring_core.values.times import format_instant, parse_zone
 
 

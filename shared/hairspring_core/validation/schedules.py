@@ -1,17 +1,14 @@
 """The faults in schedules that depend on the date, on a calendar or on the settings."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
+from hairspring_core.definitions.document import Definitions
 from hairspring_core.definitions.fields import Faults
-from hairspring_core.schedules.calendars import WorkingDays
-from hairspring_core.schedules.timetable import Timetable
+from hairspring_core.timing.calendars import WorkingDays
 from hairspring_core.timing.closures import maintenance_timetable
 from hairspring_core.timing.polls import poll_timing
+from hairspring_core.timing.timetable import Timetable
 from hairspring_core.timing.timing import Timing, instant_of
-
-if TYPE_CHECKING:
-    from hairspring_core.definitions.document import Definitions
 
 
 def timings(definitions: Definitions, anchors: Mapping[str, float]) -> dict[str, Timing]:

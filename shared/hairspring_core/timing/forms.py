@@ -9,13 +9,13 @@ from hairspring_core.definitions.fields import listed
 from hairspring_core.definitions.schedules import Daily, Monthly, Schedule, Weekly
 from hairspring_core.schedules import days
 from hairspring_core.schedules.cadence import EVERY_DAY, Cadence, Unbroken, Windows
-from hairspring_core.schedules.calendars import WorkingDays
 from hairspring_core.schedules.cron import parse_cron
 from hairspring_core.schedules.days import END, milliseconds, parse_time_of_day, weekday
 from hairspring_core.schedules.recurrence import ElapsedRecurrence, Recurrence
 from hairspring_core.schedules.rrule import ELAPSED_UNITS, parse_rrule
 from hairspring_core.schedules.series import Bounded, Limited, Source, Spliced, Walls
 from hairspring_core.schedules.wall_clock import Agenda, WallClock
+from hairspring_core.timing.calendars import WorkingDays
 from hairspring_core.values.times import parse_duration, parse_instant
 
 _NTH = {

@@ -8,8 +8,8 @@ from asyncpg import Record
 
 from hairspring_core.runtime.batcher import Batcher
 from hairspring_core.store.database import Database
-from hairspring_services.gateway.access.keyring import Keyring, digest_of
 from hairspring_services.gateway.access.roles import Caller
+from hairspring_services.gateway.access.token_cache import TokenCache, digest_of
 
 Kind = Literal["session", "code"]
 LIFETIMES: dict[Kind, timedelta] = {"session": timedelta(hours=24), "code": timedelta(minutes=10)}
@@ -20,11 +20,11 @@ def csrf_of(session: str) -> str:
     return digest_of(session, b"csrf").hex()
 
 
-class Passes:
-    """Strangers can cause look-ups, so these are batched: a flood takes one connection of each kind."""
+class Sessions:
+    """Anyone can cause look-ups, so these are batched: a flood takes one connection of each kind."""
 
-    def __init__(self, database: Database, keyring: Keyring) -> None:
-        self._database, self._keyring = database, keyring
+    def __init__(self, database: Database, tokens: TokenCache) -> None:
+        self._database, self._tokens = database, tokens
         self._sessions, self._codes = Batcher(self._read_sessions, 10_000), Batcher(self._spend_codes, 10_000)
         self._cookie: str | None = None
 
@@ -62,7 +62,7 @@ class Passes:
         await self._database.execute("delete from hairspring.sessions where digest = $1", digest_of(secret))
 
     async def _holder(self, secret: str, row: Record | None) -> Caller | None:
-        if row and (caller := await self._keyring.named(row["token"])):
+        if row and (caller := await self._tokens.named(row["token"])):
             return caller if digest_of(secret, caller.digest) == row["proof"] else None
         return None
 

@@ -5,10 +5,10 @@ from datetime import tzinfo
 from functools import lru_cache
 from itertools import groupby
 
-from hairspring_core.schedules.calendars import LONGEST_CLOSURE, WorkingDays
 from hairspring_core.schedules.days import day_of, day_start
 from hairspring_core.schedules.series import BARREN_DAYS, Series, Source, Walls, clipped, compact
 from hairspring_core.schedules.wall_clock import fixed
+from hairspring_core.timing.calendars import LONGEST_CLOSURE, WorkingDays
 
 
 class Skipped:

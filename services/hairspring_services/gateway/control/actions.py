@@ -11,9 +11,9 @@ from hairspring_core.runs import journal
 from hairspring_core.runs.states import ENDINGS, STATE_OF
 from hairspring_core.runs.waits import wait_output
 from hairspring_core.values import data
-from hairspring_services.gateway.asking import ask_evaluator
 from hairspring_services.gateway.context import Gateway
-from hairspring_services.gateway.control.waiting import releasable
+from hairspring_services.gateway.control.releasable import releasable
+from hairspring_services.gateway.evaluator_requests import ask_evaluator
 
 NO_SUCH_RUN = "there is no such run"
 _FORGOTTEN_AT_ONCE = 20_000
@@ -25,43 +25,43 @@ _STAGES = """
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class RunAction:
     action: Action
     options: Control
     request: UUID | None  # from its Idempotency-Key
 
 
-async def carry_out(gateway: Gateway, order: Order, ids: list[int]) -> dict[int, str]:
+async def carry_out(gateway: Gateway, wanted: RunAction, ids: list[int]) -> dict[int, str]:
     """Returns the reason for each run that it left alone."""
     reasons: dict[int, str] = {}
-    if order.action == "retry":
+    if wanted.action == "retry":
         # Asking is repeated too, so there is always a key.
-        body = data.encode(RetryRequest(ids, order.request or uuid4()))
+        body = data.encode(RetryRequest(ids, wanted.request or uuid4()))
         reply = await ask_evaluator(gateway.bus, "retry", body, RetryReply, "Look at the runs before asking again.")
         done, reasons = reply.done, reply.refusals
-    elif order.action == "rollback":
-        done = await _roll_back(gateway, order, ids)
+    elif wanted.action == "rollback":
+        done = await _roll_back(gateway, wanted, ids)
     else:
-        done = await _control(gateway, order, ids)
+        done = await _control(gateway, wanted, ids)
     if not (refused := set(ids) - set(done)):
         return {}
     stages = {row[0]: row[1] for row in await gateway.database.fetch(_STAGES, list(refused))}
-    return {run_id: reasons.get(run_id) or _why_not(order, stages.get(run_id)) for run_id in sorted(refused)}
+    return {run_id: reasons.get(run_id) or _why_not(wanted, stages.get(run_id)) for run_id in sorted(refused)}
 
 
-async def _control(gateway: Gateway, order: Order, ids: list[int]) -> list[int]:
-    action, database, entry = order.action, gateway.database, None
+async def _control(gateway: Gateway, wanted: RunAction, ids: list[int]) -> list[int]:
+    action, database, entry = wanted.action, gateway.database, None
     if action == "release":
-        now, given = time.time(), order.options.data
-        event = Event(str(order.request or uuid4()), None, {} if given is None else given, now, now)
-        entry = journal.release(order.options.step, wait_output(event.view(), released=True))
-        before = await database.fetchval("select fn.controlled($1, $2)", order.request, ids)
-        ids = [*before, *await releasable(database, ids, order.options.step)]
+        now, given = time.time(), wanted.options.data
+        event = Event(str(wanted.request or uuid4()), None, {} if given is None else given, now, now)
+        entry = journal.release(wanted.options.step, wait_output(event.view(), released=True))
+        before = await database.fetchval("select fn.controlled($1, $2)", wanted.request, ids)
+        ids = [*before, *await releasable(database, ids, wanted.options.step)]
     elif action == "pause" or action == "resume":
         entry = journal.control(action)
     why = f"it was {'killed' if action == 'kill' else 'stopped'} by hand"
     query = "select fn.control_runs($1, $2, $3, $4, $5)"
-    done: list[int] = await database.fetchval(query, action, ids, entry, why, order.request)
+    done: list[int] = await database.fetchval(query, action, ids, entry, why, wanted.request)
     if done:
         await gateway.bus.hint("runs")
         await gateway.bus.hint("entries")
@@ -69,23 +69,23 @@ async def _control(gateway: Gateway, order: Order, ids: list[int]) -> list[int]:
     return done
 
 
-async def _roll_back(gateway: Gateway, order: Order, ids: list[int]) -> list[int]:
+async def _roll_back(gateway: Gateway, wanted: RunAction, ids: list[int]) -> list[int]:
     """If this is cut short, the clock forgets the rest."""
-    forget = order.options.forget_records
+    forget = wanted.options.forget_records
     query = "select fn.discard_records(fn.control_runs('rollback', $1, null, null, $2), $3)"
-    done: list[int] = await gateway.database.fetchval(query, ids, order.request, forget)
+    done: list[int] = await gateway.database.fetchval(query, ids, wanted.request, forget)
     while forget and await gateway.database.fetchval("select fn.forget_records($1, $2)", done, _FORGOTTEN_AT_ONCE):
         pass
     return done
 
 
-def _why_not(order: Order, stage: str | None) -> str:
+def _why_not(wanted: RunAction, stage: str | None) -> str:
     if stage is None:
         return NO_SUCH_RUN
     if stage in ENDINGS:
         return f"it has ended as {stage}"
-    if order.action == "release":
-        step = order.options.step
+    if wanted.action == "release":
+        step = wanted.options.step
         return f"its step {data.excerpt(step)!r} is not a wait in progress" if step else "it is not in a wait"
     state = next(state for stage, state in STATE_OF.items() if stage == stage)
     return f"it is {state}, and has not ended; stop it first"

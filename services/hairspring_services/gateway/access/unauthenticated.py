@@ -30,7 +30,7 @@ class Upload:
     size: int = 0
 
 
-class Strangers:
+class UnauthenticatedLimits:
     def __init__(self) -> None:
         self.trusted: set[Connection] = set()  # these have carried a valid credential
         self._seen: OrderedDict[Connection, float] = OrderedDict()  # the others, by when each last began a request
@@ -70,7 +70,7 @@ class Strangers:
             self._seen.move_to_end(connection)
 
     def sweep(self, connections: Iterable[Connection], now: float) -> float:
-        """Closes strangers' connections that are idle, or too many. One that is new is left until the next sweep."""
+        """Closes unauthenticated connections that are idle, or too many. One that is new is left until the next sweep."""
         current = set(connections)
         self.trusted &= current
         current -= self.trusted

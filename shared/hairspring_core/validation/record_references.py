@@ -2,14 +2,11 @@
 
 from collections.abc import Collection
 from itertools import islice
-from typing import TYPE_CHECKING
 
+from hairspring_core.definitions.document import Definitions, Key
 from hairspring_core.definitions.fields import Faults
 from hairspring_core.definitions.triggers import Trigger
 from hairspring_core.values.data import suggest
-
-if TYPE_CHECKING:
-    from hairspring_core.definitions.document import Definitions, Key
 
 
 def input_of(trigger: Trigger) -> str | None:

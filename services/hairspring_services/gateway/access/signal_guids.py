@@ -6,7 +6,7 @@ from hairspring_core.runtime.batcher import Batcher
 from hairspring_core.store.database import Database
 
 
-class Guids:
+class SignalGuids:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._reader = Batcher(self._read, most=10_000)

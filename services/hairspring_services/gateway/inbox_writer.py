@@ -16,7 +16,7 @@ _BATCH_EVENTS, _BATCH_BYTES = 10_000, 32 * limits.MIB
 _ACCEPTED = Counter("hairspring_events_accepted", "Events written to the inbox from HTTP.")
 
 
-class Intake:
+class InboxWriter:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._batcher = Batcher(self._flush)

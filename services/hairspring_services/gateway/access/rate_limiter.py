@@ -1,4 +1,4 @@
-"""A rate limit on what fails. Nothing is asked of it until a request has been refused, so it cannot stop a valid one."""
+"""A rate limit on what fails. It is consulted only after a request has been refused, so it cannot stop a valid one."""
 
 from collections import OrderedDict
 from collections.abc import Hashable
@@ -6,7 +6,7 @@ from collections.abc import Hashable
 _MOST_KEYS = 10_000
 
 
-class Allowances:
+class RateLimiter:
     """Each key may do `burst` at once, and then `per_second`. The longest unseen keys are forgotten."""
 
     def __init__(self, burst: int, per_second: float) -> None:

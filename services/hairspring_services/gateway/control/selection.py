@@ -5,7 +5,7 @@ from hairspring_core.runs.states import ENDINGS, STATE_OF, State
 from hairspring_core.store.database import Database
 
 BATCH = 500
-# The stages in which each action has something to do. A run in hand may have a pause on its way, or a branch that waits.
+# The stages in which each action has something to do. A running run may have a pause on its way, or a branch that waits.
 _STAGES: dict[Action, list[str]] = {
     "pause": [stage for stage, state in STATE_OF.items() if state != "paused"],
     "resume": ["parked", "paused", "running", "resumable"],
@@ -20,7 +20,7 @@ _STAGES: dict[Action, list[str]] = {
 OLDEST_FIRST: tuple[Action, ...] = ("resume", "retry", "release")
 
 
-async def pick(
+async def next_batch(
     database: Database, action: Action, trigger: str | None, state: State | None, ids: list[int] | None, span: range
 ) -> list[int]:
     """The first of those in `span`, in the action's order. With only `ids`, whatever their state, so that each is answered for."""

@@ -1,15 +1,13 @@
 """What alerts, contacts, and the steps that tell people need of other entries."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import UNSET
 
+from hairspring_core.definitions.document import Definitions, Key
 from hairspring_core.definitions.fields import Faults, listed
 from hairspring_core.definitions.problems import Path
-
-if TYPE_CHECKING:
-    from hairspring_core.definitions.document import Definitions, Key
 
 _SETTINGS = ("settings", "")
 _NO_SERVER = "needs a mail server: add smtp, with host and from, under settings"

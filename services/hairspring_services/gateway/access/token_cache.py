@@ -21,7 +21,7 @@ def digest_of(secret: str, salt: bytes = b"") -> bytes:
     return sha256(salt + secret.encode(errors="replace")).digest()
 
 
-class Keyring:
+class TokenCache:
     def __init__(self, database: Database, first_token: str) -> None:
         self._database = database
         self._first = Caller(FIRST_TOKEN, "admin", digest_of(first_token))

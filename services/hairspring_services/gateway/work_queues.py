@@ -1,4 +1,4 @@
-"""Where items are added, and where workers take them and hand them in."""
+"""Adds items to work queues, leases them to workers, and takes their results."""
 
 import asyncio
 import time
@@ -34,12 +34,12 @@ class Withheld(Exception):
         self.cause = cause
 
 
-class ItemDesk:
+class WorkQueues:
     def __init__(self, service: Service) -> None:
         self._database, self._bus, self._health = service.database, service.bus, service.health
-        self._lines = defaultdict[int, asyncio.Lock](asyncio.Lock)
-        self._news: asyncio.Event | None = None
-        self._forecaster = ClosureSchedule.outdated()
+        self._waiters = defaultdict[int, asyncio.Lock](asyncio.Lock)
+        self._arrival: asyncio.Event | None = None
+        self._closures = ClosureSchedule.outdated()
 
     async def zone(self) -> tzinfo:
         return parse_zone((await applied_settings(self._database)).timezone)
@@ -73,32 +73,32 @@ class ItemDesk:
 
         if (rows := await take()) or not wait:
             return rows
-        if self._news is None:
-            self._news = asyncio.Event()
+        if self._arrival is None:
+            self._arrival = asyncio.Event()
             await self._bus.on_hint("queues", self._announce)
-        loop, line = asyncio.get_running_loop(), self._lines[queue.id]
+        loop, waiters = asyncio.get_running_loop(), self._waiters[queue.id]
         deadline = loop.time() + wait
         try:
             async with asyncio.timeout_at(deadline):
-                await line.acquire()
+                await waiters.acquire()
         except TimeoutError:
             return []
         try:
             # No timeout spans the taking: cut short, it would lease items to nobody.
             while not is_gone() and self._health.state == "serving":
-                news = self._news
+                arrival = self._arrival
                 if (rows := await take()) or (left := deadline - loop.time()) <= 0:
                     break
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(news.wait(), min(_POLL_SECONDS, left))
+                    await asyncio.wait_for(arrival.wait(), min(_POLL_SECONDS, left))
             return rows
         finally:
-            line.release()
+            waiters.release()
 
     def _announce(self) -> None:
-        assert self._news
-        self._news.set()
-        self._news = asyncio.Event()
+        assert self._arrival
+        self._arrival.set()
+        self._arrival = asyncio.Event()
 
     async def _check_run(self, run_id: int) -> None:
         run = await self._database.fetchrow(_RUN, run_id)
@@ -108,8 +108,8 @@ class ItemDesk:
         if run["stopping"]:
             raise Withheld("stop")
         if run["calendar"]:
-            self._forecaster = await closure_schedule(self._database, self._forecaster)
-            if run["calendar"] in self._forecaster.at(time.time()).closed_calendars:
+            self._closures = await closure_schedule(self._database, self._closures)
+            if run["calendar"] in self._closures.at(time.time()).closed_calendars:
                 raise Withheld("calendar")
 
     async def retry(self, queue: StoredQueue, item_id: int | None) -> int:

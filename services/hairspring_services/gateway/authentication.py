@@ -4,8 +4,8 @@ import hmac
 
 from aiohttp import web
 
-from hairspring_services.gateway.access.passes import csrf_of
 from hairspring_services.gateway.access.roles import Caller
+from hairspring_services.gateway.access.sessions import csrf_of
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.web import SESSION, Refusal
 
@@ -17,12 +17,12 @@ def bearer_token(request: web.Request) -> str:
 
 async def identify(gateway: Gateway, request: web.Request) -> Caller:
     if token := bearer_token(request):
-        if caller := await gateway.keyring.find(token):
+        if caller := await gateway.tokens.find(token):
             return caller
         raise Refusal(401, "The Bearer token is not known here, has expired, or was revoked.")
-    if not (request.cookies and (secret := request.cookies.get(await gateway.passes.cookie_name()))):
+    if not (request.cookies and (secret := request.cookies.get(await gateway.sessions.cookie_name()))):
         raise Refusal(401, "Send a valid token as `Authorization: Bearer TOKEN`.")
-    if not (caller := await gateway.passes.session(secret)):
+    if not (caller := await gateway.sessions.session(secret)):
         raise Refusal(401, "The session has ended. Sign in again.")
     given = request.headers.get("X-CSRF-Token", "").encode(errors="replace")
     if request.method != "GET" and not hmac.compare_digest(given, csrf_of(secret).encode()):
