@@ -5,8 +5,8 @@ from itertools import chain
 
 from prometheus_client import Counter
 
+from hairspring._batcher import Batcher
 from hairspring_core.bus.link import BusError
-from hairspring_core.runtime.batcher import Batcher
 from hairspring_core.runtime.service import Service
 from hairspring_core.store.events.inbox import NewEvent
 from hairspring_core.values import limits

@@ -2,8 +2,8 @@
 
 import msgspec
 
+from hairspring._batcher import Batcher
 from hairspring_core.definitions.webhooks import Webhook
-from hairspring_core.runtime.batcher import Batcher
 from hairspring_core.store.database import Database
 
 

@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator
 from datetime import datetime
 
+from hairspring._json import encode
 from hairspring.client.base import Base, Json
 from hairspring_core.messages.access import Role
-from hairspring_core.values.data import encode
 
 
 class Access(Base):

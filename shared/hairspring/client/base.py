@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator
 from typing import Any, Self
 
+from hairspring import _limits
 from hairspring.client.transport import Transport
-from hairspring_core.values import limits
 
 type Json = dict[str, Any]
 
@@ -34,7 +34,7 @@ class Base:
     async def _items(self, *path: str, limit: int | None, **query: Any) -> AsyncIterator[Json]:
         cursor = None
         while limit is None or limit > 0:
-            size = min(limit or limits.PAGE, limits.PAGE)
+            size = min(limit or _limits.PAGE, _limits.PAGE)
             page = await self._call("GET", *path, query={**query, "limit": size, "cursor": cursor})
             for item in page["items"]:
                 yield item

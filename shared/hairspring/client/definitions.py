@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
+from hairspring._json import encode
 from hairspring.client.base import Base, Json
-from hairspring_core.values.data import encode
 
 
 class Definitions(Base):

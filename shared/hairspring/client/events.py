@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
 from uuid import uuid7
 
+from hairspring._json import encode
 from hairspring.client.base import Base, Json
-from hairspring_core.values.data import encode
 
 
 class Events(Base):

@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncIterator
 
+from hairspring._json import encode
 from hairspring.client.base import Base, Json
-from hairspring_core.values.data import encode
 
 
 class Monitoring(Base):

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
+from hairspring._json import encode
 from hairspring.client.base import Base, Json
-from hairspring_core.values.data import encode
 
 
 class Queues(Base):

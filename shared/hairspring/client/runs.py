@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from typing import Any
 from uuid import uuid4
 
+from hairspring._json import encode
 from hairspring.client.base import Base, Json
 from hairspring_core.messages.control import Action
 from hairspring_core.runs.states import ENDINGS, State
-from hairspring_core.values.data import encode
 
 
 class Runs(Base):

@@ -10,11 +10,9 @@ import aiohttp
 import msgspec
 from yarl import URL
 
+from hairspring import _json
+from hairspring._errors import Problem, ProblemDetails, UserError
 from hairspring.client import local
-from hairspring_core.definitions.problems import Problem
-from hairspring_core.messages.api import ProblemDetails
-from hairspring_core.values import data
-from hairspring_core.values.errors import UserError
 
 _PAUSES = (0.1, 0.4, 1.0)
 
@@ -57,7 +55,7 @@ class Transport:
         if "" in path:
             raise HairspringError("A name, topic or id cannot be empty.")
         url = URL(f"{self.url}/v1/{'/'.join(quote(part, safe='') for part in path)}", encoded=True)
-        url = url.with_query({name: data.as_text(value) for name, value in (query or {}).items() if value is not None})
+        url = url.with_query({name: _json.as_text(value) for name, value in (query or {}).items() if value is not None})
         if key is not None and (not key.isprintable() or key != key.strip() or not key):
             raise HairspringError("An id needs some text, with no control character and no space at either end.")
         for pause in () if once else _PAUSES:
@@ -84,7 +82,7 @@ class Transport:
             ) from None
         try:
             if response.status < 300:
-                return data.decode(content)
+                return _json.decode(content)
             details = msgspec.json.decode(content, type=ProblemDetails)
         except ValueError:
             raise HairspringError(

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
+from hairspring._json import encode
 from hairspring.client.base import Base, Json
 from hairspring_core.runs.states import Mode
-from hairspring_core.values.data import encode
 
 
 class Triggers(Base):

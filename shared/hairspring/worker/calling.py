@@ -10,9 +10,9 @@ from typing import Any
 
 from msgspec import Raw
 
+from hairspring import _json
+from hairspring._protocol import ERROR_LENGTH, Result
 from hairspring.worker.task import Task, TaskFailed, TransientError, encodable
-from hairspring_core.messages.tasks import ERROR_LENGTH, Result
-from hairspring_core.values import data
 
 type Function = Callable[[Task], Any]
 
@@ -53,11 +53,11 @@ async def result_of(function: Function, task: Task) -> Result:
         message = f"{type(error).__name__}: {error}".removesuffix(": ")
         return _failure(task, message, isinstance(error, ConnectionError | TimeoutError))
     try:
-        return Result(task.id, Raw(data.encode_bounded(output, "it")), log=task.logged or None)
+        return Result(task.id, Raw(_json.encode_bounded(output, "it")), log=task.logged or None)
     except Exception as error:
         return _failure(task, f"the task's output cannot be kept as JSON: {error}", False)
 
 
 def _failure(task: Task, message: str, transient: bool) -> Result:
-    error = data.excerpt(encodable(message), ERROR_LENGTH)
+    error = _json.excerpt(encodable(message), ERROR_LENGTH)
     return Result(task.id, error=error, transient=transient, log=task.logged or None)

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from hairspring import _json, _limits
 from hairspring.worker.task import Task, TaskFailed, TransientError
-from hairspring_core.values import data, limits
 
 _CHUNK = 65_536
 
@@ -46,9 +46,9 @@ async def run_program(command: Sequence[str], task: Task) -> Any:
         failure = TransientError if status == os.EX_TEMPFAIL else TaskFailed
         raise failure(f"the program {ending}: {last_line}".removesuffix(": "))
     try:
-        return data.parse(output) if output.strip() else None
+        return _json.parse(output) if output.strip() else None
     except ValueError as error:
-        start = data.excerpt(output.decode(errors="replace"))
+        start = _json.excerpt(output.decode(errors="replace"))
         raise TaskFailed(f"the program's output is not JSON ({error}): {start!r}") from None
 
 
@@ -62,15 +62,17 @@ async def _read_output(process: Process) -> bytes:
     output = bytearray()
     while chunk := await process.stdout.read(_CHUNK):
         output += chunk
-        if len(output) > limits.VALUE_BYTES:
-            raise TaskFailed(f"the program's output is larger than the limit of {limits.in_words(limits.VALUE_BYTES)}")
+        if len(output) > _limits.VALUE_BYTES:
+            raise TaskFailed(
+                f"the program's output is larger than the limit of {_limits.in_words(_limits.VALUE_BYTES)}"
+            )
     return bytes(output)
 
 
 async def _feed(process: Process, task: Task) -> None:
     assert process.stdin
     with suppress(ConnectionError, RuntimeError):  # it need not read its input; uvloop says so with the second
-        process.stdin.write(data.encode(task.input) + b"\n")
+        process.stdin.write(_json.encode(task.input) + b"\n")
         await process.stdin.drain()
         process.stdin.close()
 

@@ -3,8 +3,8 @@
 import threading
 from typing import Any
 
-from hairspring_core.messages.tasks import log_tail
-from hairspring_core.values.errors import UserError
+from hairspring._errors import UserError
+from hairspring._protocol import log_tail
 
 _LOGGING = threading.Lock()  # plain functions log from their own threads
 

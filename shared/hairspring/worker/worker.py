@@ -8,15 +8,14 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from hairspring._names import DEFAULT_POOL, check_name
+from hairspring._protocol import LEASE_SECONDS, Claim
 from hairspring.worker.calling import Function, awaitable
-from hairspring.worker.link import Link
-from hairspring.worker.shift import Shift
-from hairspring_core.definitions.fields import check_name
-from hairspring_core.definitions.steps.task import DEFAULT_POOL
-from hairspring_core.messages.tasks import LEASE_SECONDS, Claim
+from hairspring.worker.connection import Connection
+from hairspring.worker.task_loop import TaskLoop
 
 _WAIT_SECONDS = 5
-_signalled: set[Shift] = set()  # a signal has one handler, which all the workers of a process share
+_signalled: set[TaskLoop] = set()  # a signal has one handler, which all the workers of a process share
 
 
 class Worker:
@@ -44,7 +43,7 @@ class Worker:
         self.pool, self.concurrency = pool, concurrency
         self._url, self._token, self._lease, self._grace = url, token, lease, grace
         self._functions: dict[str, Function] = {}
-        self._shift: Shift | None = None
+        self._task_loop: TaskLoop | None = None
 
     def task[F: Function](self, name: str) -> Callable[[F], F]:
         """Has the decorated function serve tasks of this name. A plain function runs on a thread."""
@@ -65,33 +64,35 @@ class Worker:
         if not self._functions:
             raise ValueError('the worker has no task; add one with @worker.task("name")')
         claim = Claim(self.name, list(self._functions), self.pool, wait=_WAIT_SECONDS, lease=self._lease)
-        self._shift = Shift(Link(self.name, self._url, self._token), claim, self._functions, self.concurrency)
-        with _stopped_by_signals(self._shift):
-            await self._shift.run(self._grace)
+        self._task_loop = TaskLoop(
+            Connection(self.name, self._url, self._token), claim, self._functions, self.concurrency
+        )
+        with _stopped_by_signals(self._task_loop):
+            await self._task_loop.run(self._grace)
 
     def stop(self) -> None:
         """Takes no more tasks, and has `run` return once those in hand are done. A second call abandons them."""
-        if self._shift:
-            self._shift.stop()
+        if self._task_loop:
+            self._task_loop.stop()
 
 
 def _stop_all() -> None:
-    for shift in _signalled:
-        shift.stop()
+    for task_loop in _signalled:
+        task_loop.stop()
 
 
 @contextmanager
-def _stopped_by_signals(shift: Shift) -> Iterator[None]:
+def _stopped_by_signals(task_loop: TaskLoop) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread() or os.name != "posix":
         yield
         return
     loop, numbers = asyncio.get_running_loop(), (signal.SIGTERM, signal.SIGINT)
-    _signalled.add(shift)
+    _signalled.add(task_loop)
     for number in numbers:
         loop.add_signal_handler(number, _stop_all)
     try:
         yield
     finally:
-        _signalled.discard(shift)
+        _signalled.discard(task_loop)
         for number in () if _signalled else numbers:
             loop.remove_signal_handler(number)

@@ -10,8 +10,9 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta
 
+from hairspring._names import check_name as check_name
 from hairspring_core.definitions.problems import Path
-from hairspring_core.values import limits, topics
+from hairspring_core.values import topics
 from hairspring_core.values.times import parse_duration, parse_instant, parse_zone
 
 T = TypeVar("T")
@@ -30,13 +31,6 @@ def checked(check: Callable[[Any], object], expected: str) -> Meta:
 
 def listed[T](value: T | list[T]) -> list[T]:
     return value if isinstance(value, list) else [value]
-
-
-def check_name(name: str) -> None:
-    if not name.strip(". ") or name != name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
-        raise ValueError("a name needs some text besides dots, with no control character and no space at either end")
-    if len(name) > limits.NAME_LENGTH:
-        raise ValueError(f"a name holds up to {limits.NAME_LENGTH} characters")
 
 
 def check_secret_name(name: str) -> None:

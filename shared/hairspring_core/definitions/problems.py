@@ -1,22 +1,8 @@
 """What is wrong with a definition, and where."""
 
-import msgspec
-
+from hairspring._errors import Path as Path
+from hairspring._errors import Problem as Problem
 from hairspring_core.values.errors import UserError
-
-Path = tuple[str | int, ...]
-
-
-class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
-    path: Path
-    message: str
-    file: str | None = None
-    line: int | None = None
-
-    def __str__(self) -> str:
-        place = ":".join(str(part) for part in (self.file, self.line) if part)
-        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.path).removeprefix(".")
-        return ": ".join(part for part in (place, path, self.message) if part)
 
 
 class InvalidDefinitions(UserError):

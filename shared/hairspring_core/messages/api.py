@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from hairspring_core.definitions.problems import Problem
+from hairspring._errors import ProblemDetails as ProblemDetails
 from hairspring_core.messages.constraints import ConstraintView
 from hairspring_core.runs.firing import InputSource
 from hairspring_core.runs.states import Mode, State
@@ -17,16 +17,6 @@ class Page[T](Struct):
 
     items: list[T]
     next: str | None
-
-
-class ProblemDetails(Struct, omit_defaults=True):
-    """An error, as RFC 9457 describes. `errors` lists the faults in refused definitions."""
-
-    type: str
-    title: str
-    status: int
-    detail: str
-    errors: list[Problem] | None = None
 
 
 class Accepted(Struct):

@@ -15,10 +15,10 @@ import prometheus_client
 import structlog
 from asyncpg import Record
 
+from hairspring._batcher import Batcher
 from hairspring_core.connectors.connections import Connections
 from hairspring_core.connectors.http import CallError
 from hairspring_core.runs.constraints import Check
-from hairspring_core.runtime.batcher import Batcher
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.store.database import UNAVAILABLE, Pool
 from hairspring_core.store.leases import LEASE_SECONDS, RENEW_SECONDS

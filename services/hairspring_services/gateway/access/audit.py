@@ -9,9 +9,9 @@ from typing import Any
 from aiohttp import web
 from asyncpg import Record
 
+from hairspring._batcher import Batcher
 from hairspring_core.messages.access import AuditEntry
 from hairspring_core.messages.api import Applied, Page
-from hairspring_core.runtime.batcher import Batcher
 from hairspring_core.store.database import UNAVAILABLE, Database
 from hairspring_core.values import data
 from hairspring_services.gateway.access.roles import Caller

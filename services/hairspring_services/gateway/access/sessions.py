@@ -6,7 +6,7 @@ from typing import Literal
 
 from asyncpg import Record
 
-from hairspring_core.runtime.batcher import Batcher
+from hairspring._batcher import Batcher
 from hairspring_core.store.database import Database
 from hairspring_services.gateway.access.roles import Caller
 from hairspring_services.gateway.access.token_cache import TokenCache, digest_of

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from hairspring_core.runtime.batcher import Batcher
+from hairspring._batcher import Batcher
 from hairspring_core.store.database import Database
 
 

@@ -5,7 +5,7 @@ import time
 from hashlib import sha256
 from math import inf
 
-from hairspring_core.runtime.batcher import Batcher
+from hairspring._batcher import Batcher
 from hairspring_core.store.database import Database
 from hairspring_services.gateway.access.roles import Caller
 

@@ -4,9 +4,9 @@ from itertools import chain
 
 from prometheus_client import Counter
 
+from hairspring._batcher import Batcher
 from hairspring_core.messages.tasks import ERROR_LENGTH, Completion, Heartbeat, Orders, Result, log_tail
 from hairspring_core.runs.journal import answer
-from hairspring_core.runtime.batcher import Batcher
 from hairspring_core.runtime.service import Service
 from hairspring_core.values import data
 from hairspring_services.gateway.tasks.ids import split_id, task_id

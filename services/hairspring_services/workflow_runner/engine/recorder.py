@@ -8,10 +8,10 @@ import structlog
 from asyncpg import Record
 from prometheus_client import Counter
 
+from hairspring._batcher import Batcher
 from hairspring_core.bus.bus import Bus
 from hairspring_core.messages.subjects import Hint
 from hairspring_core.runs.outcomes import Effect
-from hairspring_core.runtime.batcher import Batcher
 from hairspring_core.store.database import UNAVAILABLE, Database
 from hairspring_core.store.runs.stages import Move
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from hairspring._names import DEFAULT_POOL as DEFAULT_POOL
 from hairspring_core.definitions.fields import Faults, Name, Spec
 
-DEFAULT_POOL = "default"
 MOST_COPIES = 1000
 
 

@@ -8,21 +8,21 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from hairspring import _json, _limits
+from hairspring._batcher import Batcher
+from hairspring._protocol import BATCH, Claim, Completion, Heartbeat, Orders, Result
 from hairspring.client.transport import HairspringError, Transport
-from hairspring_core.messages.tasks import BATCH, Claim, Completion, Heartbeat, Orders, Result
-from hairspring_core.runtime.batcher import Batcher
-from hairspring_core.values import data, limits
 
 _log = logging.getLogger("hairspring.worker")
 
 
-class Link:
+class Connection:
     """Rides out a gateway that is away. A refusal, such as of the token, raises HairspringError."""
 
     def __init__(self, worker: str, url: str | None, token: str | None) -> None:
         self._worker = worker
         self._transport = Transport(url, token, timeout=30)
-        self._batcher = Batcher(self._flush, BATCH, limits.VALUE_BYTES)
+        self._batcher = Batcher(self._flush, BATCH, _limits.VALUE_BYTES)
         self._is_away = False
         self._unanswered: list[str] = []
         self._sending: asyncio.Task[Any] | None = None
@@ -66,7 +66,7 @@ class Link:
     async def _post(self, action: str, body: object, once: bool = False) -> Any:
         """None if there was no answer."""
         try:
-            reply = await self._transport.call("POST", "tasks", action, body=data.encode(body), once=once)
+            reply = await self._transport.call("POST", "tasks", action, body=_json.encode(body), once=once)
         except HairspringError as error:
             if error.status is not None and error.status < 500 and error.status not in (408, 429):
                 raise

@@ -1,4 +1,4 @@
-"""One spell of work: claims tasks while there is room, keeps their leases, and sends their results."""
+"""A running worker: claims tasks while there is room, keeps their leases, and sends their results."""
 
 import asyncio
 from collections.abc import Mapping
@@ -8,10 +8,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from hairspring._protocol import BATCH, Claim
 from hairspring.worker.calling import Function, result_of
-from hairspring.worker.link import Link
+from hairspring.worker.connection import Connection
 from hairspring.worker.task import Task
-from hairspring_core.messages.tasks import BATCH, Claim
 
 _LOGS_PER_BEAT = 64  # which keeps a heartbeat under the size of a batch
 
@@ -24,9 +24,11 @@ class _Job:
     has_result: bool = False
 
 
-class Shift:
-    def __init__(self, link: Link, claim: Claim, functions: Mapping[str, Function], concurrency: int) -> None:
-        self._link, self._claim, self._functions, self._concurrency = link, claim, functions, concurrency
+class TaskLoop:
+    def __init__(
+        self, connection: Connection, claim: Claim, functions: Mapping[str, Function], concurrency: int
+    ) -> None:
+        self._connection, self._claim, self._functions, self._concurrency = connection, claim, functions, concurrency
         self._jobs: dict[str, _Job] = {}  # a task is here until its result has been delivered
         self._has_room = asyncio.Event()
         self._stopping = asyncio.Event()
@@ -53,8 +55,8 @@ class Shift:
             for duty in duties:
                 duty.cancel()
             await asyncio.wait([*duties, *runners], timeout=2)
-            await self._link.leave()
-            await self._link.close()
+            await self._connection.leave()
+            await self._connection.close()
 
     def _end(self) -> None:
         if not self._ended.done():
@@ -70,7 +72,7 @@ class Shift:
             async with asyncio.timeout(grace):
                 # Hanging up on the claim could lose tasks that are on their way, so the gateway is asked to end it.
                 while not claiming.done():
-                    await self._link.leave()
+                    await self._connection.leave()
                     await asyncio.wait([claiming], timeout=0.5)
                 while self._jobs:
                     self._has_room.clear()
@@ -83,7 +85,7 @@ class Shift:
             if (room := self._concurrency - len(self._jobs)) <= 0:
                 await self._has_room.wait()
                 continue
-            for claimed in await self._link.claim(replace(self._claim, max=min(room, BATCH))):
+            for claimed in await self._connection.claim(replace(self._claim, max=min(room, BATCH))):
                 task = Task(claimed)
                 job = self._jobs[task.id] = _Job(task, asyncio.create_task(self._serve(task)))
                 job.runner.add_done_callback(partial(self._release, task.id))
@@ -92,7 +94,7 @@ class Shift:
         result = await result_of(self._functions[task.name], task)
         if job := self._jobs.get(task.id):
             job.has_result = True
-            await self._link.complete(result)
+            await self._connection.complete(result)
 
     def _release(self, task_id: str, runner: asyncio.Task[None]) -> None:
         self._jobs.pop(task_id, None)
@@ -116,7 +118,7 @@ class Shift:
     async def _beat(self, jobs: list[_Job]) -> None:
         grown = [job for job in jobs if job.task.logged != job.sent_log][:_LOGS_PER_BEAT]
         logs = {job.task.id: job.task.logged for job in grown}
-        orders = await self._link.heartbeat([job.task.id for job in jobs], logs, self._claim.lease / 2)
+        orders = await self._connection.heartbeat([job.task.id for job in jobs], logs, self._claim.lease / 2)
         if orders is None:
             return
         for job in grown:

@@ -1,0 +1,14 @@
+"""What a name may be, in definitions and among workers."""
+
+import re
+
+from hairspring import _limits
+
+DEFAULT_POOL = "default"
+
+
+def check_name(name: str) -> None:
+    if not name.strip(". ") or name != name.strip() or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
+        raise ValueError("a name needs some text besides dots, with no control character and no space at either end")
+    if len(name) > _limits.NAME_LENGTH:
+        raise ValueError(f"a name holds up to {_limits.NAME_LENGTH} characters")
