@@ -35,6 +35,16 @@ tasks:
     cmds:
       - pytest tests/e2e/test_size_limits.py tests/e2e/heavy_limits.py
 
+  lowest:
+    desc: Test with the oldest libraries that pyproject.toml allows; arguments go to pytest, in place of the usual files
+    vars:
+      USUAL: tests/unit tests/e2e/test_events.py tests/e2e/test_workers.py tests/e2e/test_webhooks.py tests/e2e/test_email.py
+    cmds:
+      - uv venv --quiet --clear --no-project --python .venv/bin/python .lowest
+      - uv pip install --quiet --compile-bytecode --python .lowest --resolution lowest-direct --only-binary ":all:" --no-binary nkeys --requirement pyproject.toml --extra dev
+      - uv pip install --quiet --python .lowest --no-deps --editable .
+      - PATH="$PWD/.lowest/bin:$PATH" pytest {{.CLI_ARGS | default .USUAL}}
+
   lint:
     desc: Check style, types, imports, and that proto/ is current
     cmds:
@@ -51,14 +61,20 @@ tasks:
       - ruff format
 
   proto:
-    desc: Write proto/ again from the types
+    desc: Write proto/ and the client's result types again from the API's types
     cmds:
       - python proto/generate.py
 
   pin:
-    desc: Write constraints.txt again from pyproject.toml
+    desc: Write constraints.txt again from pyproject.toml; with --upgrade, at the latest releases
     cmds:
       - uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.14 --no-header --no-annotate --output-file constraints.txt {{.CLI_ARGS}}
+      # Each pin has a build for every Python and processor that is supported. nkeys is pure Python, and has only its source.
+      - for:
+          matrix:
+            PYTHON: ["3.14", "3.15"]
+            PROCESSOR: [x86_64, aarch64]
+        cmd: uv pip compile pyproject.toml --quiet --extra dev --constraint constraints.txt --only-binary ":all:" --no-binary nkeys --python-version {{.ITEM.PYTHON}} --python-platform {{.ITEM.PROCESSOR}}-manylinux_2_28 >/dev/null
 
   bench:
     desc: Measure Hairspring beside its peers, as in ./dev bench S1 S5

@@ -1,8 +1,8 @@
 # /// script
-# requires-python = ">=3.11"
+# requires-python = ">=3.14"
 # dependencies = [
 #     "dbos==3.9.0",
-#     "sqlalchemy==2.1.10",
+#     "sqlalchemy==2.1.11",
 #     "psycopg[binary]==3.3.11",
 #     "aiohttp==3.14.5",
 #     "asyncpg==0.32.0",

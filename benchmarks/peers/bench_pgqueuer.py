@@ -1,5 +1,5 @@
 # /// script
-# requires-python = ">=3.11"
+# requires-python = ">=3.14"
 # dependencies = [
 #     "pgqueuer==1.6.0",
 #     "aiohttp==3.14.5",
