@@ -1,4 +1,4 @@
-"""Writes the files beside it from the types. With --check it only says whether they are current."""
+"""Writes the files beside it, and the client's result types. With --check it only says whether they are current."""
 
 import json
 import re
@@ -6,14 +6,18 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 from types import UnionType
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 import msgspec
+from result_types import module_text
 
 from hairspring_core.definitions.document import Definitions
-from hairspring_core.messages.api import ProblemDetails
+from hairspring_core.messages.access import Role
+from hairspring_core.messages.api import Page, ProblemDetails
+from hairspring_core.messages.control import Action, ControlledRuns
 from hairspring_core.messages.internal import REQUESTS
 from hairspring_core.messages.subjects import HINTS, Subjects
+from hairspring_core.runs.states import Ending, Mode, State
 from hairspring_services.gateway.routes import ROUTES
 
 INFO = {"title": "Hairspring", "version": version("hairspring")}
@@ -112,12 +116,28 @@ def definitions():
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Definitions)}
 
 
-FILES = {"openapi.json": openapi, "asyncapi.json": asyncapi, "definitions.schema.json": definitions}
+def client_types():
+    replies = (kind for route in ROUTES for kind in replies_of(route))
+    items = (get_args(kind)[0] if get_origin(kind) is Page else kind for kind in replies)  # the client turns the pages
+    return module_text(
+        [*items, ControlledRuns], {"Action": Action, "Ending": Ending, "Mode": Mode, "Role": Role, "State": State}
+    )
+
+
+def as_json(document):
+    return json.dumps(document, indent=1) + "\n"
+
 
 if __name__ == "__main__":
-    for name, build in FILES.items():
-        file, text = Path(__file__).with_name(name), json.dumps(build(), indent=1) + "\n"
+    files = {
+        "proto/openapi.json": as_json(openapi()),
+        "proto/asyncapi.json": as_json(asyncapi()),
+        "proto/definitions.schema.json": as_json(definitions()),
+        "shared/hairspring/types.py": client_types(),
+    }
+    for name, text in files.items():
+        file = Path(__file__).parents[1] / name
         if "--check" not in sys.argv:
-            file.write_text(text)
-        elif not file.exists() or file.read_text() != text:
-            sys.exit(f"proto/{name} is out of date; run ./dev proto")
+            file.write_text(text, encoding="utf-8")
+        elif not file.exists() or file.read_text(encoding="utf-8") != text:
+            sys.exit(f"{name} is out of date; run ./dev proto")

@@ -2,9 +2,9 @@
 
 import sys
 from argparse import Namespace
-from typing import Any
 
 from hairspring.client import Client
+from hairspring.types import TokenView
 from hairspring_services.cli.output import print_json, print_list, print_table, printable
 
 
@@ -17,13 +17,17 @@ async def console(arguments: Namespace) -> None:
 async def list_tokens(arguments: Namespace) -> None:
     async with Client() as client:
         items = [item async for item in client.tokens(limit=arguments.limit)]
-    if not arguments.json:
-        items = [item | {"limits": ", ".join(item["topics"] or item["workflows"] or ())} for item in items]
     columns = {"NAME": "name", "ROLE": "role", "STATE": "state", "LIMITED TO": "limits", "EXPIRES": "expires_at"}
-    print_list(items, arguments.json, columns, "No tokens, apart from HAIRSPRING_TOKEN.")
+    print_list(
+        items,
+        arguments.json,
+        columns,
+        "No tokens, apart from HAIRSPRING_TOKEN.",
+        lambda token: {"limits": ", ".join(token["topics"] or token["workflows"] or ())},
+    )
 
 
-def _print(token: dict[str, Any], as_json: bool) -> None:
+def _print(token: TokenView, as_json: bool) -> None:
     print_json(token) if as_json else print_table((), (pair for pair in token.items() if pair[1] is not None))
 
 
@@ -58,10 +62,14 @@ async def audit(arguments: Namespace) -> None:
     filters = {name: getattr(arguments, name) for name in ("actor", "action", "target", "limit")}
     async with Client() as client:
         items = [item async for item in client.audit(**filters)]
-    if not arguments.json:
-        items = [item | {"targets": _in_brief(item["targets"], item["count"])} for item in items]
     columns = {name.upper(): name for name in ("at", "actor", "via", "action", "status", "targets", "detail")}
-    print_list(items, arguments.json, columns, "No entries.")
+    print_list(
+        items,
+        arguments.json,
+        columns,
+        "No entries.",
+        lambda entry: {"targets": _in_brief(entry["targets"], entry["count"])},
+    )
 
 
 def _in_brief(targets: list[str], count: int) -> str:

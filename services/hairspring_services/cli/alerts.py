@@ -1,6 +1,7 @@
 """The `alerts` commands."""
 
 from argparse import Namespace
+from typing import Final
 
 from hairspring.client import Client
 from hairspring_services.cli.output import count, print_json, print_list, print_table, printable
@@ -13,7 +14,7 @@ _COLUMNS = {
     "SUBJECT": "subject",
     "ERROR": "error",
 }
-_FIELDS = ("id", "alert", "event", "mode", "contact", "state", "attempts", "error", "next_attempt_at", "subject")
+_FIELDS: Final = ("id", "alert", "event", "mode", "contact", "state", "attempts", "error", "next_attempt_at", "subject")
 
 
 async def list_alerts(arguments: Namespace) -> None:
@@ -33,6 +34,7 @@ async def show(arguments: Namespace) -> None:
 
 
 async def resend(arguments: Namespace) -> None:
+    result: object
     async with Client() as client:
         if arguments.id:
             result, total = await client.resend_alert(arguments.id), 1

@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from hairspring.client import Client, HairspringError
+from hairspring.types import Applied
 from hairspring_core.definitions import document
 from hairspring_core.definitions.sources import Sources
 from hairspring_services.cli.files import read_sources
 from hairspring_services.cli.output import count, print_json, print_table, print_yaml
 
 
-async def send(client: Client, sources: Sources, **options: Any) -> dict[str, Any]:
+async def send(client: Client, sources: Sources, **options: Any) -> Applied:
     with locating(sources):
         return await client.apply(sources.document, **options)
 
@@ -28,7 +29,7 @@ def locating(sources: Sources) -> Iterator[None]:
         raise
 
 
-def summary(applied: dict[str, Any]) -> str:
+def summary(applied: Applied) -> str:
     verb = "Would make" if applied["dry_run"] else "Made"
     return f"{verb} {count(len(applied['changes']), 'change')}; {applied['unchanged']:,} unchanged."
 

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Raw
 
 from hairspring.client import Client
+from hairspring.types import EventView
 from hairspring_core.values import data, limits
 from hairspring_core.values.errors import UserError
 from hairspring_services.cli.output import count, print_json, print_list, printable
@@ -96,11 +97,17 @@ async def emit(arguments: Namespace) -> None:
 async def list_events(arguments: Namespace) -> None:
     async with Client() as client:
         events = [event async for event in client.events(topic=arguments.topic, limit=arguments.limit)]
-    for event in () if arguments.json else events:
-        event["data"] = (
-            data.excerpt(data.as_text(event["data"]), 80) if event["has_data"] else f"({event['size']:,} bytes)"
-        )
     columns = {"ARRIVED": "arrived_at", "TOPIC": "topic", "ID": "id", "DATA": "data"}
     print_list(
-        events, arguments.json, columns, "No retained event is on that topic." if arguments.topic else "No events."
+        events,
+        arguments.json,
+        columns,
+        "No retained event is on that topic." if arguments.topic else "No events.",
+        _data_in_brief,
     )
+
+
+def _data_in_brief(event: EventView) -> dict[str, str]:
+    return {
+        "data": data.excerpt(data.as_text(event["data"]), 80) if event["has_data"] else f"({event['size']:,} bytes)"
+    }

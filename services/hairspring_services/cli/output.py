@@ -2,11 +2,12 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
+from hairspring.types import Finding
 from hairspring_core.values import data
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -35,21 +36,28 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], indent: 
         )
 
 
-def print_list(items: list[Any], as_json: bool, columns: dict[str, str], if_empty: str) -> None:
-    """`columns` gives each heading's field."""
+def print_list[Item: Mapping[str, object]](
+    items: list[Item],
+    as_json: bool,
+    columns: dict[str, str],
+    if_empty: str,
+    derive: Callable[[Item], Mapping[str, object]] = lambda _: {},
+) -> None:
+    """`columns` gives each heading's field. `derive` gives the fields that the table adds to an item, or replaces."""
     if as_json:
         print_json({"items": items})
     elif items:
-        print_table(list(columns), ([item[field] for field in columns.values()] for item in items))
+        shown = ({**item, **derive(item)} for item in items)
+        print_table(list(columns), ([item[field] for field in columns.values()] for item in shown))
     else:
         print(if_empty)
 
 
-def print_findings(tests: list[dict[str, Any]]) -> None:
+def print_findings(tests: list[Finding]) -> None:
     def short(value: Any) -> str:
         return data.excerpt(data.encode(value).decode(), 100)
 
-    def verdict(test: dict[str, Any]) -> str:
+    def verdict(test: Finding) -> str:
         return "pass" if test["passed"] else "-" if test["excused"] else "FAIL"
 
     rows = ((verdict(test), test["path"], short(test["test"]), f"found {short(test['found'])}") for test in tests)

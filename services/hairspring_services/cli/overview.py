@@ -1,18 +1,19 @@
 """The `status`, `upcoming` and `calendars` commands."""
 
 from argparse import Namespace
+from typing import Final
 
 from hairspring.client import Client
 from hairspring_services.cli.output import count, print_json, print_list, print_table
 
-_COUNTED = ("events", "fired", "succeeded", "failed", "stopped", "expired", "skipped")
+_COUNTED: Final = ("events", "fired", "succeeded", "failed", "stopped", "expired", "skipped")
 
 
 async def status(arguments: Namespace) -> None:
     async with Client() as client:
         overview, services = await client.overview(arguments.period), await client.services()
     if arguments.json:
-        return print_json(overview | {"services": services})
+        return print_json({**overview, "services": services})
     rows = [
         (service["name"], service["state"], ", ".join(f"{r['address']} {r['state']}" for r in service["replicas"]))
         for service in services

@@ -4,12 +4,13 @@ from argparse import Namespace
 from itertools import zip_longest
 
 from hairspring.client import Client
-from hairspring.client.base import Json
+from hairspring.types import Difference, PlannedSchedule, Simulated, TriggerPlan
 from hairspring_services.cli.applying import locating
 from hairspring_services.cli.files import read_sources
 from hairspring_services.cli.output import count, print_json, print_table, printable
 
-_DIFFERENCES = {"gained": "would also fire for", "lost": "would not fire for", "altered": "other key or inputs for"}
+_LABELS = {"gained": "would also fire for", "lost": "would not fire for", "altered": "other key or inputs for"}
+_NO_SCHEDULE: PlannedSchedule = {"in_words": "no schedule", "firings": []}
 
 
 async def plan(arguments: Namespace) -> None:
@@ -51,23 +52,31 @@ def _number(number: int | None) -> str:
     return "-" if number is None else f"{number:,}"
 
 
-def _firings(side: Json | None) -> str:
+def _firings(side: Simulated | None) -> str:
     return _number(side["firings"] if side else None)
 
 
-def _change(trigger: Json) -> str:
-    parts = [f"{trigger[name]['count']:,} {name}" for name in _DIFFERENCES if trigger[name] and trigger[name]["count"]]
-    before, after = ((trigger[name] or {}).get("firings", []) for name in ("applied_schedule", "edited_schedule"))
+def _differences(trigger: TriggerPlan) -> dict[str, Difference]:
+    every = {"gained": trigger["gained"], "lost": trigger["lost"], "altered": trigger["altered"]}
+    return {name: difference for name, difference in every.items() if difference and difference["count"]}
+
+
+def _schedules(trigger: TriggerPlan) -> tuple[PlannedSchedule, PlannedSchedule]:
+    return trigger["applied_schedule"] or _NO_SCHEDULE, trigger["edited_schedule"] or _NO_SCHEDULE
+
+
+def _change(trigger: TriggerPlan) -> str:
+    parts = [f"{difference['count']:,} {name}" for name, difference in _differences(trigger).items()]
+    before, after = (schedule["firings"] for schedule in _schedules(trigger))
     return ", ".join(parts + ["schedule moves"] * (before != after))
 
 
-def _print_details(trigger: Json) -> None:
+def _print_details(trigger: TriggerPlan) -> None:
     rows = []
-    for name, label in _DIFFERENCES.items():
-        if (difference := trigger[name]) and difference["count"]:
-            ids = ", ".join(example["event_id"] for example in difference["examples"])
-            more = difference["count"] - len(difference["examples"])
-            rows.append((label, f"{ids}, and {more:,} more" if more else ids))
+    for name, difference in _differences(trigger).items():
+        ids = ", ".join(example["event_id"] for example in difference["examples"])
+        more = difference["count"] - len(difference["examples"])
+        rows.append((_LABELS[name], f"{ids}, and {more:,} more" if more else ids))
     for side in ("applied", "edited"):
         if tally := trigger[side]:
             counts = {**tally["dropped"], "cancelling": tally["cancellations"], "still held": tally["held"]}
@@ -79,9 +88,7 @@ def _print_details(trigger: Json) -> None:
         rows.append(("not compared", f"what comes from its {trigger['source']} source is not retained"))
     if trigger["state"] in ("disabled", "paused"):
         rows.append((f"is {trigger['state']}", "and stays so; both sides are shown as if it were enabled"))
-    schedules = [
-        trigger[name] or {"in_words": "no schedule", "firings": []} for name in ("applied_schedule", "edited_schedule")
-    ]
+    schedules = _schedules(trigger)
     if schedules[0] != schedules[1]:
         before, after = (schedule["in_words"] for schedule in schedules)
         rows += [("schedule", before)] if before == after else [("applied", before), ("edited", after)]

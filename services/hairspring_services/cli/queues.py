@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from hairspring.client import Client
+from hairspring.types import QueueView
 from hairspring_core.values import data
 from hairspring_services.cli.events import parse_argument
 from hairspring_services.cli.output import count, print_json, print_list, print_table, print_yaml
@@ -11,10 +12,14 @@ from hairspring_services.cli.output import count, print_json, print_list, print_
 async def list_queues(arguments: Namespace) -> None:
     async with Client() as client:
         queues = [queue async for queue in client.queues(limit=arguments.limit)]
-    if not arguments.json:
-        queues = [queue | queue["items"] | (queue["forecast"] or {"at_risk": None}) for queue in queues]
     fields = ("name", "new", "deferred", "in_progress", "succeeded", "failed", "at_risk")
-    print_list(queues, arguments.json, {field.upper(): field for field in fields}, "No queues.")
+    print_list(queues, arguments.json, {field.upper(): field for field in fields}, "No queues.", _figures)
+
+
+def _figures(queue: QueueView) -> dict[str, object]:
+    figures: dict[str, object] = dict(queue["items"].items())
+    figures.update(queue["forecast"] or {"at_risk": None})
+    return figures
 
 
 async def show(arguments: Namespace) -> None:
@@ -23,7 +28,7 @@ async def show(arguments: Namespace) -> None:
     if arguments.json:
         print_json(queue)
         return
-    shown = {"name": queue["name"], **queue["items"], **(queue["forecast"] or {})}
+    shown = {"name": queue["name"], **_figures(queue)}
     print_table((), ((name, value) for name, value in shown.items() if value is not None))
     print()
     print_yaml(queue["definition"])
@@ -33,10 +38,14 @@ async def items(arguments: Namespace) -> None:
     wanted = {name: getattr(arguments, name) for name in ("state", "reference", "limit")}
     async with Client() as client:
         found = [item async for item in client.items(arguments.name, **wanted)]
-    if not arguments.json:
-        found = [item | {"data": data.excerpt(data.as_text(item["data"]), 60)} for item in found]
     fields = ("id", "state", "reference", "priority", "attempts", "data", "error")
-    print_list(found, arguments.json, {field.upper(): field for field in fields}, "No items.")
+    print_list(
+        found,
+        arguments.json,
+        {field.upper(): field for field in fields},
+        "No items.",
+        lambda item: {"data": data.excerpt(data.as_text(item["data"]), 60)},
+    )
 
 
 async def add(arguments: Namespace) -> None:

@@ -4,9 +4,9 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 from hairspring.client import Client
+from hairspring.types import RecordView, Reported
 from hairspring_core.values import data
 from hairspring_core.values.errors import UserError
 from hairspring_services.cli.output import print_json, print_list, printable
@@ -20,10 +20,12 @@ async def list_records(arguments: Namespace) -> None:
     wanted = {name: getattr(arguments, name) for name in ("step", "state", "limit")}
     async with Client() as client:
         found = [record async for record in client.records(arguments.run, **wanted)]
-    for record in () if arguments.json else found:
-        result = record["error"] or record["log"] or record["output"]
-        record["result"] = "" if result is None else data.excerpt(data.as_text(result), 120)
-    print_list(found, arguments.json, _COLUMNS, "No records.")
+    print_list(found, arguments.json, _COLUMNS, "No records.", _result)
+
+
+def _result(record: RecordView) -> dict[str, str]:
+    result = record["error"] or record["log"] or record["output"]
+    return {"result": "" if result is None else data.excerpt(data.as_text(result), 120)}
 
 
 def _ids(given: list[str]) -> Iterator[str]:
@@ -42,15 +44,17 @@ def _ids(given: list[str]) -> Iterator[str]:
 
 async def report(arguments: Namespace) -> None:
     common = {name: getattr(arguments, name) for name in ("trigger", "channel", "state")}
-    total: dict[str, Any] = {"recorded": 0, "repeated": 0, "unknown": 0, "refusals": []}
+    total: Reported = {"recorded": 0, "repeated": 0, "unknown": 0, "refusals": []}
     ids, sent = _ids(arguments.records), 0
     async with Client() as client:
         while batch := list(islice(ids, _AT_ONCE)):
             part = await client.report_states(common | {"record": record_id} for record_id in batch)
             for refusal in part["refusals"]:
                 refusal["index"] += sent
-            total, sent = {name: so_far + part[name] for name, so_far in total.items()}, sent + len(batch)
-            del total["refusals"][_REFUSALS_SHOWN:]
+            for name in ("recorded", "repeated", "unknown"):
+                total[name] += part[name]
+            total["refusals"] = (total["refusals"] + part["refusals"])[:_REFUSALS_SHOWN]
+            sent += len(batch)
     if arguments.json:
         print_json(total)
     else:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from typing import Any
 
 from hairspring.client import Client
+from hairspring.types import RunView, StepView
 from hairspring_core.runs.states import ENDINGS
 from hairspring_core.values import data, limits
 from hairspring_services.cli.output import print_json, print_list, print_table, printable
@@ -25,18 +26,24 @@ async def show(arguments: Namespace) -> None:
         print_run(await client.run(arguments.id), arguments.json)
 
 
-def print_run(run: dict[str, Any], as_json: bool) -> None:
+def print_run(run: RunView, as_json: bool) -> None:
     if as_json:
         print_json(run)
         return
-    shown = run | {"steps": None, "input_sources": None, "event": None, "topic": run["event"]["topic"]}
+    shown = {
+        **run,
+        "steps": None,
+        "input_sources": None,
+        "event": None,
+        "topic": run["event"] and run["event"]["topic"],
+    }
     print_table((), ((name, _short(value)) for name, value in shown.items() if value))
     print()
-    rows = ((step["id"], step["state"], len(step["attempts"]), _short(_result(step))) for step in run["steps"])
+    rows = ((step["id"], step["state"], len(step["attempts"]), _short(_result(step))) for step in run["steps"] or ())
     print_table(("STEP", "STATE", "ATTEMPTS", "RESULT"), rows)
 
 
-def _result(step: dict[str, Any]) -> Any:
+def _result(step: StepView) -> Any:
     if step["records"] and step["records"]["total"] and not step["error"]:
         return ", ".join(f"{name} {count:,}" for name, count in step["records"].items() if count)
     return step["error"] or (step["attempts"] and step["attempts"][-1]["log"]) or step["output"]
@@ -58,7 +65,7 @@ async def watch(arguments: Namespace) -> None:
                 seen = {run["id"]: run["state"] for run in runs[10:] if run["state"] in ENDINGS}
             for run in reversed(runs):
                 if seen.get(run["id"]) != run["state"]:
-                    line = "  ".join(printable(run[field]) for field in _COLUMNS.values())
+                    line = "  ".join(printable(run.get(field)) for field in _COLUMNS.values())
                     print(data.encode(run).decode() if arguments.json else line.rstrip(), flush=True)
             seen = {run["id"]: run["state"] for run in runs}
             await asyncio.sleep(0.5)

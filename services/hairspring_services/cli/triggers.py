@@ -3,27 +3,27 @@
 import shlex
 from argparse import Namespace
 from itertools import zip_longest
-from typing import Any
 
 from hairspring.client import Client
+from hairspring.types import ConstraintView, TriggerView
 from hairspring_core.values.errors import UserError
 from hairspring_services.cli import runs
 from hairspring_services.cli.events import parse_argument
 from hairspring_services.cli.output import count, print_json, print_list, print_table, print_yaml, printable
 
 
-def _counts(trigger: dict[str, Any]) -> str:
+def _counts(trigger: TriggerView) -> str:
     return ", ".join(f"{number:,} {state}" for state, number in trigger["runs"].items() if number) or "none"
 
 
-def _summary(trigger: dict[str, Any]) -> dict[str, Any]:
-    return trigger | {"runs": _counts(trigger), "next": trigger["next_fire_at"] or trigger["next_poll_at"]}
+def _summary(trigger: TriggerView) -> dict[str, str | None]:
+    return {"runs": _counts(trigger), "next": trigger["next_fire_at"] or trigger["next_poll_at"]}
 
 
 async def list_triggers(arguments: Namespace) -> None:
     wanted = {name: getattr(arguments, name) for name in ("search", "state", "source", "workflow", "limit")}
     async with Client() as client:
-        items = [item if arguments.json else _summary(item) async for item in client.triggers(**wanted)]
+        items = [item async for item in client.triggers(**wanted)]
     columns = {
         "NAME": "name",
         "STATE": "state",
@@ -32,7 +32,7 @@ async def list_triggers(arguments: Namespace) -> None:
         "NEXT": "next",
         "RUNS": "runs",
     }
-    print_list(items, arguments.json, columns, "No triggers.")
+    print_list(items, arguments.json, columns, "No triggers.", _summary)
 
 
 async def show(arguments: Namespace) -> None:
@@ -41,7 +41,7 @@ async def show(arguments: Namespace) -> None:
     if arguments.json:
         print_json(trigger)
         return
-    shown = trigger | {"runs": _counts(trigger), "definition": None, "constraints": None}
+    shown = {**trigger, "runs": _counts(trigger), "definition": None, "constraints": None}
     print_table((), ((name, value) for name, value in shown.items() if value or (name, value) == ("cursor", 0)))
     print()
     print_yaml(trigger["definition"])
@@ -49,11 +49,11 @@ async def show(arguments: Namespace) -> None:
         _print_signal(constraint, client.url)
 
 
-def _signals(trigger: dict[str, Any]) -> list[dict[str, Any]]:
+def _signals(trigger: TriggerView) -> list[ConstraintView]:
     return [constraint for constraint in trigger["constraints"] if constraint["kind"] == "external"]
 
 
-def _print_signal(signal: dict[str, Any], url: str) -> None:
+def _print_signal(signal: ConstraintView, url: str) -> None:
     state = f"last came at {signal['last_signal_at']}" if signal["last_signal_at"] else "has never come"
     kept = f"; waiting for a run: {signal['kept']:,}, until {signal['kept_until']}" if signal["kept"] else ""
     print(f"\nThe signal {signal['name']!r} {state}{kept}.")
@@ -75,9 +75,9 @@ async def signal(arguments: Namespace) -> None:
         name = arguments.signal or (next(iter(guids)) if len(guids) == 1 else None)
         if name not in guids:
             raise UserError(f"Name one of the trigger's signals: {', '.join(map(repr, guids))}.")
-        if guids[name] is None:
+        if (guid := guids[name]) is None:
             raise UserError("Sending a signal by name takes an admin's or operator's token.")
-        receipt = await client.signal(guids[name], id=arguments.id)
+        receipt = await client.signal(guid, id=arguments.id)
     print_json(receipt) if arguments.json else print(f"Sent the signal {name!r}.")
 
 

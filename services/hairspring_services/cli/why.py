@@ -2,16 +2,17 @@
 
 import sys
 from argparse import Namespace
+from typing import Final
 
 from hairspring.client import Client
-from hairspring.client.base import Json
+from hairspring.types import EventAnswer, RunAnswer, RunBrief, TriggerAnswer, Why
 from hairspring_core.values.errors import UserError
 from hairspring_services.cli.output import count, print_findings, print_json, print_table, printable
 
-_KINDS = ("trigger", "run", "event")
+_KINDS: Final = ("trigger", "run", "event")
 
 
-def _show_progress(part: Json) -> None:
+def _show_progress(part: Why) -> None:
     done = part["retained"] - part["unsearched"]
     print(f"\rSearched {done:,} of {part['retained']:,} retained events…\033[K", end="", file=sys.stderr, flush=True)
 
@@ -33,15 +34,21 @@ async def why(arguments: Namespace) -> None:
         return
     if len(kinds) > 1:
         _say(f"{answer['subject']!r} names more than one thing: {', '.join(kinds)}. Choose one with --kind.")
-    for kind in kinds:
-        if len(kinds) > 1:
-            print()
-        {"trigger": _print_trigger, "run": _print_run, "event": _print_event}[kind](answer[kind])
-    if answer["next"] and "duplicate" in (answer["event"] or {}).get("outcomes", ()):
+    gap = "\n" if len(kinds) > 1 else ""
+    if trigger := answer["trigger"]:
+        print(end=gap)
+        _print_trigger(trigger)
+    if run := answer["run"]:
+        print(end=gap)
+        _print_run(run)
+    if event := answer["event"]:
+        print(end=gap)
+        _print_event(event)
+    if answer["next"] and event and "duplicate" in event["outcomes"]:
         print(f"\nFor the earlier event with this id, add: --cursor {answer['next']}")
 
 
-def _nothing(arguments: Namespace, answer: Json) -> str:
+def _nothing(arguments: Namespace, answer: Why) -> str:
     what = arguments.kind or "trigger, run or retained event"
     searched = f" Searched {count(answer['retained'], 'event')}." if arguments.kind in (None, "event") else ""
     return f"No {what} is known as {answer['subject']!r}.{searched}"
@@ -51,13 +58,13 @@ def _say(text: str) -> None:
     print(printable(text))
 
 
-def _print_runs(heading: str, runs: list[Json], indent: str = "  ") -> None:
+def _print_runs(heading: str, runs: list[RunBrief], indent: str = "  ") -> None:
     if runs and heading:
         print(f"\n{heading}")
     print_table((), ((run["id"], run["created_at"], run["state"], run["reason"]) for run in runs), indent)
 
 
-def _print_event(answer: Json) -> None:
+def _print_event(answer: EventAnswer) -> None:
     event = answer["event"]
     way = f", through the webhook {event['webhook']}" if event["webhook"] else ""
     _say(f"Event {event['id']} on {event['topic']}, at {event['arrived_at']}{way}")
@@ -76,18 +83,22 @@ def _print_event(answer: Json) -> None:
         print(f"\nAnd {rest:,} more; in all {counts}. See one with --trigger NAME, or more with --limit.")
 
 
-def _print_run(answer: Json) -> None:
+def _print_run(answer: RunAnswer) -> None:
     _say(f"Run {answer['run']['id']} of {answer['trigger']}")
     _say(answer["summary"])
-    times = {"until": "Waits until", "expires_at": "Expires unless started by", "stops_at": "Is stopped at"}
-    rows = [("Caused by", answer["cause"]), *((label, answer[name]) for name, label in times.items() if answer[name])]
-    for label, name in (("Waiting step", "waiting_steps"), ("Failed step", "failed_steps")):
-        rows += [(label, f"{step['step']} ({step['kind']}) {step['error'] or ''}") for step in answer[name]]
+    times = {
+        "Waits until": answer["until"],
+        "Expires unless started by": answer["expires_at"],
+        "Is stopped at": answer["stops_at"],
+    }
+    rows = [("Caused by", answer["cause"]), *((label, time) for label, time in times.items() if time)]
+    for label, steps in (("Waiting step", answer["waiting_steps"]), ("Failed step", answer["failed_steps"])):
+        rows += [(label, f"{step['step']} ({step['kind']}) {step['error'] or ''}") for step in steps]
     print_table((), rows, "  ")
     _print_runs("Ahead of it", answer["ahead"])
 
 
-def _print_trigger(answer: Json) -> None:
+def _print_trigger(answer: TriggerAnswer) -> None:
     trigger = answer["trigger"]
     _say(f"Trigger {trigger['name']}")
     for line in (answer["summary"], *answer["notes"]):
@@ -103,10 +114,12 @@ def _print_trigger(answer: Json) -> None:
     print_table((), (fact for fact in facts.items() if fact[1]), "  ")
     _print_runs("Recent firings", answer["recent_runs"])
     _print_runs("Earlier failures", [run for run in answer["failed_runs"] if run not in answer["recent_runs"]])
-    for name, fields in (("drops", "dropped_at event_id reason detail"), ("incidents", "raised_at kind detail")):
-        if answer[name]:
-            print(f"\nRecent {name}")
-            print_table((), ([item[field] for field in fields.split()] for item in answer[name]), "  ")
+    if drops := answer["drops"]:
+        print("\nRecent drops")
+        print_table((), ((one["dropped_at"], one["event_id"], one["reason"], one["detail"]) for one in drops), "  ")
+    if incidents := answer["incidents"]:
+        print("\nRecent incidents")
+        print_table((), ((one["raised_at"], one["kind"], one["detail"]) for one in incidents), "  ")
     if answer["latest_event"]:
         print("\nThe latest on its topics:")
         _print_event(answer["latest_event"])

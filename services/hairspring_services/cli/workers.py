@@ -30,10 +30,8 @@ async def serve(arguments: Namespace) -> None:
 async def list_workers(arguments: Namespace) -> None:
     async with Client() as client:
         items = [item async for item in client.workers(pool=arguments.pool, limit=arguments.limit)]
-    if not arguments.json:
-        items = [item | {"tasks": ", ".join(item["tasks"])} for item in items]
     columns = {name.upper(): name for name in ("name", "pool", "state", "running", "tasks")} | {"SEEN": "seen_at"}
-    print_list(items, arguments.json, columns, "No workers.")
+    print_list(items, arguments.json, columns, "No workers.", lambda worker: {"tasks": ", ".join(worker["tasks"])})
 
 
 async def show(arguments: Namespace) -> None:

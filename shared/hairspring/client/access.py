@@ -3,34 +3,36 @@
 from collections.abc import AsyncIterator
 from datetime import datetime
 
+from hairspring import types
 from hairspring._json import encode
-from hairspring.client.base import Base, Json
-from hairspring_core.messages.access import Role
+from hairspring.client.base import Base
 
 
 class Access(Base):
     async def create_token(
         self,
         name: str,
-        role: Role,
+        role: types.Role,
         *,
         topics: list[str] | None = None,
         workflows: list[str] | None = None,
         owner: str | None = None,
         expires: datetime | str | None = None,
-    ) -> Json:
+    ) -> types.CreatedToken:
         """The result's `token` is never shown again. `expires` is an instant, or a duration like 90d."""
         limited = {"topics": topics, "workflows": workflows, "owner": owner, "expires": expires}
-        return await self._json("POST", "tokens", body=encode({"name": name, "role": role, **limited}))
+        return await self._json(
+            types.CreatedToken, "POST", "tokens", body=encode({"name": name, "role": role, **limited})
+        )
 
-    def tokens(self, *, limit: int | None = None) -> AsyncIterator[Json]:
-        return self._items("tokens", limit=limit)
+    def tokens(self, *, limit: int | None = None) -> AsyncIterator[types.TokenView]:
+        return self._items(types.TokenView, "tokens", limit=limit)
 
-    async def token(self, name: str) -> Json:
-        return await self._json("GET", "tokens", name)
+    async def token(self, name: str) -> types.TokenView:
+        return await self._json(types.TokenView, "GET", "tokens", name)
 
-    async def revoke_token(self, name: str) -> Json:
-        return await self._json("DELETE", "tokens", name)
+    async def revoke_token(self, name: str) -> types.TokenView:
+        return await self._json(types.TokenView, "DELETE", "tokens", name)
 
     def audit(
         self,
@@ -39,9 +41,9 @@ class Access(Base):
         action: str | None = None,
         target: str | None = None,
         limit: int | None = None,
-    ) -> AsyncIterator[Json]:
+    ) -> AsyncIterator[types.AuditEntry]:
         """Who changed or fired what, newest first."""
-        return self._items("audit", limit=limit, actor=actor, action=action, target=target)
+        return self._items(types.AuditEntry, "audit", limit=limit, actor=actor, action=action, target=target)
 
     async def console_link(self) -> str:
         """Signs a browser in as this client's token: once, within ten minutes."""

@@ -6,8 +6,6 @@ from typing import Any, Self
 from hairspring import _limits
 from hairspring.client.transport import Transport
 
-type Json = dict[str, Any]
-
 
 class Base:
     def __init__(self, url: str | None = None, token: str | None = None, *, timeout: float = 120) -> None:
@@ -27,11 +25,12 @@ class Base:
     def url(self) -> str:
         return self._transport.url
 
-    async def _json(self, method: str, *path: str, **options: Any) -> Json:
-        result: Json = await self._call(method, *path, **options)
+    async def _json[T](self, kind: type[T], method: str, *path: str, **options: Any) -> T:
+        """The reply is not checked against `kind`, so that the fields of a newer gateway come through."""
+        result: T = await self._call(method, *path, **options)
         return result
 
-    async def _items(self, *path: str, limit: int | None, **query: Any) -> AsyncIterator[Json]:
+    async def _items[T](self, kind: type[T], *path: str, limit: int | None, **query: Any) -> AsyncIterator[T]:
         cursor = None
         while limit is None or limit > 0:
             size = min(limit or _limits.PAGE, _limits.PAGE)

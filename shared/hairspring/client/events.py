@@ -4,8 +4,9 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
 from uuid import uuid7
 
+from hairspring import types
 from hairspring._json import encode
-from hairspring.client.base import Base, Json
+from hairspring.client.base import Base
 
 
 class Events(Base):
@@ -21,13 +22,13 @@ class Events(Base):
         body = encode([{"data": event, "id": id} for event, id in named])
         return list((await self._call("POST", "events", topic, "batch", body=body))["ids"])
 
-    async def signal(self, guid: str, *, id: str | None = None) -> Any:
+    async def signal(self, guid: str, *, id: str | None = None) -> types.Signalled:
         """Sends an external constraint's signal. Calls with the same `id` count once."""
-        return await self._call("POST", "constraints", guid, key=str(uuid7()) if id is None else id)
+        return await self._json(types.Signalled, "POST", "constraints", guid, key=str(uuid7()) if id is None else id)
 
-    def events(self, *, topic: str | None = None, limit: int | None = None) -> AsyncIterator[Json]:
+    def events(self, *, topic: str | None = None, limit: int | None = None) -> AsyncIterator[types.EventView]:
         """Retained events, newest first. `topic` may hold wildcards."""
-        return self._items("events", limit=limit, topic=topic)
+        return self._items(types.EventView, "events", limit=limit, topic=topic)
 
     async def why(
         self,
@@ -38,12 +39,12 @@ class Events(Base):
         trigger: str | None = None,
         limit: int | None = None,
         cursor: str | None = None,
-        progress: Callable[[Json], None] | None = None,
-    ) -> Json:
+        progress: Callable[[types.Why], None] | None = None,
+    ) -> types.Why:
         """Its `trigger`, `run` and `event` explain each thing of that name or id. `progress` follows a long search."""
         query = {"subject": subject, "kind": kind, "topic": topic, "trigger": trigger, "limit": limit}
         while True:
-            answer = await self._json("GET", "why", query={**query, "cursor": cursor})
+            answer = await self._json(types.Why, "GET", "why", query={**query, "cursor": cursor})
             if answer["trigger"] or answer["run"] or answer["event"] or not (cursor := answer["next"]):
                 return answer
             if progress:

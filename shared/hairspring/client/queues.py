@@ -5,31 +5,32 @@ from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
+from hairspring import types
 from hairspring._json import encode
-from hairspring.client.base import Base, Json
+from hairspring.client.base import Base
 
 
 class Queues(Base):
-    def workers(self, *, pool: str | None = None, limit: int | None = None) -> AsyncIterator[Json]:
-        return self._items("workers", limit=limit, pool=pool)
+    def workers(self, *, pool: str | None = None, limit: int | None = None) -> AsyncIterator[types.WorkerView]:
+        return self._items(types.WorkerView, "workers", limit=limit, pool=pool)
 
-    async def worker(self, name: str) -> Json:
-        return await self._json("GET", "workers", name)
+    async def worker(self, name: str) -> types.WorkerView:
+        return await self._json(types.WorkerView, "GET", "workers", name)
 
-    def queues(self, *, limit: int | None = None) -> AsyncIterator[Json]:
-        return self._items("queues", limit=limit)
+    def queues(self, *, limit: int | None = None) -> AsyncIterator[types.QueueView]:
+        return self._items(types.QueueView, "queues", limit=limit)
 
-    async def queue(self, name: str) -> Json:
-        return await self._json("GET", "queues", name)
+    async def queue(self, name: str) -> types.QueueView:
+        return await self._json(types.QueueView, "GET", "queues", name)
 
     def items(
         self, queue: str, *, state: str | None = None, reference: str | None = None, limit: int | None = None
-    ) -> AsyncIterator[Json]:
+    ) -> AsyncIterator[types.ItemView]:
         """Oldest first."""
-        return self._items("queues", queue, "items", limit=limit, state=state, reference=reference)
+        return self._items(types.ItemView, "queues", queue, "items", limit=limit, state=state, reference=reference)
 
-    async def item(self, queue: str, id: str) -> Json:
-        return await self._json("GET", "queues", queue, "items", id)
+    async def item(self, queue: str, id: str) -> types.ItemView:
+        return await self._json(types.ItemView, "GET", "queues", queue, "items", id)
 
     async def add_item(
         self,
@@ -39,19 +40,19 @@ class Queues(Base):
         reference: str | None = None,
         priority: str | None = None,
         defer_until: datetime | str | None = None,
-    ) -> Json:
+    ) -> types.AddedItem:
         """Its `id`, and whether it is a `duplicate`: the queue had that reference, and nothing was added."""
         body = encode({"data": data, "reference": reference, "priority": priority, "defer_until": defer_until})
-        return await self._json("POST", "queues", queue, "items", body=body, key=str(uuid4()))
+        return await self._json(types.AddedItem, "POST", "queues", queue, "items", body=body, key=str(uuid4()))
 
-    async def add_items(self, queue: str, items: Iterable[Any]) -> list[Json]:
+    async def add_items(self, queue: str, items: Iterable[Any]) -> list[types.AddedItem]:
         """Each is a mapping of `add_item`'s arguments. If one is faulty, none is added."""
         reply = await self._call("POST", "queues", queue, "items", body=encode(list(items)), key=str(uuid4()))
         return list(reply["items"])
 
-    async def retry_item(self, queue: str, id: str) -> Json:
+    async def retry_item(self, queue: str, id: str) -> types.ItemView:
         """Makes a failed item new again, and returns it."""
-        return await self._json("POST", "queues", queue, "items", id, "retry")
+        return await self._json(types.ItemView, "POST", "queues", queue, "items", id, "retry")
 
     async def retry_items(self, queue: str) -> int:
         """The same for all of the queue's failed items. Returns how many."""
@@ -59,7 +60,7 @@ class Queues(Base):
 
     async def claim_items(
         self, queue: str, worker: str, *, max: int = 1, wait: float = 0, run_id: str | None = None
-    ) -> list[Json]:
+    ) -> list[types.ClaimedItem]:
         """Leases up to `max` items, waiting up to `wait` seconds for the first."""
         body = encode({"worker": worker, "max": max, "wait": wait, "run_id": run_id})
         return list((await self._call("POST", "queues", queue, "claim", body=body))["items"])

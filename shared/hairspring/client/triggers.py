@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
+from hairspring import types
 from hairspring._json import encode
-from hairspring.client.base import Base, Json
-from hairspring_core.runs.states import Mode
+from hairspring.client.base import Base
 
 
 class Triggers(Base):
@@ -19,11 +19,13 @@ class Triggers(Base):
         source: str | None = None,
         workflow: str | None = None,
         limit: int | None = None,
-    ) -> AsyncIterator[Json]:
-        return self._items("triggers", limit=limit, search=search, state=state, source=source, workflow=workflow)
+    ) -> AsyncIterator[types.TriggerView]:
+        return self._items(
+            types.TriggerView, "triggers", limit=limit, search=search, state=state, source=source, workflow=workflow
+        )
 
-    async def trigger(self, name: str) -> Json:
-        return await self._json("GET", "triggers", name)
+    async def trigger(self, name: str) -> types.TriggerView:
+        return await self._json(types.TriggerView, "GET", "triggers", name)
 
     async def _act(self, action: str, names: tuple[str, ...]) -> None:
         await self._call("POST", "triggers", action, body=encode({"names": names}))
@@ -50,7 +52,7 @@ class Triggers(Base):
         *,
         key: str | None = None,
         data: Any = None,
-        mode: Mode = "production",
+        mode: types.Mode = "production",
         id: str | None = None,
     ) -> str:
         """Fires a trigger by hand, and returns the run's id. Calls with the same `id` get the same run."""
@@ -58,25 +60,27 @@ class Triggers(Base):
         reply = await self._call("POST", "triggers", name, "fire", body=body, key=str(uuid4()) if id is None else id)
         return str(reply["run_id"])
 
-    async def backfill(self, name: str, start: datetime | str, end: datetime | str, *, dry_run: bool = False) -> Json:
+    async def backfill(
+        self, name: str, start: datetime | str, end: datetime | str, *, dry_run: bool = False
+    ) -> types.Backfilled:
         """Makes a run for each firing of the schedule from `start` to `end` that has not had one."""
         body = encode({"from": start, "to": end, "dry_run": dry_run})
-        return await self._json("POST", "triggers", name, "backfill", body=body)
+        return await self._json(types.Backfilled, "POST", "triggers", name, "backfill", body=body)
 
     async def backfill_many(
         self, names: Iterable[str], start: datetime | str, end: datetime | str, *, dry_run: bool = False
-    ) -> Json:
+    ) -> dict[str, types.Backfilled]:
         """The same for several triggers. Returns each one's result by its name."""
         body = encode({"names": list(names), "from": start, "to": end, "dry_run": dry_run})
         return dict((await self._call("POST", "triggers", "backfill", body=body))["triggers"])
 
-    def drops(self, trigger: str, *, limit: int | None = None) -> AsyncIterator[Json]:
+    def drops(self, trigger: str, *, limit: int | None = None) -> AsyncIterator[types.Drop]:
         """Events that matched the trigger and made no run, newest first."""
-        return self._items("triggers", trigger, "drops", limit=limit)
+        return self._items(types.Drop, "triggers", trigger, "drops", limit=limit)
 
-    async def upcoming(self, *, timezone: str | None = None) -> Json:
+    async def upcoming(self, *, timezone: str | None = None) -> types.Upcoming:
         """The next firings of schedules, and their number in each hour of the coming week."""
         while True:
-            week = await self._json("GET", "upcoming", query={"timezone": timezone})
+            week = await self._json(types.Upcoming, "GET", "upcoming", query={"timezone": timezone})
             if week["counted"] == week["schedules"]:
                 return week

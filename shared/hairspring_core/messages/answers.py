@@ -63,7 +63,7 @@ class EventAnswer(Struct):
     near_topics: list[str]  # where no trigger listens: like ones that some do
 
 
-class Wait(Struct):
+class StepBrief(Struct):
     step: str
     kind: str
     error: str | None  # of its last attempt, where it waits to try again
@@ -78,8 +78,8 @@ class RunAnswer(Struct):
     until: str | None  # when what it waits for is over, if that is a time
     expires_at: str | None  # by its ttl or stop_checking, unless it has started
     stops_at: str | None  # by its stop_after
-    waiting_steps: list[Wait]
-    failed_steps: list[Wait]
+    waiting_steps: list[StepBrief]
+    failed_steps: list[StepBrief]
     ahead: list[RunBrief]  # runs that hold the place that it needs
 
 

@@ -44,10 +44,15 @@ class Refused(Struct):
     reason: str
 
 
-class Controlled(Struct):
-    """`refusals` gives the first hundred of the `refused`. Unless `next` is null, ask again with it as `cursor`."""
+class ControlledRuns(Struct):
+    """How many runs were acted on, and how many were left alone."""
 
     count: int
     refused: int
     refusals: list[Refused]
+
+
+class Controlled(ControlledRuns):
+    """`refusals` gives the first hundred of the `refused`. Unless `next` is null, ask again with it as `cursor`."""
+
     next: str | None

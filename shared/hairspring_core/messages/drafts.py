@@ -29,7 +29,7 @@ class StoredDraft(Struct):
     other_alerts: list[str]  # those that watch it, besides its own
 
 
-class Sample(Struct, forbid_unknown_fields=True):
+class SampleEvent(Struct, forbid_unknown_fields=True):
     """An event to try a draft against. Without a `topic`, it is taken to be on one that the trigger listens to."""
 
     data: Any = {}
@@ -44,7 +44,7 @@ class PreviewRequest(Struct, forbid_unknown_fields=True):
 
     draft: Draft = field(default_factory=lambda: Draft("", {}))
     yaml: str | None = None
-    event: Sample | None = None
+    event: SampleEvent | None = None
     firings: Annotated[int, Meta(ge=1, le=100)] = 5
 
 

@@ -31,7 +31,7 @@ class Difference(Struct):
     examples: list[Example] = []  # the first five
 
 
-class Upcoming(Struct):
+class PlannedSchedule(Struct):
     in_words: str
     firings: list[str]
 
@@ -49,8 +49,8 @@ class TriggerPlan(Struct):
     gained: Difference | None = None  # firings of the edited side alone
     lost: Difference | None = None
     altered: Difference | None = None  # of both sides, with another key, other inputs or another error
-    applied_schedule: Upcoming | None = None
-    edited_schedule: Upcoming | None = None
+    applied_schedule: PlannedSchedule | None = None
+    edited_schedule: PlannedSchedule | None = None
 
     @property
     def differs(self) -> bool:

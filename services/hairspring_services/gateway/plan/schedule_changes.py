@@ -8,7 +8,7 @@ from itertools import chain, islice, zip_longest
 from asyncpg import Record
 
 from hairspring_core.definitions.document import Definitions
-from hairspring_core.messages.plans import TriggerPlan, Upcoming
+from hairspring_core.messages.plans import PlannedSchedule, TriggerPlan
 from hairspring_core.timing.ticks import Cursor, upcoming
 from hairspring_core.timing.timing import Timing
 from hairspring_core.validation.schedules import timings
@@ -61,7 +61,7 @@ class ScheduleChanges:
             listed = self._first_difference(listed[0][-1], before, after, began + self._seconds_left) or listed
             self._seconds_left -= time.monotonic() - began
         plan.applied_schedule, plan.edited_schedule = (
-            Upcoming(timing.in_words, list(map(format_instant, firings))) if timing else None
+            PlannedSchedule(timing.in_words, list(map(format_instant, firings))) if timing else None
             for (_, timing), firings in zip(sides, listed, strict=True)
         )
 

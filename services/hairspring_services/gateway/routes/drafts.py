@@ -7,7 +7,7 @@ from functools import partial
 from aiohttp import web
 
 from hairspring_core.gates.event import Event, safe_headers
-from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest, Sample, StoredDraft, YamlText
+from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest, SampleEvent, StoredDraft, YamlText
 from hairspring_core.values import limits, topics
 from hairspring_core.values.times import parse_instant
 from hairspring_services.gateway.access.audit import note
@@ -60,7 +60,7 @@ async def _preview(body: bytes, connections: Connections) -> Preview:
     return await preview_draft(connections, wanted, _event(wanted.event) if wanted.event else None)
 
 
-def _event(sample: Sample) -> Event:
+def _event(sample: SampleEvent) -> Event:
     now = time.time()
     try:
         if sample.topic is not None:

@@ -2,7 +2,7 @@
 
 from asyncpg import Record
 
-from hairspring_core.messages.answers import RunAnswer, RunBrief, Wait
+from hairspring_core.messages.answers import RunAnswer, RunBrief, StepBrief
 from hairspring_core.messages.api import RunView
 from hairspring_core.runs.states import ENDINGS
 from hairspring_core.store.database import Database
@@ -55,7 +55,7 @@ async def explain(database: Database, run_id: int) -> RunAnswer | None:
     if run is None:
         return None
     waiting, failed = (
-        [Wait(step.id, step.kind, step.error) for step in run.steps or () if step.state == state]
+        [StepBrief(step.id, step.kind, step.error) for step in run.steps or () if step.state == state]
         for state in ("waiting", "failed")
     )
     topic = run.event.get("topic") if run.event else None
