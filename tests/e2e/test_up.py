@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import os
 import re
 import shlex
 import signal
 import socket
 import subprocess
+import sys
 
 import aiohttp
 import psutil
@@ -32,15 +34,28 @@ class Laptop:
             "--nats-port",
             str(self.nats_port),
         ]
-        self.process = None
+        self.program, self.process = PROGRAM, None
 
-    async def up(self, path, program=PROGRAM):
+    def install(self, project, name):
+        """Builds an sdist and from it a wheel, and installs that in a new environment, with the latest libraries."""
+        unconstrained = {key: value for key, value in os.environ.items() if key not in ("UV_CONSTRAINT", "UV_OVERRIDE")}
+
+        def uv(*arguments):
+            subprocess.run(["uv", *arguments, "--quiet"], cwd=self.folder, env=unconstrained, check=True)
+
+        uv("build", "--out-dir", f"{name}-dist", project)
+        uv("venv", name, "--python", sys.executable)
+        uv("pip", "install", "--compile-bytecode", "--python", name, *self.folder.glob(f"{name}-dist/*.whl"))
+        return self.folder / name / "bin"
+
+    async def up(self, path):
         self.process = await asyncio.create_subprocess_exec(
-            program, "up", path, *self.options, env=self.environment, cwd=self.folder, stdout=subprocess.PIPE
+            self.program, "up", path, *self.options, env=self.environment, cwd=self.folder, stdout=subprocess.PIPE
         )
         return (await asyncio.wait_for(self.process.stdout.readuntil(b"Ctrl-C"), 120)).decode()
 
     async def run(self, *arguments, status=0, **options):
+        options = {"program": self.program, **options}
         got, out, error = await run_program(*arguments, environment=self.environment, cwd=self.folder, **options)
         assert got == status, error
         return out + error
@@ -65,12 +80,7 @@ def alive(processes):
     return [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
 
 
-async def test_the_readme_gets_a_newcomer_to_a_finished_run(laptop):
-    greeting = await laptop.up(ROOT / "examples/quickstart")
-    assert "Hello, world!" in await laptop.run(*shlex.split(re.search(r"terminal: .*?hairspring (.*)", greeting)[1]))
-    url, code = re.search(r"Console: (.*)/console/#signin=(.*)", greeting).groups()
-    async with aiohttp.request("POST", f"{url}/v1/session", json={"code": code}) as response:
-        assert (await response.json())["role"] == "admin"
+async def follow_the_readme(laptop):
     commands = re.findall(r"^\./dev hairspring (.*)", (ROOT / "README.md").read_text(), re.MULTILINE)
     assert commands
     for command in commands:
@@ -80,6 +90,15 @@ async def test_the_readme_gets_a_newcomer_to_a_finished_run(laptop):
         return (await laptop.json("runs", "list", "--trigger", "big-orders", "--state", "succeeded"))["items"]
 
     await until(shipped)
+
+
+async def test_the_readme_gets_a_newcomer_to_a_finished_run(laptop):
+    greeting = await laptop.up(ROOT / "examples/quickstart")
+    assert "Hello, world!" in await laptop.run(*shlex.split(re.search(r"terminal: .*?hairspring (.*)", greeting)[1]))
+    url, code = re.search(r"Console: (.*)/console/#signin=(.*)", greeting).groups()
+    async with aiohttp.request("POST", f"{url}/v1/session", json={"code": code}) as response:
+        assert (await response.json())["role"] == "admin"
+    await follow_the_readme(laptop)
     children = laptop.children()
     laptop.process.send_signal(signal.SIGINT)
     assert await laptop.process.wait() == 0
@@ -157,22 +176,39 @@ def test_a_missing_server_gets_the_remedy(monkeypatch, tmp_path):
         nats.find_binary()
 
 
-async def test_a_wheel_installed_elsewhere_runs(laptop):
-    def uv(*arguments):
-        subprocess.run(["uv", *arguments, "--quiet"], cwd=laptop.folder, check=True)
+SDK_PROGRAM = """\
+import asyncio
+from importlib.metadata import distributions
+from importlib.util import find_spec
 
-    uv("build", "--wheel", "--out-dir", "dist", ROOT)
-    uv("venv", "elsewhere", "--python", psutil.Process().exe())
-    uv(
-        "pip",
-        "install",
-        "--python",
-        "elsewhere",
-        "--constraint",
-        ROOT / "constraints.txt",
-        *laptop.folder.glob("dist/*.whl"),
-    )
-    program = laptop.folder / "elsewhere/bin/hairspring"
-    subprocess.run([program, "init"], cwd=laptop.folder, check=True, env=laptop.environment)
-    await laptop.up("definitions", program)
+from hairspring import Client, Worker
+
+assert not find_spec("hairspring_core") and len(list(distributions())) <= 12
+worker = Worker()
+worker.task("double")(lambda task: task.input * 2)
+
+
+async def main():
+    serving = asyncio.create_task(worker.run())
+    async with Client() as client:
+        workflow = {"steps": [{"id": "twice", "task": {"name": "double", "input": 21}}]}
+        await client.apply({"workflows": {"sums": workflow}, "triggers": {"sums": {"workflow": "sums", "manual": {}}}})
+        run = await client.wait(await client.fire("sums"), timeout=60)
+    worker.stop()
+    await serving
+    print(run["steps"][0]["output"])
+
+
+asyncio.run(main())
+"""
+
+
+async def test_the_wheels_run_the_quickstart_and_a_worker(laptop):
+    laptop.program = laptop.install(ROOT, "everything") / "hairspring"
+    await laptop.run("init")
+    await laptop.up("definitions")
     assert "Hello, world!" in await laptop.run("triggers", "fire", "hello", "--wait")
+    await follow_the_readme(laptop)
+
+    python = laptop.install(ROOT / "sdk", "sdk") / "python"
+    assert await laptop.run("-c", SDK_PROGRAM, program=python) == "42\n"

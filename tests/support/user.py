@@ -15,10 +15,10 @@ from support.waiting import until
 NOTE = {"steps": [{"id": "keep", "set": "{{ event.data }}"}]}
 
 
-async def run_program(*arguments, stdin=b"", environment=CLEAN_ENVIRONMENT, cwd=None):
+async def run_program(*arguments, stdin=b"", environment=CLEAN_ENVIRONMENT, cwd=None, program=PROGRAM):
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
-        PROGRAM, *map(str, arguments), stdin=pipe, stdout=pipe, stderr=pipe, env=environment, cwd=cwd
+        program, *map(str, arguments), stdin=pipe, stdout=pipe, stderr=pipe, env=environment, cwd=cwd
     )
     out, err = await process.communicate(stdin)
     return process.returncode, out.decode(), err.decode()
