@@ -14,15 +14,15 @@ from hairspring_core.definitions.polls import PollCursor, PollHttp
 from hairspring_core.definitions.problems import InvalidDefinitions
 from hairspring_core.timing.polls import Pace
 from hairspring_core.validation.linking import validate
-from hairspring_services.constraint_listener.polls.cursors import Scale
-from hairspring_services.constraint_listener.polls.pages import Onward, Pager
+from hairspring_services.constraint_listener.polls.cursors import CursorType
+from hairspring_services.constraint_listener.polls.pages import NextPage, Pager
 
 AT = "{{ event.data.at }}"
 POLL = {"http": {"url": "https://api.example.com/"}, "every": "1m", "id": "{{ event.data.id }}"}
 
 
-def scale(**cursor):
-    return Scale(msgspec.convert({"from": AT, **cursor}, PollCursor), UTC)
+def cursor_type(**cursor):
+    return CursorType(msgspec.convert({"from": AT, **cursor}, PollCursor), UTC)
 
 
 def test_the_manuals_examples():
@@ -62,12 +62,12 @@ def test_a_faulty_poll(change, message):
 
 @given(st.lists(st.integers(-(10**37), 10**37) | st.integers(-4000, 4000).map(lambda n: n / 8)))
 def test_numbers_keep_their_order(numbers):
-    assert sorted(numbers, key=lambda number: scale(since=0).read(number).position) == sorted(numbers)
+    assert sorted(numbers, key=lambda number: cursor_type(since=0).read(number).position) == sorted(numbers)
 
 
 def test_instants_are_compared_as_times():
     instants = ["2027-03-01T10:30:00+02:00", "2027-03-01 09:00:00", "2027-03-01T09:00:00.000001Z", "2027-03-02"]
-    positions = [scale().read(instant).position for instant in instants]
+    positions = [cursor_type().read(instant).position for instant in instants]
     assert positions == sorted(set(positions))
 
 
@@ -84,18 +84,18 @@ def test_instants_are_compared_as_times():
     ],
 )
 def test_the_lookback_keeps_the_sources_spelling_and_stops_at_since(since, lookback, cursor, offered):
-    values = scale(since=since, lookback=lookback)
+    values = cursor_type(since=since, lookback=lookback)
     assert values.floor(values.first(0), values.read(cursor)).value == offered
 
 
 def test_a_feed_may_end_with_its_own_token_but_empty_pages_may_not_go_on_for_ever():
     spec = PollHttp("https://api.example.com/", next="next", next_param="after")
     pager = Pager(spec)
-    assert pager.onward([1], {"next": "a"}, None) == Onward(token="a")
-    assert pager.onward([], {"next": "a"}, None) is None
+    assert pager.next_page([1], {"next": "a"}, None) == NextPage(token="a")
+    assert pager.next_page([], {"next": "a"}, None) is None
     with pytest.raises(ValueError, match="100 in a row held nothing new"):
         for number in range(100):
-            pager.onward([], {"next": number}, None)
+            pager.next_page([], {"next": number}, None)
 
 
 def test_a_path_that_selects_several_may_select_none():

@@ -9,27 +9,31 @@ from hairspring_core.connectors.connections import Connections
 from hairspring_core.runtime.config import Config
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service, serve
-from hairspring_services.alert import queries
+from hairspring_services.alert import retention
 from hairspring_services.alert.channels import Channels
-from hairspring_services.alert.courier import Courier
+from hairspring_services.alert.delivery import Delivery
 from hairspring_services.alert.overdue import watch_triggers
+
+_LONGEST_DRAIN = 3.0
 
 
 @asynccontextmanager
 async def _duties(service: Service) -> AsyncIterator[None]:
     channels = Channels(Connections(service.database))
-    courier = Courier(service.database, channels)
+    delivery = Delivery(service.database, channels).runner
     chores = [
         Loop("overdue", partial(watch_triggers, service.database)),
-        Loop("message-retention", partial(queries.expire, service.database)),
+        Loop("message-retention", partial(retention.expire_messages, service.database)),
     ]
-    await service.bus.on_hint("notices", courier.loop.wake)
-    await service.bus.on_hint("definitions", courier.loop.wake)
+    await service.bus.on_hint("notices", delivery.wake)
+    await service.bus.on_hint("definitions", delivery.wake)
     await service.bus.on_hint("settings", *(loop.wake for loop in chores))
-    for loop in (courier.loop, *chores):
+    delivery.start()
+    for loop in chores:
         loop.start()
     yield
-    await asyncio.gather(courier.drain(service.config.drain_seconds), *(loop.stop() for loop in chores))
+    grace = min(service.config.drain_seconds, _LONGEST_DRAIN)
+    await asyncio.gather(delivery.stop(grace), *(loop.stop() for loop in chores))
     await channels.close()
 
 

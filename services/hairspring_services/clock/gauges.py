@@ -9,7 +9,7 @@ from prometheus_client import Gauge
 
 from hairspring_core.bus.stream import Stream
 from hairspring_core.runtime.service import Service
-from hairspring_services.clock.schedules import UNPAUSED
+from hairspring_core.store.monitoring import gauges
 
 _MOST_COUNTED = 100_000  # so that a scrape never reads a whole backlog
 
@@ -21,36 +21,19 @@ _CAPACITY = Gauge("hairspring_store_capacity_bytes", "What the inbox and the str
 _UNREAD = Gauge("hairspring_stream_unread", "Messages in Hairspring's stream that have not been evaluated.")
 _BEHIND = Gauge("hairspring_stream_replicas_behind", "Copies of the stream that are offline or not current.")
 
-_LAGS = f"""
-    select date_part('epoch', now()) - date_part('epoch', nullif(watermark, '-infinity')) as evaluation,
-           date_part('epoch', now() - (select due_at from hairspring.live_runs where not guarded and due_at is not null
-                                       order by due_at limit 1)) as timers,
-           date_part('epoch', now()) - (
-               select next_at from hairspring.schedules s where next_at is not null and {UNPAUSED}
-               order by next_at limit 1) as schedules
-    from hairspring.evaluator"""
-_COUNTS = """
-    select s::text, (select count(*) from (select from hairspring.live_runs where stage = s and trigger_id is not null
-                                           order by trigger_id, id limit $1) r)
-    from unnest(enum_range(null::hairspring.stage)) s where s < 'succeeded'"""
-_TOTALS = """
-    select bytes, (select count(*) from (select from hairspring.tasks where worker is null order by name limit $1) t)
-    from fn.inbox_usage"""
-
 
 async def read_database(service: Service) -> None:
     for gauge in (_LAG, _RUNS):  # if this fails, a gap is truer than the last value
         gauge.clear()
     for gauge in (_TASKS, _USED.labels("inbox")):
         gauge.set(nan)
-    [lags] = await service.database.fetch(_LAGS)
-    for name, seconds in lags.items():
+    for name, seconds in (await gauges.lags(service.database))._asdict().items():
         _LAG.labels(name).set(max(0, seconds or 0))
-    [(used, tasks)] = await service.database.fetch(_TOTALS, _MOST_COUNTED)
+    used, tasks = await gauges.backlog(service.database, _MOST_COUNTED)
     _USED.labels("inbox").set(used)
     _CAPACITY.labels("inbox").set(service.config.inbox_bytes)
     _TASKS.set(tasks)
-    for stage, count in await service.database.fetch(_COUNTS, _MOST_COUNTED):
+    for stage, count in (await gauges.live_runs_by_stage(service.database, _MOST_COUNTED)).items():
         _RUNS.labels(stage).set(count)
 
 
@@ -61,6 +44,4 @@ async def read_stream(service: Service) -> None:
     _USED.labels("stream").set(state.size)
     _CAPACITY.labels("stream").set(state.capacity)
     _BEHIND.set(state.replicas_behind)
-    _UNREAD.set(
-        max(0, state.last.sequence - await service.database.fetchval("select sequence from hairspring.evaluator"))
-    )
+    _UNREAD.set(max(0, state.last.sequence - await gauges.evaluated_sequence(service.database)))

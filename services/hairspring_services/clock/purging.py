@@ -4,6 +4,7 @@ import time
 
 from hairspring_core.bus.stream import Stream
 from hairspring_core.runtime.service import Service
+from hairspring_core.store.events.retention import stream_needs
 
 _FULL = 0.8
 _AFTER_PURGE = 0.6
@@ -16,25 +17,20 @@ class Purger:
         self._aged_at = 0.0
 
     async def work(self) -> float:
-        row = await self._service.database.fetchrow(
-            """select sequence, sequence_time, date_part('epoch', event_retention) as retention,
-                      (select min(coalesce((cursors -> '')::bigint, 0)) from hairspring.replays) as replayed
-               from hairspring.evaluator, hairspring.installation"""
-        )
-        assert row
+        needs = await stream_needs(self._service.database)
         stream = Stream(self._service.bus.link, self._service.bus.subjects)
         state = await stream.state()
         keep_from = state.first
         if 0 < _FULL * state.capacity < state.size:
             surplus = 1 - _AFTER_PURGE * state.capacity / state.size
             keep_from += 1 + int(surplus * (state.last.sequence - state.first))
-        elif time.monotonic() > self._aged_at + min(_AGE_CHECK_SECONDS, row["retention"] / 4):
+        elif time.monotonic() > self._aged_at + min(_AGE_CHECK_SECONDS, needs.retention / 4):
             self._aged_at = time.monotonic()
-            cutoff = int((time.time() - row["retention"]) * 1e9)
-            keep_from = await stream.first_after(cutoff, state.first, row["sequence"])
+            cutoff = int((time.time() - needs.retention) * 1e9)
+            keep_from = await stream.first_after(cutoff, state.first, needs.sequence)
         # The message at the position stays: its time is how the evaluator recognises the stream.
-        keep_from = min(keep_from, row["sequence"], row["sequence"] if row["replayed"] is None else row["replayed"])
-        if keep_from > state.first and await stream.time_at(row["sequence"]) == row["sequence_time"]:
+        keep_from = min(keep_from, needs.sequence, needs.sequence if needs.replayed is None else needs.replayed)
+        if keep_from > state.first and await stream.time_at(needs.sequence) == needs.sequence_time:
             await stream.purge_below(keep_from)
             return 0.0
         return 1.0

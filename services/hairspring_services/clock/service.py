@@ -19,12 +19,12 @@ async def _duties(service: Service) -> AsyncIterator[None]:
     due = Loop("timers", partial(timers.run_timers, service))
     sweep = Loop("sweep", partial(timers.sweep_deleted, service))
     expiry = Loop("retention", partial(retention.expire_rows, service))
-    items = Loop("items", partial(queues.tend_items, service))
+    items = Loop("items", partial(queues.expire_items, service))
     loops = [
         *(schedules, due, sweep, expiry),
         Loop("rescue", partial(timers.rescue_runs, service)),
         Loop("tasks", partial(tasks.revoke_tasks, service)),
-        Loop("urgent_tasks", partial(tasks.hasten_tasks, service)),
+        Loop("urgent_tasks", partial(tasks.promote_tasks, service)),
         Loop("samples", partial(sampling.sample, service)),
         items,
         Loop("record_waits", partial(records.end_waits, service)),

@@ -1,10 +1,10 @@
 """Tasks that were killed, ran out of time, waited too long or lost their worker."""
 
-from asyncpg import Record
 from prometheus_client import Counter
 
 from hairspring_core.runs.journal import answer
 from hairspring_core.runtime.service import Service
+from hairspring_core.store.tasks import timers
 
 _BATCH = 200
 _REVOKED = Counter("hairspring_tasks_revoked", "Tasks taken from a worker: killed, timed out or lost.")
@@ -12,29 +12,31 @@ _REVOKED = Counter("hairspring_tasks_revoked", "Tasks taken from a worker: kille
 
 async def revoke_tasks(service: Service) -> float:
     # Looking first saves an idle clock the transaction.
-    if not await service.database.fetchval("select min(expires_at) < now() from hairspring.tasks"):
+    if not await timers.has_expired_tasks(service.database):
         return 0.5
     async with service.database.transaction() as connection:
-        rows = await connection.fetch("select * from fn.revoke_tasks($1)", _BATCH)
-        await connection.execute("select fn.send_entries($1)", [_letter(row) for row in rows])
-    if rows:
-        _REVOKED.inc(len(rows))
+        tasks = await timers.revoke_tasks(connection, _BATCH)
+        await timers.answer_runs(connection, [_failure(task) for task in tasks])
+    if tasks:
+        _REVOKED.inc(len(tasks))
         await service.bus.hint("runs")
         await service.bus.hint("entries")
-    return 0.0 if len(rows) == _BATCH else 0.5
+    return 0.0 if len(tasks) == _BATCH else 0.5
 
 
-def _letter(row: Record) -> tuple[int, bool, bytes]:
-    worker = f"the worker {row['worker']!r}"
-    if row["killed"]:
+def _failure(task: timers.RevokedTask) -> timers.TaskAnswer:
+    worker = f"the worker {task.worker!r}"
+    if task.killed:
         error = f"the task was killed on {worker}"
-    elif row["timed_out"]:
-        error = f"the task timed out after {row['timeout']:g}s on {worker}"
+    elif task.timed_out:
+        error = f"the task timed out after {task.timeout:g}s on {worker}"
     else:
-        error = f"{worker} was lost: it sent no heartbeat for {row['lease']:g}s"
-    log = row["log"].decode() if row["log"] else None
-    return row["run_id"], False, answer(row["attempt_id"], error=error, transient=not row["killed"], log=log)
+        error = f"{worker} was lost: it sent no heartbeat for {task.lease:g}s"
+    log = task.log.decode() if task.log else None
+    return timers.TaskAnswer(
+        task.run_id, False, answer(task.attempt_id, error=error, transient=not task.killed, log=log)
+    )
 
 
-async def hasten_tasks(service: Service) -> float:
-    return 0.0 if await service.database.fetchval("select fn.promote_tasks($1)", _BATCH) == _BATCH else 1.0
+async def promote_tasks(service: Service) -> float:
+    return 0.0 if await timers.promote_tasks(service.database, _BATCH) == _BATCH else 1.0

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Any, Protocol
+from uuid import UUID
 
 import msgspec
 
@@ -14,7 +15,7 @@ from hairspring_core.values.times import format_instant
 LONGEST_SUBJECT = 300
 _LONGEST_HEADING = 2000
 
-_HAPPENINGS = {
+_TITLES = {
     "run_failed": "Run failed",
     "run_succeeded": "Run succeeded",
     "run_expired": "Run expired",
@@ -31,29 +32,44 @@ _HAPPENINGS = {
 }
 
 
-class Row(Protocol):
-    """Of hairspring.messages."""
+class StoredMessage(Protocol):
+    """A row of hairspring.messages. `wording`, `items` and `by_trigger` are JSON."""
 
-    def __getitem__(self, column: str, /) -> Any: ...
+    @property
+    def delivery_id(self) -> UUID: ...
+    @property
+    def alert(self) -> str | None: ...
+    @property
+    def kind(self) -> Any: ...
+    @property
+    def is_test(self) -> bool: ...
+    @property
+    def wording(self) -> str: ...
+    @property
+    def total(self) -> int: ...
+    @property
+    def items(self) -> str: ...
+    @property
+    def by_trigger(self) -> str: ...
 
 
-def compose(row: Row) -> Message:
-    items = msgspec.json.decode(row["items"], type=list[Occurrence])
+def compose(row: StoredMessage) -> Message:
+    items = msgspec.json.decode(row.items, type=list[Occurrence])
     for item in items:
         item.at = format_instant(datetime.fromisoformat(item.at).timestamp())
         item.counts = item.counts and data.decode(item.counts)
-    triggers = dict(sorted(data.decode(row["by_trigger"]).items(), key=lambda pair: (-pair[1], pair[0])))
+    triggers = dict(sorted(data.decode(row.by_trigger).items(), key=lambda pair: (-pair[1], pair[0])))
     message = Message(
-        str(row["delivery_id"]),
-        row["alert"],
-        row["kind"],
-        "test" if row["is_test"] else "production",
+        str(row.delivery_id),
+        row.alert,
+        row.kind,
+        "test" if row.is_test else "production",
         *("", "", ""),
-        row["total"],
+        row.total,
         triggers,
         items,
     )
-    wording = data.decode(row["wording"])
+    wording = data.decode(row.wording)
     if message.alert is None:
         message.subject = wording["subject"] or f"Message from {items[0].trigger}"
         message.heading, message.text = wording["subject"], wording["text"]
@@ -96,7 +112,8 @@ def _scope(message: Message) -> Scope:
 
 
 def _summary(message: Message) -> str:
-    text = _HAPPENINGS[message.event] + (f" {message.count:,} times" if message.count > 1 else "")
+    title = _TITLES.get(message.event, message.event)  # a newer release may have raised it
+    text = title + (f" {message.count:,} times" if message.count > 1 else "")
     if message.triggers:
         most, *others = message.triggers
         text += f": {most}" + (" and others" if others else "")

@@ -1,27 +1,31 @@
-"""Takes the count queries that are due, and gives each a task of its own."""
+"""Claims the count queries that are due, and runs them."""
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
-from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 from weakref import WeakValueDictionary
 
 import msgspec
 import prometheus_client
 import structlog
-from asyncpg import Record
 
 from hairspring._batcher import Batcher
 from hairspring_core.connectors.connections import Connections
 from hairspring_core.connectors.http import CallError
 from hairspring_core.runs.constraints import Check
-from hairspring_core.runtime.loops import Loop
+from hairspring_core.runtime.leases import Claimed, LeaseRunner
+from hairspring_core.store.constraints.checks import (
+    CheckResult,
+    ClaimedCheck,
+    claim_checks,
+    record_checks,
+    renew_checks,
+)
 from hairspring_core.store.database import UNAVAILABLE, Pool
-from hairspring_core.store.leases import LEASE_SECONDS, RENEW_SECONDS
 from hairspring_core.values import data
 from hairspring_services.constraint_listener.constraints.counting import count
 from hairspring_services.constraint_listener.constraints.sessions import Sessions
@@ -36,64 +40,41 @@ _decode_check = msgspec.json.Decoder(Check).decode
 
 
 class Checker:
-    def __init__(self, database: Pool, on_results: Callable[[], None]) -> None:
-        self._database, self._on_results, self._connections = database, on_results, Connections(database)
-        self._in_hand: dict[asyncio.Task[None], tuple[Record, UUID]] = {}
+    def __init__(self, database: Pool, connections: Connections, on_results: Callable[[], None]) -> None:
+        self._database, self._connections, self._on_results = database, connections, on_results
         self._shares = WeakValueDictionary[UUID, asyncio.Semaphore]()
         self._sessions = WeakValueDictionary[str, Sessions]()
         self._results = Batcher(self._record)
-        self._claiming, self._renewing = Loop("counts", self._claim), Loop("count_leases", self._renew)
+        self.runner: LeaseRunner[ClaimedCheck] = LeaseRunner("count", self)
 
-    def start(self) -> None:
-        self._claiming.start()
-        self._renewing.start()
+    async def claim(self, held: Sequence[ClaimedCheck]) -> Claimed[ClaimedCheck]:
+        if len(held) >= _SLOTS:
+            return Claimed((), _IDLE_SECONDS)
+        busy = [shape for shape, number in Counter(check.shape for check in held).items() if number >= _CLAIMED_AT_ONCE]
+        claimed, next_in = await claim_checks(self._database, _CLAIMED_AT_ONCE, busy)
+        pause = _IDLE_SECONDS if next_in is None else min(_IDLE_SECONDS, max(0.001, next_in))
+        return Claimed(claimed, pause, _GATHER_SECONDS if busy else 0.0)
 
-    def wake(self) -> None:
-        self._claiming.wake()
+    async def renew(self, held: Sequence[ClaimedCheck]) -> None:
+        await renew_checks(self._database, held)
 
-    async def stop(self) -> None:
-        await asyncio.gather(self._claiming.stop(), self._renewing.stop())
-        in_hand = dict(self._in_hand)
-        for task in in_hand:
-            task.cancel()
-        await asyncio.gather(*in_hand, return_exceptions=True)
-        await self._connections.close()
-        await self._extend(list(in_hand.values()), 0)
+    async def release(self, held: Sequence[ClaimedCheck]) -> None:
+        await renew_checks(self._database, held, 0)
 
-    async def _claim(self) -> float:
-        if len(self._in_hand) >= _SLOTS:
-            return _IDLE_SECONDS
-        shapes, claim = Counter(row["of_shape"] for row, _ in self._in_hand.values()), uuid4()
-        busy = [shape for shape, held in shapes.items() if held >= _CLAIMED_AT_ONCE]
-        query = "select * from fn.claim_checks($1, $2, $3, $4)"
-        *rows, last = await self._database.fetch(query, claim, _CLAIMED_AT_ONCE, LEASE_SECONDS, busy)
-        for row in rows:
-            task = asyncio.create_task(self._attend(row, claim))
-            self._in_hand[task] = row, claim
-            task.add_done_callback(self._in_hand.pop)
-        if busy:
-            await asyncio.sleep(_GATHER_SECONDS)
-        return _IDLE_SECONDS if last["next_in"] is None else min(_IDLE_SECONDS, max(0.001, float(last["next_in"])))
+    def log_fields(self, claimed: ClaimedCheck) -> dict[str, object]:
+        return {"check_id": str(claimed.id)}
 
-    async def _renew(self) -> float:
-        await self._extend(list(self._in_hand.values()), LEASE_SECONDS)
-        return RENEW_SECONDS
-
-    async def _extend(self, held: list[tuple[Record, UUID]], seconds: float) -> None:
-        if held:
-            ids, claims = [row["check_id"] for row, _ in held], list({claim for _, claim in held})
-            await self._database.execute("select fn.renew_checks($1, $2, $3)", ids, claims, seconds)
-
-    async def _attend(self, row: Record, claim: UUID) -> None:
-        check = _decode_check(row["content"])
-        async with self._shares.setdefault(row["of_shape"], asyncio.Semaphore(_SESSIONS_A_QUERY)):
+    async def run(self, claimed: ClaimedCheck) -> None:
+        check = _decode_check(claimed.spec)
+        async with self._shares.setdefault(claimed.shape, asyncio.Semaphore(_SESSIONS_A_QUERY)):
             sessions = self._sessions.setdefault(check.connection, Sessions())
-            (number, error), seconds = await sessions.run(partial(self._outcome, check), row["was_slow"])
+            (number, error), seconds = await sessions.run(partial(self._outcome, check), claimed.was_slow)
         is_slow = seconds >= min(_SLOW_SECONDS, check.timeout)
         _QUERIES.labels("failed" if error else "counted").inc()
         with suppress(*UNAVAILABLE):  # the lease runs out, and the query is made again
-            await self._results.submit((row["check_id"], claim, row["claimed_at"], is_slow, number, error))
-        self.wake()
+            await self._results.submit(
+                CheckResult(claimed.id, claimed.claim, claimed.claimed_at, is_slow, number, error)
+            )
 
     async def _outcome(self, check: Check) -> tuple[Decimal | None, str | None]:
         try:
@@ -104,8 +85,8 @@ class Checker:
             _log.error("count_crashed", connection=check.connection, exc_info=error)
             return None, f"an unexpected {type(error).__name__}; the listener's log has more"
 
-    async def _record(self, results: list[tuple[Any, ...]]) -> None:
-        await self._database.execute("select fn.record_checks($1)", results)
+    async def _record(self, results: list[CheckResult]) -> None:
+        await record_checks(self._database, results)
         self._on_results()
-        if len(self._in_hand) > _CLAIMED_AT_ONCE // 2:
+        if len(self.runner) > _CLAIMED_AT_ONCE // 2:
             await asyncio.sleep(_GATHER_SECONDS)

@@ -20,7 +20,7 @@ _UNKNOWN = ProblemDetails("about:blank", "Not Found", 404, NO_SUCH_SIGNAL)
 _SIGNALS = Counter("hairspring_nats_signals", "Signals that came by NATS, by outcome.", ["outcome"])
 
 
-class _Heard(NamedTuple):
+class _Signal(NamedTuple):
     guid: str
     id: str
     reply: str
@@ -35,32 +35,32 @@ class NatsSignals:
 
     def __init__(self, service: Service) -> None:
         self._database, self._bus = service.database, service.bus
-        self._held: list[_Heard] = []
+        self._held: list[_Signal] = []
         self._storing = Loop("nats_signals", self._store)
 
     async def start(self) -> None:
         self._storing.start()
-        await self._bus.listen(f"{self._bus.subjects.signals}.*", self._hear, queue="constraint-listener")
+        await self._bus.listen(f"{self._bus.subjects.signals}.*", self._receive, queue="constraint-listener")
 
     async def stop(self) -> None:
         await self._storing.stop()
         while self._held:
             await self._store()
 
-    def _hear(self, subject: bytes, reply: bytes, _: bytes, headers: bytes | None) -> None:
+    def _receive(self, subject: bytes, reply: bytes, _: bytes, headers: bytes | None) -> None:
         if len(self._held) >= _MOST_HELD:
             _SIGNALS.labels("refused").inc()
             return
         given = _MESSAGE_ID.search(headers or b"")
         guid = _text(subject.rpartition(b".")[2][:64])
-        self._held.append(_Heard(guid, _text(given[1]).strip() if given else uuid4().hex, _text(reply)))
+        self._held.append(_Signal(guid, _text(given[1]).strip() if given else uuid4().hex, _text(reply)))
         self._storing.wake()
 
     async def _store(self) -> float:
-        if heard := self._held[:_BATCH]:
-            receipts = await send_signals(self._database, [(signal.guid, signal.id) for signal in heard])
-            del self._held[: len(heard)]
-            for signal, receipt in zip(heard, receipts, strict=True):
+        if batch := self._held[:_BATCH]:
+            receipts = await send_signals(self._database, [(signal.guid, signal.id) for signal in batch])
+            del self._held[: len(batch)]
+            for signal, receipt in zip(batch, receipts, strict=True):
                 _SIGNALS.labels("accepted" if receipt else "unknown").inc()
                 # A sender must not be able to have us publish where it may not.
                 if signal.reply.startswith("_INBOX.") or (

@@ -1,1 +1,1 @@
-"""Polls. The polls migration describes their two phases."""
+"""Polls. The store's polls.sql describes their two phases."""

@@ -12,7 +12,7 @@ _EXACT = Context(prec=100)
 _WANTED = {"number": "a number", "instant": "an instant", "text": "text"}
 
 
-class Point(NamedTuple):
+class CursorValue(NamedTuple):
     position: bytes  # sorts as the values do
     value: Any  # as the source spelled it, which is how it will understand it again
 
@@ -21,31 +21,31 @@ def _position(scaled: int) -> bytes:
     return (scaled + 2**191).to_bytes(24)
 
 
-class Scale:
+class CursorType:
     def __init__(self, spec: PollCursor, zone: tzinfo) -> None:
         self._spec, self._zone = spec, zone
         self.kind = spec.kind
 
-    def read(self, value: Any) -> Point:
+    def read(self, value: Any) -> CursorValue:
         """Raises ValueError for a value of another kind."""
         if self.kind == "number":
             if type(value) in (int, float) or (type(value) is str and len(value) < 80 and DECIMAL.fullmatch(value)):
                 number = Decimal(str(value))
                 if -LARGEST_NUMBER < number < LARGEST_NUMBER:
-                    return Point(_position(int(number.scaleb(18, _EXACT))), value)
+                    return CursorValue(_position(int(number.scaleb(18, _EXACT))), value)
         elif type(value) is str and len(encoded := value.encode()) <= limits.KEY_BYTES and "\0" not in value:
             if self.kind == "text":
-                return Point(encoded, value)
-            return Point(_position(round(parse_instant(value, self._zone) * 1e6)), value)
+                return CursorValue(encoded, value)
+            return CursorValue(_position(round(parse_instant(value, self._zone) * 1e6)), value)
         found = data.excerpt(data.encode(value).decode(), 60)
         raise ValueError(f"must be {_WANTED[self.kind]}, as cursor.since is, and is {found}")
 
-    def first(self, applied_at: float) -> Point:
+    def first(self, applied_at: float) -> CursorValue:
         if (back := self._spec.seconds_back) is not None:
             return self.read(format_instant(applied_at - back))
         return self.read(self._spec.since)
 
-    def floor(self, old: Point, cursor: Point | None) -> Point:
+    def floor(self, old: CursorValue, cursor: CursorValue | None) -> CursorValue:
         """The oldest value to read next. It never falls, since what lies below it has been forgotten."""
         if cursor is None or cursor.position < old.position:
             return old

@@ -12,8 +12,8 @@ _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _SELECTS_SEVERAL = re.compile(r"[*?:,]|\.\.")
 
 
-class Onward(NamedTuple):
-    """One of the two."""
+class NextPage(NamedTuple):
+    """A link or a token, never both."""
 
     link: str | None = None
     token: str | None = None
@@ -50,31 +50,31 @@ class Pager:
             raise ValueError(f"the reply has {data.type_name(found[0])} at {path!r}, and not a list")
         return found[0] if type(found[0]) is list else found
 
-    def onward(self, items: list[Any], raw_body: Any, link: str | None) -> Onward | None:
-        onward = self._named_in(raw_body) or (Onward(link=link) if link else None)
-        if onward is None:
+    def next_page(self, items: list[Any], raw_body: Any, link: str | None) -> NextPage | None:
+        following = self._named_in(raw_body) or (NextPage(link=link) if link else None)
+        if following is None:
             return None
-        if hash(onward) in self._followed:
+        if hash(following) in self._followed:
             if not items:  # how a change feed says that it has no more for now
                 return None
             raise ValueError("the pages go round in a circle: the reply names a page that has been read")
-        self._followed.add(hash(onward))
+        self._followed.add(hash(following))
         self._idle = self._idle + 1 if items in ([], self._previous) else 0
         self._previous = items
         if self._idle >= _MOST_IDLE_PAGES:
             raise ValueError(f"the pages do not end: {self._idle} in a row held nothing new")
         if len(self._followed) >= self._spec.max_pages:
             raise ValueError(f"the pages do not end within max_pages, which is {self._spec.max_pages:,}")
-        return onward
+        return following
 
-    def _named_in(self, body: Any) -> Onward | None:
+    def _named_in(self, body: Any) -> NextPage | None:
         found = compile_path(self._spec.next)(body) if self._spec.next else []
         if not found or (value := found[-1]) is None or value is False or value == "":
             return None
         if self._spec.next_param and type(value) in (str, int, float):
-            return Onward(token=data.as_text(value))
+            return NextPage(token=data.as_text(value))
         if type(value) is str and re.match(r"(?i)https?://|.*[/?]", value):
-            return Onward(link=value)
+            return NextPage(link=value)
         wanted = "a token" if self._spec.next_param else "a URL; for a token, give next_param"
         raise ValueError(f"the reply has {data.type_name(value)} at {self._spec.next!r} that is not {wanted}")
 

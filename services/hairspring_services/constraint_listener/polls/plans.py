@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import NamedTuple
 
 import msgspec
 
@@ -10,12 +11,12 @@ from hairspring_core.definitions.polls import Poll
 from hairspring_core.definitions.settings import Defaults
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.specs import decode_trigger
+from hairspring_core.store.polls import polls
 from hairspring_core.timing.calendars import WorkingDays
 from hairspring_core.timing.polls import Pace, poll_timing
 from hairspring_core.values import data
 from hairspring_core.values.times import parse_zone
-from hairspring_services.constraint_listener.polls import queries
-from hairspring_services.constraint_listener.polls.cursors import Scale
+from hairspring_services.constraint_listener.polls.cursors import CursorType
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +25,7 @@ class Plan:
     poll: Poll
     digest: bytes
     pace: Pace
-    scale: Scale | None
+    cursor_type: CursorType | None
     batches: bool
     disable_at: float | None
     # When it was first applied with the `since`, and with the schedule, that it has now.
@@ -32,32 +33,46 @@ class Plan:
     pace_applied_at: float
 
 
-async def load_plan(database: Database, version_id: int) -> Plan | None:
-    """None if this version is disabled, or has no poll."""
-    row = await queries.version(database, version_id)
-    trigger = decode_trigger(row["spec"])
-    if not (row["enabled"] and (poll := trigger.poll)):
+class _Origin(NamedTuple):
+    since: object
+    schedule: object
+
+
+def _origin(spec: str) -> _Origin | None:
+    """Read as plain JSON, since an earlier version may be a newer release's."""
+    if (poll := msgspec.json.decode(spec).get("poll")) is None:
         return None
-    since_applied_at = pace_applied_at = row["created_at"]
+    return _Origin([poll["cursor"].get("since")] if "cursor" in poll else None, poll.get("schedule"))
+
+
+async def load_plan(database: Database, version_id: int) -> Plan | None:
+    """None if this version is disabled, or has no poll. Raises ValidationError if this release cannot read it."""
+    version = await polls.version(database, version_id)
+    if not version.enabled or (origin := _origin(version.spec)) is None:
+        return None
+    trigger = decode_trigger(version.spec)
+    poll = trigger.poll
+    assert poll
+    since_applied_at = pace_applied_at = version.created_at
     same_since = same_pace = True
-    for spec, created_at in await queries.earlier_versions(database, row["trigger_id"], version_id):
-        if (old := decode_trigger(spec).poll) is None:
+    for spec, created_at in await polls.earlier_versions(database, version.trigger_id, version_id):
+        if (old := _origin(spec)) is None:
             break
-        if same_since := same_since and (old.cursor and old.cursor.since) == (poll.cursor and poll.cursor.since):
+        if same_since := same_since and old.since == origin.since:
             since_applied_at = created_at
-        if same_pace := same_pace and old.schedule == poll.schedule:
+        if same_pace := same_pace and old.schedule == origin.schedule:
             pace_applied_at = created_at
-    defaults = msgspec.json.decode(row["context"], type=Defaults)
-    days = WorkingDays(msgspec.json.decode(row["calendar"], type=Calendar)) if row["calendar"] else None
+    defaults = msgspec.json.decode(version.context, type=Defaults)
+    days = WorkingDays(msgspec.json.decode(version.calendar, type=Calendar)) if version.calendar else None
     zone = parse_zone((poll.schedule and poll.schedule.timezone) or defaults.timezone)
     return Plan(
-        name=row["name"],
+        name=version.name,
         poll=poll,
         digest=blake2b(data.encode(poll), digest_size=16).digest(),
-        pace=Pace(poll.every, poll_timing(row["name"], trigger, defaults, days, pace_applied_at)),
-        scale=Scale(poll.cursor, zone) if poll.cursor else None,
+        pace=Pace(poll.every, poll_timing(version.name, trigger, defaults, days, pace_applied_at)),
+        cursor_type=CursorType(poll.cursor, zone) if poll.cursor else None,
         batches=trigger.batch is not None,
-        disable_at=row["disable_at"],
+        disable_at=version.disable_at,
         since_applied_at=since_applied_at,
         pace_applied_at=pace_applied_at,
     )

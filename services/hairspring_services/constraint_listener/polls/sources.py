@@ -65,14 +65,14 @@ class Sources:
                 items = pager.items(reply.status, reply.body)
                 for start in range(0, len(items), _CHUNK):
                     yield items[start : start + _CHUNK]
-                onward = pager.onward(items, reply.raw_body, str(link) if (link := reply.next_link) else None)
-                if onward is None:
+                following = pager.next_page(items, reply.raw_body, str(link) if (link := reply.next_link) else None)
+                if following is None:
                     return
                 number += 1
-                if onward.link:
-                    url, query = _resolve(onward.link, reply.url), None
-                elif onward.token and spec.next_param:
-                    query = {spec.next_param: onward.token}
+                if following.link:
+                    url, query = _resolve(following.link, reply.url), None
+                elif following.token and spec.next_param:
+                    query = {spec.next_param: following.token}
         except (CallError, ValueError) as error:
             retry_after = error.retry_after if isinstance(error, CallError) else 0.0
             raise SourceError(f"page {number:,}: {error}" if number > 1 else str(error), retry_after) from None

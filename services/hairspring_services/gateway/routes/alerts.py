@@ -1,5 +1,6 @@
 """Messages to contacts: what was sent, what waits, and what could not be delivered."""
 
+from types import SimpleNamespace
 from typing import Any, get_args
 
 import msgspec
@@ -26,7 +27,7 @@ def _view(row: Record) -> AlertView:
         name: row[name] and instant(row[name]) for name in ("created_at", "next_attempt_at", "settled_at")
     }
     return AlertView(
-        **msgspec.structs.asdict(compose(row)),
+        **msgspec.structs.asdict(compose(SimpleNamespace(**row))),
         **{name: row[name] for name in ("contact", "state", "attempts", "error")},
         **times,
         id=str(row["id"]),

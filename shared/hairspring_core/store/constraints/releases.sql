@@ -1,14 +1,14 @@
 -- How the constraint listener releases runs, and gives up on them.
 
 -- A run, or with an attempt_id a step. One with an error fails.
-create type fn.enrolment as (
+create type fn.cohort_member as (
     run_id bigint, fence integer, attempt_id text, trigger_id integer, edition bigint, cohort uuid, gives_up_at float8, reason text
 );
 create type fn.cohort_check as (cohort uuid, ordinal integer, check_id uuid, op text, value numeric, every float8, label text);
 create type fn.new_check as (id uuid, shape uuid, spec text);
 
 -- Brings forward the cohort's queries that last began before `since`.
-create function fn.hasten_checks(of_cohort uuid, since timestamptz) returns void
+create function fn.advance_checks(of_cohort uuid, since timestamptz) returns void
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 begin
     update hairspring.checks set due_at = greatest(clock_timestamp(), began_at + interval '50 ms')
@@ -18,7 +18,7 @@ end $$;
 
 -- `gives_up_at` and `reason` say when, and by which constraint, a run's checking stops. With no cohort the run fails.
 -- A parked run takes those two and joins no cohort, so it can expire and cannot pass.
-create function fn.enrol(members fn.enrolment[], new_needs fn.cohort_check[], new_checks fn.new_check[])
+create function fn.join_cohorts(members fn.cohort_member[], new_needs fn.cohort_check[], new_checks fn.new_check[])
 returns void language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
 set plan_cache_mode = force_generic_plan as $$
@@ -88,7 +88,7 @@ begin
     into refs, unsure;
     perform fn.wake_lanes(refs);
     if cardinality(unsure) > 0 then
-        perform fn.hasten_checks(cohort, moment) from unnest(unsure) cohort;
+        perform fn.advance_checks(cohort, moment) from unnest(unsure) cohort;
         update hairspring.cohorts set review_at = least(review_at, moment + interval '1 second') where id = any(unsure);
     end if;
     return cardinality(refs);
@@ -108,7 +108,7 @@ begin
     )
     select array(select (run_id, false, convert_to(entry::text || E'\n', 'UTF8'))::fn.incoming_entry from answered) into incoming;
     perform fn.send_entries(incoming);
-    perform fn.hasten_checks(of_cohort.id, (select max(cohort_at) from hairspring.count_waits where cohort = of_cohort.id));
+    perform fn.advance_checks(of_cohort.id, (select max(cohort_at) from hairspring.count_waits where cohort = of_cohort.id));
     return cardinality(incoming);
 end $$;
 
@@ -189,7 +189,7 @@ language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_c
 declare
     counts record;
 begin
-    if c.outdated then  -- its runs are enrolled again, under the constraints as they are now
+    if c.outdated then  -- its runs join new cohorts, under the constraints as they are now
         update hairspring.live_runs set cohort = fn.no_cohort(), gives_up_at = null, reason = null
         where id = any(array(select id from hairspring.live_runs where cohort between c.id and c.id
                              order by cohort, id limit most for update skip locked));
@@ -215,7 +215,7 @@ begin
     update hairspring.cohorts set hopeful_at = c.hopeful_at, confirmed_at = c.confirmed_at, review_at = clock_timestamp() + interval '5 minutes'
     where id = c.id;
     if counts.first_at < c.hopeful_at then
-        perform fn.hasten_checks(c.id, c.hopeful_at);
+        perform fn.advance_checks(c.id, c.hopeful_at);
     end if;
     return c;
 end $$;
@@ -225,9 +225,11 @@ create function fn.why_given_up(ran_out text, short_of text) returns text langua
 return 'stop_checking ran out for ' || case when starts_with(short_of, ran_out) and strpos(short_of, '; and for ') = 0 then short_of
                                             else coalesce(ran_out, '') || coalesce(', while it waited for ' || short_of, '') end;
 
--- One bounded round of all that is due. `through` is the last signal whose runs the caller has had a chance to enrol.
+-- One bounded round of all that is due. `through` is the last signal whose runs the caller has had a chance to put in
+-- cohorts. It could not do that for the `skipped` triggers, so their signals stay where they are, and do not lapse.
 create function fn.settle_constraints(
-    through bigint, batch integer, out passed integer, out answered integer, out expired integer, out next_in float8, out has_checks boolean
+    through bigint, batch integer, skipped integer[],
+    out passed integer, out answered integer, out expired integer, out next_in float8, out has_checks boolean
 )
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 declare
@@ -236,6 +238,7 @@ declare
     sent hairspring.sent_signals;
     taken record;
     signalled integer[] := '{}';
+    held_back bigint[] := array(select id from hairspring.signals where trigger_id = any(skipped));
     moved integer;
 begin
     perform fn.lock_constraints();
@@ -263,7 +266,7 @@ begin
         end if;
     end loop;
 
-    for sent in select * from hairspring.sent_signals where id <= through order by id limit batch / 10 loop
+    for sent in select * from hairspring.sent_signals where id <= through and signal_id <> all(held_back) order by id limit batch / 10 loop
         delete from hairspring.sent_signals where id = sent.id;
         select * into taken from fn.take_signal(sent);
         passed := passed + taken.passed;
@@ -282,6 +285,7 @@ begin
 
     has_checks := exists (select from hairspring.checks where due_at < moment + interval '2 seconds');
     next_in := date_part('epoch', least(
-        case when exists (select from hairspring.sent_signals) then moment end, (select min(review_at) from hairspring.cohorts),
+        case when exists (select from hairspring.sent_signals where signal_id <> all(held_back)) then moment end,
+        (select min(review_at) from hairspring.cohorts),
         (select min(gives_up_at) from hairspring.live_runs), moment + interval '1 second') - clock_timestamp());
 end $$;

@@ -6,14 +6,13 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
-from asyncpg import Record
 
 from hairspring_core.runs.constraints import ConstraintSet, Counter, Need, deadline_of
 from hairspring_core.runs.firing import decode_firing, run_view
+from hairspring_core.store.constraints.releases import CohortCheck, CohortMember, NewCheck, WaitingRun, WaitingStep
 from hairspring_core.values import data
 from hairspring_core.values.times import parse_zone
 
-type Row = tuple[Any, ...]
 _decode_need = msgspec.json.Decoder(Need).decode
 
 
@@ -28,49 +27,50 @@ def _compiled(spec: str | None) -> tuple[ConstraintSet, list[Counter]]:
     return found, [Counter(constraint.count) for constraint in found.constraints if constraint.count]
 
 
-def _scope(run: Record) -> dict[str, Any]:
-    firing = decode_firing(run["firing"])
-    event = data.decode(run["event"]) if run["event"] else firing.event
-    view = run_view(run["id"], run["trigger"], run["key"], firing.mode, firing.scheduled_for)
+def _scope(run: WaitingRun) -> dict[str, Any]:
+    firing = decode_firing(run.firing)
+    event = data.decode(run.event) if run.event else firing.event
+    view = run_view(run.id, run.trigger, run.key, firing.mode, firing.scheduled_for)
     return {"event": event, "events": firing.events or [event], "run": view, "inputs": firing.inputs}
 
 
-class Enrolment:
-    """The arguments of fn.enrol."""
+class CohortBatch:
+    """New members, with the cohorts and checks that they need."""
 
     def __init__(self) -> None:
-        self.members: list[Row] = []
+        self.members: list[CohortMember] = []
+        self.needs: list[CohortCheck] = []
+        self.checks: dict[UUID, NewCheck] = {}
         self.has_failures = False
         self._cohorts: set[UUID] = set()
-        self._needs: list[Row] = []
-        self._checks: dict[UUID, Row] = {}
 
-    def arguments(self) -> Row:
-        return self.members, self._needs, list(self._checks.values())
-
-    def add_run(self, run: Record) -> None:
-        found, counters = _compiled(run["spec"])
-        member = (run["id"], run["fence"], None, run["trigger_id"], run["edition"])
+    def add_run(self, run: WaitingRun) -> None:
+        """Raises ValueError if this release cannot read its trigger's constraints."""
+        found, counters = _compiled(run.spec)
+        member = (run.id, run.fence, None, run.trigger_id, run.edition)
         try:
             scope = _scope(run) if counters else {}
             needs = [counter.need(scope) for counter in counters]
         except ValueError as error:
-            self.members.append((*member, None, None, data.excerpt(str(error), 1000)))
+            self.members.append(CohortMember(*member, reason=data.excerpt(str(error), 1000)))
             self.has_failures = True
             return
-        deadline = deadline_of(found.constraints, run["fired_at"], parse_zone(found.timezone)) or (None, None)
-        self.members.append((*member, self._cohort(needs, run["trigger_id"], run["edition"]), *deadline))
+        deadline = deadline_of(found.constraints, run.fired_at, parse_zone(found.timezone)) or (None, None)
+        self.members.append(CohortMember(*member, self._cohort(needs, run.trigger_id, run.edition), *deadline))
 
-    def add_step(self, wait: Record) -> None:
-        cohort = self._cohort([_decode_need(wait["need"])])
-        self.members.append((wait["run_id"], None, wait["attempt_id"], None, None, cohort, None, None))
+    def add_step(self, step: WaitingStep) -> None:
+        cohort = self._cohort([_decode_need(step.need)])
+        self.members.append(CohortMember(step.run_id, attempt_id=step.attempt_id, cohort=cohort))
 
     def _cohort(self, needs: list[Need], *owner: int | None) -> UUID:
         cohort = _identity(needs, *owner)
         if cohort not in self._cohorts:
             self._cohorts.add(cohort)
-            for place, need in enumerate(needs):
+            for ordinal, need in enumerate(needs):
                 check, check_id = need.check, _identity(need.check)
-                self._checks[check_id] = check_id, _identity(check.connection, check.query), data.encode(check).decode()
-                self._needs.append((cohort, place, check_id, need.op, repr(need.value), need.every, need.label))
+                shape = _identity(check.connection, check.query)
+                self.checks[check_id] = NewCheck(check_id, shape, data.encode(check).decode())
+                self.needs.append(
+                    CohortCheck(cohort, ordinal, check_id, need.op, repr(need.value), need.every, need.label)
+                )
         return cohort

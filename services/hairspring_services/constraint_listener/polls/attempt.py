@@ -1,4 +1,4 @@
-"""One turn at a poll, from taking its lease until letting it go."""
+"""What is done for one poll while its lease is held: fetching, if that is due, and delivering."""
 
 import asyncio
 import random
@@ -10,12 +10,11 @@ from prometheus_client import Counter
 
 from hairspring_core.runtime.service import Service
 from hairspring_core.store.monitoring.incidents import raise_incident
+from hairspring_core.store.polls import polls
 from hairspring_core.values import data, limits
-from hairspring_services.constraint_listener.polls import queries
-from hairspring_services.constraint_listener.polls.cursors import Point, Scale
-from hairspring_services.constraint_listener.polls.items import Sieve
+from hairspring_services.constraint_listener.polls.cursors import CursorType, CursorValue
+from hairspring_services.constraint_listener.polls.items import ItemParser
 from hairspring_services.constraint_listener.polls.plans import Plan
-from hairspring_services.constraint_listener.polls.queries import Claim
 from hairspring_services.constraint_listener.polls.sources import SourceError, Sources
 
 FAILURES_FOR_INCIDENT = 5
@@ -29,13 +28,13 @@ _FETCHES = Counter("hairspring_poll_fetches", "Fetches that ended, by outcome.",
 _ITEMS = Counter("hairspring_poll_items", "New items that polls have fetched.")
 
 
-class Turn:
-    def __init__(self, service: Service, sources: Sources, claim: Claim, plan: Plan) -> None:
+class PollAttempt:
+    def __init__(self, service: Service, sources: Sources, claim: polls.Claim, plan: Plan) -> None:
         self._service, self._database, self._sources = service, service.database, sources
         self._claim, self._plan = claim, plan
 
-    async def take(self) -> float | None:
-        """Answers when the poll should be looked at again."""
+    async def run(self) -> float | None:
+        """Returns when the poll should be looked at again."""
         claim, plan = self._claim, self._plan
         if plan.disable_at is not None and plan.disable_at <= claim.now:
             return None
@@ -61,50 +60,55 @@ class Turn:
         if failures == FAILURES_FOR_INCIDENT:  # before it is counted, or a crash in between would lose the incident
             detail = f"The poll of {plan.name!r} has failed {failures} times in a row: {message}"
             await raise_incident(self._database, "poll_failing", detail, self._claim.trigger_id)
-        return await queries.fail(self._database, self._claim, plan.digest, message, delay)
+        return await polls.fail(self._database, self._claim, plan.digest, message, delay)
 
     async def _fetch(self) -> bool:
-        """Answers whether anything is new."""
-        database, claim, poll, scale = self._database, self._claim, self._plan.poll, self._plan.scale
-        await queries.tidy(database, claim)
-        floor, notice = await self._floor(scale) if scale else (None, None)
-        sieve = Sieve(poll, scale, floor, claim.now)
+        """Returns whether anything is new."""
+        database, claim, poll, cursor_type = self._database, self._claim, self._plan.poll, self._plan.cursor_type
+        await polls.clean(database, claim)
+        floor, notice = await self._floor(cursor_type) if cursor_type else (None, None)
+        parser = ItemParser(poll, cursor_type, floor, claim.now)
         offered = new = 0
         async with aclosing(self._sources.read(poll, {"cursor": floor.value} if floor else {})) as chunks:
             async for chunk in chunks:
-                sifted = sieve.sift(chunk)
-                if sifted.unusable:
-                    await queries.drop(database, claim, sifted.unusable)
-                if sifted.items:
-                    new += await queries.stage(database, claim, offered, sifted.items)
-                    offered += len(sifted.items)
+                parsed = parser.parse(chunk)
+                if parsed.unusable:
+                    await polls.drop(database, claim, parsed.unusable)
+                if parsed.items:
+                    new += await polls.stage(database, claim, offered, parsed.items)
+                    offered += len(parsed.items)
                 await asyncio.sleep(0)
-        if scale and floor:
-            floor = scale.floor(floor, sieve.newest)
+        if cursor_type and floor:
+            floor = cursor_type.floor(floor, parser.newest)
         remember_from = None if poll.repeat else floor.position if floor else b""
-        await queries.seal(
-            database, claim, new > 0, _stored(floor) if floor else None, remember_from, sieve.complaint or notice
+        await polls.complete_fetch(
+            database,
+            claim,
+            staged=new > 0,
+            floor=_stored(floor) if floor else None,
+            remember_from=remember_from,
+            error=parser.error_summary or notice,
         )
         _FETCHES.labels("succeeded").inc()
         _ITEMS.inc(new)
         return new > 0
 
-    async def _floor(self, scale: Scale) -> tuple[Point, str | None]:
+    async def _floor(self, cursor_type: CursorType) -> tuple[CursorValue, str | None]:
         """Where this fetch reads from, and anything to say about `since`."""
         claim, spec = self._claim, self._plan.poll.cursor
         assert spec
         since = data.encode(spec.since).decode()
         if claim.since is None or claim.floor is None or (claim.since != since and claim.cursor is None):
-            first = scale.first(self._plan.since_applied_at)
-            await queries.begin_cursor(self._database, claim, since, _stored(first))
+            first = cursor_type.first(self._plan.since_applied_at)
+            await polls.begin_cursor(self._database, claim, since, _stored(first))
             return first, None
         notice = None
         if claim.since != since:
             notice = f"cursor.since is locked at {claim.since}; put it back, or make a new trigger to start afresh"
-            if msgspec.structs.replace(spec, since=data.decode(claim.since)).kind != scale.kind:
+            if msgspec.structs.replace(spec, since=data.decode(claim.since)).kind != cursor_type.kind:
                 raise SourceError(notice)
-        cursor = scale.read(data.decode(claim.cursor)) if claim.cursor else None
-        return scale.floor(scale.read(data.decode(claim.floor)), cursor), notice
+        cursor = cursor_type.read(data.decode(claim.cursor)) if claim.cursor else None
+        return cursor_type.floor(cursor_type.read(data.decode(claim.floor)), cursor), notice
 
     async def _deliver(self, polled_at: float | None) -> float | None:
         # Half of the inbox is left to webhooks, which cannot wait. One step may use the other half, so that a
@@ -112,8 +116,13 @@ class Turn:
         capacity, pause = max(1, self._service.config.inbox_bytes // 2), 0.01
         max_bytes = min(_STEP_BYTES, max(1, capacity // 2))
         while True:
-            outcome = await queries.deliver(
-                self._database, self._claim, _STEP_ITEMS, max_bytes, capacity, self._plan.batches
+            outcome = await polls.deliver(
+                self._database,
+                self._claim,
+                most=_STEP_ITEMS,
+                max_bytes=max_bytes,
+                capacity=capacity,
+                mark_end=self._plan.batches,
             )
             if outcome == "changed":
                 return self._claim.now + 0.1
@@ -126,5 +135,5 @@ class Turn:
             capacity, pause = min(capacity, _BACKLOG_BYTES), 0.01
 
 
-def _stored(point: Point) -> str:
-    return data.encode(point.value).decode()
+def _stored(cursor: CursorValue) -> str:
+    return data.encode(cursor.value).decode()

@@ -1,13 +1,10 @@
-"""The SQL of polls. Each query is one statement, so a frozen listener holds no lock."""
+"""Polls: their leases, and the two phases that polls.sql describes. Each query is one statement, so a frozen listener holds no lock."""
 
 from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
 
-from asyncpg import Record
-
 from hairspring_core.store.database import Database
 from hairspring_core.store.leases import LEASE_SECONDS
-from hairspring_services.constraint_listener.polls.items import Item, Unusable
 
 type Delivery = Literal["more", "done", "full", "changed"]
 
@@ -37,12 +34,44 @@ class Claim(NamedTuple):
     failed_as: bytes | None
 
 
-async def closures(database: Database) -> tuple[int, float | None]:
-    """The revision of the definitions, and the seconds until a poll is due."""
-    [row] = await database.fetch(
-        f"""select revision, (select min(due_at) from hairspring.polls) - {_NOW} from hairspring.installation"""
-    )
-    return row[0], row[1]
+class Item(NamedTuple):
+    identity: bytes
+    position: bytes
+    cursor: str | None
+    event_id: str
+    body: bytes
+
+
+class Unusable(NamedTuple):
+    identity: bytes
+    detail: str
+
+
+class NextPoll(NamedTuple):
+    revision: int  # of the definitions
+    due_in: float | None
+
+
+class Version(NamedTuple):
+    trigger_id: int
+    name: str
+    spec: str
+    context: str
+    calendar: str | None
+    enabled: bool
+    disable_at: float | None
+    created_at: float
+
+
+class EarlierVersion(NamedTuple):
+    spec: str
+    created_at: float
+
+
+async def next_poll(database: Database, skipped: Collection[int]) -> NextPoll:
+    query = f"""select revision, (select min(due_at) from hairspring.polls where trigger_id <> all($1)) - {_NOW} as due_in
+                from hairspring.installation"""
+    return await database.one(NextPoll, query, skipped)
 
 
 async def follow_definitions(database: Database) -> None:
@@ -60,17 +89,19 @@ async def follow_definitions(database: Database) -> None:
     )
 
 
-async def claim(database: Database, most: int) -> list[Claim]:
-    rows = await database.fetch(
+async def claim(database: Database, most: int, skipped: Collection[int]) -> list[Claim]:
+    return await database.rows(
+        Claim,
         f"""update hairspring.polls set held = true, fence = fence + 1, due_at = {_NOW} + {LEASE_SECONDS}
             where trigger_id = any(array(
-                select trigger_id from hairspring.polls where due_at <= date_part('epoch', now())
+                select trigger_id from hairspring.polls where due_at <= date_part('epoch', now()) and trigger_id <> all($2)
                 order by due_at limit $1 for update skip locked))
-            returning trigger_id, fence, version_id, {_NOW}, since, floor, case when cursor_position is not null then cursor end,
+            returning trigger_id, fence, version_id, {_NOW} as now, since, floor,
+                      case when cursor_position is not null then cursor end as cursor,
                       staged, polled_at, failures, retry_at, failed_as""",
         most,
+        skipped,
     )
-    return [Claim(*row) for row in rows]
 
 
 async def renew(database: Database, claims: Collection[Claim]) -> None:
@@ -110,19 +141,21 @@ async def _fenced(database: Database, held: Claim, query: str, *arguments: objec
     return answer
 
 
-async def version(database: Database, version_id: int) -> Record:
-    [row] = await database.fetch(
-        """select v.*, t.name, c.spec as calendar from hairspring.trigger_versions v
+async def version(database: Database, version_id: int) -> Version:
+    return await database.one(
+        Version,
+        """select v.trigger_id, t.name, v.spec, v.context, c.spec as calendar, v.enabled, v.disable_at, v.created_at
+           from hairspring.trigger_versions v
            join hairspring.triggers t on t.id = v.trigger_id
            left join hairspring.calendar_versions c on c.id = v.calendar_version_id where v.id = $1""",
         version_id,
     )
-    return row
 
 
-async def earlier_versions(database: Database, trigger_id: int, version_id: int) -> list[Record]:
+async def earlier_versions(database: Database, trigger_id: int, version_id: int) -> list[EarlierVersion]:
     """Newest first. Of versions in a row with one definition, only the first."""
-    return await database.fetch(
+    return await database.rows(
+        EarlierVersion,
         """select spec, created_at
            from (select id, spec, created_at, lag(spec) over (order by id) as before
                  from hairspring.trigger_versions where trigger_id = $1 and id < $2) v
@@ -137,7 +170,8 @@ async def begin_cursor(database: Database, held: Claim, since: str, floor: str) 
     await _fenced(database, held, query, since, floor)
 
 
-async def tidy(database: Database, held: Claim) -> None:
+async def clean(database: Database, held: Claim) -> None:
+    """Removes what an unfinished fetch left, and what will not be read again."""
     while await _fenced(database, held, f"select case when {_HELD} then fn.clean_poll($1, 10000) end") >= 10000:
         pass
 
@@ -147,7 +181,7 @@ async def forget(database: Database, held: Claim) -> None:
 
 
 async def stage(database: Database, held: Claim, before: int, items: list[Item]) -> int:
-    """Answers how many were new. `before` counts the items that this fetch has offered already."""
+    """Returns how many were new. `before` counts the items that this fetch has offered already."""
     query = f"select case when {_HELD} then fn.stage_items($1, $3, $4, $5, $6, $7, $8) end"
     return int(await _fenced(database, held, query, before, *zip(*items, strict=True)))
 
@@ -174,8 +208,8 @@ async def drop(database: Database, held: Claim, unusable: list[Unusable]) -> Non
     )
 
 
-async def seal(
-    database: Database, held: Claim, staged: bool, floor: str | None, remember_from: bytes | None, error: str | None
+async def complete_fetch(
+    database: Database, held: Claim, *, staged: bool, floor: str | None, remember_from: bytes | None, error: str | None
 ) -> None:
     """The fetch is whole. From here on its items are owed to the inbox, so the floor may pass them."""
     await _fenced(
@@ -190,7 +224,7 @@ async def seal(
 
 
 async def deliver(
-    database: Database, held: Claim, most: int, max_bytes: int, capacity: int, mark_end: bool
+    database: Database, held: Claim, *, most: int, max_bytes: int, capacity: int, mark_end: bool
 ) -> Delivery:
     query = f"select case when {_HELD} then fn.deliver_items($1, $3, $4, $5, $6, $7) end"
     answer: Delivery = await _fenced(database, held, query, held.version_id, most, max_bytes, capacity, mark_end)
@@ -198,7 +232,7 @@ async def deliver(
 
 
 async def fail(database: Database, held: Claim, digest: bytes, error: str, delay: float) -> float:
-    """Answers when to try again."""
+    """Returns when to try again."""
     query = f"""update hairspring.polls set failures = failures + 1, failed_as = $3, error = $4, retry_at = {_NOW} + $5
                 where {_MINE} returning retry_at"""
     return float(await _fenced(database, held, query, digest, error, delay))
