@@ -1,8 +1,8 @@
 """Counting finished runs, and keeping the overview's history."""
 
+from hairspring_core.bus import lag
 from hairspring_core.messages.overview import PERIODS
 from hairspring_core.runtime.service import Service
-from hairspring_core.store.monitoring import lag
 from hairspring_core.store.monitoring.samples import take_sample
 from hairspring_core.store.queues.timers import fold_item_counts
 from hairspring_core.store.runs.counts import fold_run_counts

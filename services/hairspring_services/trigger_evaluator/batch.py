@@ -7,13 +7,28 @@ from typing import Any
 from msgspec import Raw
 
 from hairspring_core.bus.stream import Position
-from hairspring_core.gates.dedupe import Memory, SeenId, key_hash
+from hairspring_core.gates.dedupe import SeenId, SeenIds, key_hash
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.rule import GateError, Inputs
 from hairspring_core.gates.waits import address_of, stamp_of
 from hairspring_core.runs.firing import Firing, run_view
 from hairspring_core.runs.placement import copies
 from hairspring_core.runs.states import LiveStage, Mode
+from hairspring_core.store.evaluation.commit import (
+    Cancellation,
+    ClosedRange,
+    HeldEvent,
+    NewArrival,
+    NewBody,
+    NewDrop,
+    NewRun,
+    NewSeenId,
+    NewState,
+    ReplayCursors,
+    ScheduleAdvance,
+    Writes,
+)
+from hairspring_core.store.evaluation.positions import StreamPosition
 from hairspring_core.store.runs.stages import Move
 from hairspring_core.values import data, limits
 from hairspring_services.trigger_evaluator.clauses import Clause
@@ -22,8 +37,6 @@ from hairspring_services.trigger_evaluator.version import OPEN, Version
 _INLINE_BYTES = 1500  # a larger event would widen the run's row past what PostgreSQL keeps in line
 _FULL_BYTES = 32 * limits.MIB
 _NO_INPUTS = Inputs({}, {}, b"{}")
-
-type Row = tuple[Any, ...]
 
 
 @dataclass(slots=True)
@@ -54,25 +67,23 @@ class Cause:
 
 
 class Batch:
-    """The lists hold the composite types of commit_evaluation, as tuples."""
-
     def __init__(self, last_id: int, now: float, seen: dict[bytes, SeenId]) -> None:
         # Ids follow the clock, so that they do not repeat after a database is restored from a backup.
         self.last_id = max(last_id, int(now * 1e6))
-        self.memory = Memory(seen, {})
+        self.seen_ids = SeenIds(seen, {})
         self.announced: list[int] = []
-        self.runs: list[Row] = []
-        self.bodies: list[Row] = []
+        self.runs: list[NewRun] = []
+        self.bodies: list[NewBody] = []
         self.endings: list[Move] = []
-        self.cancellations: list[Row] = []
-        self.drops: list[Row] = []
-        self.key_states: list[Row] = []
-        self.windows: list[Row] = []
-        self.held: list[Row] = []
+        self.cancellations: list[Cancellation] = []
+        self.drops: list[NewDrop] = []
+        self.key_states: list[NewState] = []
+        self.windows: list[NewState] = []
+        self.held: list[HeldEvent] = []
         self.released: list[int] = []
-        self.advances: list[Row] = []
-        self.fired_ranges: list[Row] = []
-        self.arrivals: list[Row] = []
+        self.advances: list[ScheduleAdvance] = []
+        self.fired_ranges: list[ClosedRange] = []
+        self.arrivals: list[NewArrival] = []
         self.replayed: dict[int, dict[str, int]] = {}
         self.joined: list[int] = []
         self.positions: dict[str, Position] = {}
@@ -89,16 +100,31 @@ class Batch:
         self.last_id += 1
         return self.last_id
 
-    def arguments(self) -> Row:
-        stored = self.memory.stored
-        seen = [(identity, *seen_id, identity in stored) for identity, seen_id in self.memory.added.items()]
-        return (
-            *(self.announced, self.runs, self.bodies, self.endings, self.cancellations),
-            *(seen, self.drops, self.key_states, self.windows, self.held, self.released),
-            *(self.advances, self.fired_ranges, self.arrivals),
-            [(trigger_id, data.encode(cursors).decode()) for trigger_id, cursors in self.replayed.items()],
-            self.joined,
-            [(name, *position) for name, position in self.positions.items()],
+    def writes(self) -> Writes:
+        stored, added = self.seen_ids.stored, self.seen_ids.added
+        return Writes(
+            announced=self.announced,
+            runs=self.runs,
+            bodies=self.bodies,
+            endings=self.endings,
+            cancellations=self.cancellations,
+            seen=[
+                NewSeenId(identity, run_id, until, identity in stored) for identity, (run_id, until) in added.items()
+            ],
+            drops=self.drops,
+            new_key_states=self.key_states,
+            new_windows=self.windows,
+            held=self.held,
+            released=self.released,
+            advances=self.advances,
+            closed=self.fired_ranges,
+            arrived=self.arrivals,
+            replayed=[
+                ReplayCursors(trigger_id, data.encode(cursors).decode())
+                for trigger_id, cursors in self.replayed.items()
+            ],
+            joined=self.joined,
+            positions=[StreamPosition(name, *position) for name, position in self.positions.items()],
         )
 
     def drop(self, version: Version, cause: Cause, reason: str, detail: str) -> None:
@@ -107,19 +133,26 @@ class Batch:
             data.excerpt(event["topic"] or "", limits.TOPIC_BYTES),
             data.excerpt(event["id"], limits.EVENT_ID_BYTES),
         )
-        self.drops.append((version.trigger_id, event_id, topic, reason, data.excerpt(detail, 1000), cause.at))
+        self.drops.append(NewDrop(version.trigger_id, event_id, topic, reason, data.excerpt(detail, 1000), cause.at))
 
     def cancel(self, version: Version, key: str, reason: str) -> None:
-        self.cancellations.append((version.trigger_id, key_hash(key), key, self.last_id, reason))
+        self.cancellations.append(Cancellation(version.trigger_id, key_hash(key), key, self.last_id, reason))
 
-    def file(self, clause: Clause, cause: Cause, key: str) -> None:
-        """Puts an event in the mailbox of a wait_for clause."""
+    def keep_for_waits(self, clause: Clause, cause: Cause, key: str) -> None:
+        """Keeps an event for the runs that wait on a wait_for clause, or will."""
         trigger_id = clause.version.trigger_id
         self.size += len(cause.encoded)
+        address, stamp = address_of(trigger_id, clause.name, key), stamp_of(cause.scope["event"])
         self.arrivals.append(
-            (
-                *(self.next_id(), trigger_id, key_hash(key), address_of(trigger_id, clause.name, key)),
-                *(stamp_of(cause.scope["event"]), cause.at, cause.at + clause.reach, cause.encoded),
+            NewArrival(
+                self.next_id(),
+                trigger_id,
+                key_hash(key),
+                address,
+                stamp,
+                cause.at,
+                cause.at + clause.reach,
+                cause.encoded,
             )
         )
 
@@ -184,11 +217,25 @@ class Batch:
             stage, self.has_constrained = "constrained", True
         self.has_timers = self.has_timers or rule.stop_after is not None
         event_id = data.excerpt(cause.scope["event"]["id"], limits.EVENT_ID_BYTES)
-        self.runs.append(
-            (
-                *(run_id, version.trigger_id, version.id, stage, due_at, expires_at, cause.body_id, weight, hashed),
-                *(rule.canceller is not None and not is_test, is_test, key, event_id, firing),
-                *(rule.stop_after and cause.at + rule.stop_after, rule.stop_kills),
+        guarded, stop_at = rule.canceller is not None and not is_test, rule.stop_after and cause.at + rule.stop_after
+        self.runs.append(  # by position, since keywords would cost every run three times as much
+            NewRun(
+                run_id,
+                version.trigger_id,
+                version.id,
+                stage,
+                due_at,
+                expires_at,
+                cause.body_id,
+                weight,
+                hashed,
+                guarded,
+                is_test,
+                key,
+                event_id,
+                firing,
+                stop_at,
+                rule.stop_kills,
             )
         )
         if version.deleted or stopped:
@@ -209,7 +256,7 @@ class Batch:
         encoded = cause.encoded
         if len(encoded) > _INLINE_BYTES and cause.body_id is None:
             cause.body_id = self.last_id
-            self.bodies.append((cause.body_id, encoded))
+            self.bodies.append(NewBody(cause.body_id, encoded))
             self.size += len(encoded)
         inline = None if cause.body_id else Raw(encoded)
         events = cause.scope["events"] if cause.gathered else None

@@ -4,41 +4,27 @@ An event is judged by the definitions in force when it was published. Rather tha
 the index holds them all, and each event picks by its own revision.
 """
 
-import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple
-
-import msgspec
-from asyncpg import Record
 
 from hairspring_core.bus.reader import Message
-from hairspring_core.bus.stream import OWN, Position
-from hairspring_core.definitions.workflows import Input
+from hairspring_core.bus.stream import Position
 from hairspring_core.gates.index import TriggerIndex
-from hairspring_core.gates.rule import Listener, Rule
-from hairspring_core.gates.waits import event_waits
+from hairspring_core.gates.rule import Listener
 from hairspring_core.store.database import Database
+from hairspring_core.store.definitions import versions
+from hairspring_core.store.definitions.closures import closure_schedule
 from hairspring_core.store.definitions.horizon import horizon
-from hairspring_core.store.definitions.specs import decode_defaults, decode_trigger
-from hairspring_core.values import data
-from hairspring_services.trigger_evaluator import queries
+from hairspring_core.store.definitions.specs import reading_definition
+from hairspring_core.store.definitions.versions import EndedVersion
+from hairspring_core.store.evaluation import positions
+from hairspring_core.store.evaluation.positions import Replay
+from hairspring_core.store.evaluation.revisions import Revision, revision_bounds, revisions_between
+from hairspring_core.timing.closures import ClosureSchedule
 from hairspring_services.trigger_evaluator.clauses import Clauses
-from hairspring_services.trigger_evaluator.version import OPEN, Version
+from hairspring_services.trigger_evaluator.version import OPEN, Version, compile_version
 
 _PAGE = 2000
-_decode_inputs = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, Input]).decode)
-
-
-class _Mark(NamedTuple):
-    revision: int
-    ends: dict[str, list[int]]  # each stream's last sequence and time
-
-
-class Replay(NamedTuple):
-    since: float
-    cursors: dict[str, int]
 
 
 class Catalog:
@@ -54,11 +40,13 @@ class Catalog:
         self.clauses = Clauses()
         self.current: dict[str, Version] = {}
         self.of_queues: set[Version] = set()  # the current versions of queue triggers
+        self.closures = ClosureSchedule.outdated()  # kept current only while there are queue triggers
         self._oldest = 0
+        self._read_through = -1  # the revision after which a refresh looks for changes
         self._versions: dict[int, Version] = {}
         self._ended: dict[int, Version] = {}
         self._last_version_id = 0
-        self._marks: list[_Mark] = []
+        self._marks: list[Revision] = []
         self._webhooks: dict[int, frozenset[str]] = {}
         self._webhook_revisions: list[int] = []
 
@@ -70,12 +58,12 @@ class Catalog:
         if not self._marks:
             return self._oldest
 
-        def came_before(mark: _Mark) -> bool:
-            sequence, time = mark.ends.get(message.stream, (0, 0))
+        def came_before(mark: Revision) -> bool:
+            sequence, time = mark.stream_ends.get(message.stream, (0, 0))
             return message.sequence <= sequence and message.time <= time
 
         passed = bisect_left(self._marks, True, key=came_before)
-        return self._marks[passed - 1].revision if passed else self._oldest
+        return self._marks[passed - 1].id if passed else self._oldest
 
     def known(self, revision: int) -> int:
         """An inbox row written during an apply can name a revision that has just been forgotten."""
@@ -85,60 +73,65 @@ class Catalog:
         return self._webhooks[self._webhook_revisions[bisect_right(self._webhook_revisions, revision) - 1]]
 
     def version_at(self, trigger_id: int, time: float) -> Version | None:
-        versions = self._by_trigger.get(trigger_id)
-        if not versions:
+        held = self._by_trigger.get(trigger_id)
+        if not held:
             return None
-        return next((version for version in reversed(versions) if version.created_at <= time), versions[0])
+        return next((version for version in reversed(held) if version.created_at <= time), held[0])
 
     def predates_unread_events(self, trigger_id: int) -> bool:
         """Whether every event still to be evaluated was published after the trigger was created."""
-        versions = self._by_trigger.get(trigger_id)
-        return versions is not None and versions[0].from_revision <= self._oldest
+        held = self._by_trigger.get(trigger_id)
+        return held is not None and held[0].from_revision <= self._oldest
 
     def version_in(self, trigger_id: int, revision: int) -> Version | None:
-        versions = self._by_trigger.get(trigger_id, ())
-        return next(
-            (version for version in versions if version.from_revision <= revision < version.until_revision), None
-        )
+        held = self._by_trigger.get(trigger_id, ())
+        return next((version for version in held if version.from_revision <= revision < version.until_revision), None)
 
     async def refresh_progress(self, database: Database) -> None:
         """Applying adds and removes these, and the active evaluator moves them."""
-        self.replays = {row[0]: Replay(row[1], data.decode(row[2])) for row in await queries.replays(database)}
-        self.positions = {row[0]: Position(row[1], row[2]) for row in await queries.stream_positions(database)}
+        self.replays = await positions.replays(database)
+        self.positions = {
+            row.stream: Position(row.sequence, row.sequence_time) for row in await positions.in_users_streams(database)
+        }
 
     async def recall_retired(self, database: Database) -> None:
         """A run keeps its version, so that version's clauses must be heard for as long as the run lives."""
-        self.clauses.keep_only([_version_of(row) for row in await queries.retired_versions(database, self._oldest)])
+        self.clauses.keep_only(
+            [compile_version(row) for row in await versions.retired_versions(database, self._oldest)]
+        )
 
     async def refresh(self, database: Database) -> None:
-        """Safe to call again after a failure part-way."""
-        newest, oldest = await queries.revision_bounds(database)
+        """Raises UnreadableDefinition, and then stays at its revision. Safe to call again after any failure."""
+        newest, oldest = await revision_bounds(database)
         oldest = max(oldest, self._oldest)
         if newest != self.revision:
-            known = oldest if self.revision < 0 else self.revision
-            while rows := await queries.new_versions(database, self._last_version_id, oldest, newest, _PAGE):
+            if (
+                self._read_through < 0
+            ):  # only once, or a second try would miss the ends of versions that the first added
+                self._read_through = oldest
+            known = self._read_through
+            while rows := await versions.new_versions(
+                database, after_id=self._last_version_id, oldest=oldest, newest=newest, most=_PAGE
+            ):
                 for row in rows:
-                    self._add(row)
-            self._end(await queries.ended_versions(database, known))
-            for row in await queries.revisions(database, known, newest):
-                if row["id"] > known:
-                    self._marks.append(
-                        _Mark(
-                            row["id"],
-                            {OWN: [row["mark_sequence"], row["mark_time"]], **data.decode(row["stream_marks"])},
-                        )
-                    )
-                if row["webhooks"] is not None:
-                    self._webhooks[row["id"]] = frozenset(row["webhooks"])
+                    self._add(compile_version(row))
+            self._end(await versions.ended_versions(database, known))
+            for revision in await revisions_between(database, known, newest):
+                if revision.id > (self._marks[-1].id if self._marks else known):
+                    self._marks.append(revision)
+                if revision.webhooks is not None:
+                    self._webhooks[revision.id] = frozenset(revision.webhooks)
             if known < await horizon(database):  # this replica was away for so long that it missed some ends
-                self._end(await queries.pruned_versions(database, list(self._versions)))
+                self._end(await versions.pruned_versions(database, list(self._versions)))
+            if any(version.enabled for version in self.of_queues):
+                with reading_definition("the calendars and settings that queue triggers follow"):
+                    self.closures = await closure_schedule(database, self.closures)
             await self.refresh_progress(database)
-            self.revision = newest
+            self.revision = self._read_through = newest
         self._forget_before(oldest)
 
-    def _add(self, row: Record) -> None:
-        self._last_version_id = row["id"]
-        version = _version_of(row)
+    def _add(self, version: Version) -> None:
+        self._last_version_id = version.id
         rule = version.rule
         self.clauses.add(version)
         self._versions[version.id] = version
@@ -155,22 +148,22 @@ class Catalog:
         for item, listener in _listeners(version):
             self._index.add(item, listener)
 
-    def _end(self, rows: list[Record]) -> None:
+    def _end(self, rows: list[EndedVersion]) -> None:
         for row in rows:
-            if version := self._versions.get(row["id"]):
-                version.until_revision = row["until_revision"]
+            if version := self._versions.get(row.id):
+                version.until_revision = row.until_revision
                 self._ended[version.id] = version
                 self.of_queues.discard(version)
                 if self.current.get(version.rule.name) is version:
                     del self.current[version.rule.name]
-        if deleted := {row["trigger_id"] for row in rows if row["deleted"]}:
+        if deleted := {row.trigger_id for row in rows if row.deleted}:
             for version in self._ended.values():
                 version.deleted |= version.trigger_id in deleted
 
     def _forget_before(self, oldest: int) -> None:
         if oldest != self._oldest:
             self._oldest = oldest
-            self._marks = [mark for mark in self._marks if mark.revision > oldest]
+            self._marks = [mark for mark in self._marks if mark.id > oldest]
             for version in [version for version in self._ended.values() if version.until_revision <= oldest]:
                 del self._ended[version.id], self._versions[version.id]
                 self._by_trigger[version.trigger_id].remove(version)
@@ -183,28 +176,6 @@ class Catalog:
         in_force = max(revision for revision in self._webhooks if revision <= oldest)
         self._webhooks = {revision: names for revision, names in self._webhooks.items() if revision >= in_force}
         self._webhook_revisions = sorted(self._webhooks)
-
-
-def _version_of(row: Record) -> Version:
-    rule = Rule(
-        row["name"],
-        decode_trigger(row["spec"]),
-        _decode_inputs(row["inputs"]),
-        decode_defaults(row["context"]).timezone,
-    )
-    return Version(
-        id=row["id"],
-        trigger_id=row["trigger_id"],
-        rule=rule,
-        enabled=row["enabled"],
-        enabled_at=row["enabled_at"],
-        disable_at=row["disable_at"] or math.inf,
-        created_at=row["created_at"],
-        from_revision=row["from_revision"],
-        until_revision=row["until_revision"] or OPEN,
-        deleted=row["deleted"],
-        waits=event_waits(row["waiting"]) if row["waiting"] else (),
-    )
 
 
 def _listeners(version: Version) -> Iterator[tuple[tuple[Version, bool], Listener]]:

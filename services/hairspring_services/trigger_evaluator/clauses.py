@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from hairspring_core.definitions.fields import listed
 from hairspring_core.gates.index import TriggerIndex
 from hairspring_core.gates.rule import Listener
-from hairspring_core.gates.waits import clause_of, lookback_of
 from hairspring_services.trigger_evaluator.version import Version
 
 
 @dataclass(slots=True, eq=False)
 class Clause:
-    """One for all the versions of a trigger that have it, so that an event is filed once."""
+    """One for all the versions of a trigger that have it, so that an event is stored once."""
 
     name: str
     listener: Listener
@@ -29,13 +27,12 @@ class Clauses:
 
     def add(self, version: Version) -> None:
         for wait in version.waits:
-            place = version.trigger_id, clause_of(wait)
-            if (clause := self.known.get(place)) is None:
-                listener = Listener(listed(wait.topic or []), wait.condition, wait.key, version.rule.timezone)
-                clause = self.known[place] = Clause(place[1], listener, version)
-                self._index.add(clause, listener)
+            identity = version.trigger_id, wait.clause
+            if (clause := self.known.get(identity)) is None:
+                clause = self.known[identity] = Clause(wait.clause, wait.listener, version)
+                self._index.add(clause, wait.listener)
             clause.holders.add(version.id)
-            clause.reach = max(clause.reach, lookback_of(wait) + version.rule.lag)
+            clause.reach = max(clause.reach, wait.lookback + version.rule.lag)
             if version.id > clause.version.id:
                 clause.version = version
 
@@ -53,9 +50,9 @@ class Clauses:
                 self._remove(version)
 
     def _remove(self, version: Version) -> None:
-        for place in {(version.trigger_id, clause_of(wait)) for wait in version.waits}:
-            clause = self.known[place]
+        for identity in {(version.trigger_id, wait.clause) for wait in version.waits}:
+            clause = self.known[identity]
             clause.holders.remove(version.id)
             if not clause.holders:
-                del self.known[place]
+                del self.known[identity]
                 self._index.remove(clause, clause.listener)

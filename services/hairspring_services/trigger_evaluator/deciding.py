@@ -7,11 +7,12 @@ import msgspec
 
 from hairspring_core.gates.key_states import KeyState
 from hairspring_core.gates.stateful import StatefulGates
+from hairspring_core.store.evaluation.commit import NewState
+from hairspring_core.store.evaluation.gates import due_windows, find_states
 from hairspring_core.values.data import encode
-from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.batch import Batch, Cause
 from hairspring_services.trigger_evaluator.clauses import Clause
-from hairspring_services.trigger_evaluator.ledger import Ledger
+from hairspring_services.trigger_evaluator.committer import Committer
 from hairspring_services.trigger_evaluator.matching import Reading
 from hairspring_services.trigger_evaluator.open_windows import OpenWindows
 from hairspring_services.trigger_evaluator.version import Version
@@ -26,10 +27,10 @@ class Decided:
     count: int  # how many of the readings fitted
 
 
-async def decide(ledger: Ledger, readings: list[Reading], replaying: list[int] | None = None) -> Decided:
+async def decide(committer: Committer, readings: list[Reading], replaying: list[int] | None = None) -> Decided:
     """Timers fire for the `replaying` triggers, or else for the live ones."""
     matches = [match for reading in readings for match in reading.matches]
-    batch = await ledger.new_batch(
+    batch = await committer.new_batch(
         [
             identity
             for match in matches
@@ -37,31 +38,30 @@ async def decide(ledger: Ledger, readings: list[Reading], replaying: list[int] |
             if identity
         ]
     )
-    windows = OpenWindows(ledger, batch)
+    windows = OpenWindows(committer, batch)
     gates: StatefulGates[Version, Cause, Clause] = StatefulGates(batch, windows)
     wanted_key_states, wanted_windows = (
         {match.key_state for match in matches if match.key_state},
         {match.window for match in matches if match.window},
     )
     if wanted_key_states or wanted_windows:
-        for is_window, identity, state in await queries.states(
-            ledger.database, list(wanted_key_states), list(wanted_windows)
-        ):
-            if is_window:
-                windows.load(identity, state)
+        for row in await find_states(committer.database, list(wanted_key_states), list(wanted_windows)):
+            if row.is_window:
+                windows.load(row.fingerprint, row.state)
             else:
-                gates.key_states[identity] = _decode_key_state(state)
+                gates.key_states[row.fingerprint] = _decode_key_state(row.state)
 
     # If more windows are due than one batch takes, time can move only as far as the last of those that were read.
     horizon, latest = math.inf, max(reading.at for reading in readings)
-    if replaying or ledger.next_due <= latest:
-        due = await queries.due_windows(
-            ledger.database, latest, replaying or list(ledger.catalog.replays), bool(replaying), _DUE_AT_ONCE
+    if replaying or committer.next_due <= latest:
+        trigger_ids = replaying or list(committer.catalog.replays)
+        due = await due_windows(
+            committer.database, until=latest, trigger_ids=trigger_ids, of_those=bool(replaying), most=_DUE_AT_ONCE
         )
-        for identity, state, _ in due:
-            windows.load(identity, state)
-        horizon = due[-1]["due_at"] if len(due) == _DUE_AT_ONCE else math.inf
-        ledger.next_due = -math.inf
+        for window in due:
+            windows.load(window.fingerprint, window.state)
+        horizon = due[-1].due_at if len(due) == _DUE_AT_ONCE else math.inf
+        committer.next_due = -math.inf
 
     count = 0
     for reading in readings:
@@ -77,5 +77,5 @@ async def decide(ledger: Ledger, readings: list[Reading], replaying: list[int] |
         count += 1
     windows.save()
     for identity, trigger_id in gates.changed_key_states.items():
-        batch.key_states.append((identity, trigger_id, None, encode(gates.key_states[identity])))
+        batch.key_states.append(NewState(identity, trigger_id, None, encode(gates.key_states[identity])))
     return Decided(batch, count)

@@ -7,20 +7,19 @@ stand, time would run ahead of them, and every device that reports by HTTP would
 import time
 from collections.abc import Callable, Iterator
 
-from asyncpg import Record
 from prometheus_client import Counter, Gauge
 
 from hairspring_core.bus import decoding
 from hairspring_core.bus.reader import Message
 from hairspring_core.bus.stream import OWN, Position, Stream
 from hairspring_core.runtime.histogram import Histogram
+from hairspring_core.store.events.inbox import InboxRow, inbox_after
 from hairspring_core.store.monitoring.incidents import raise_incident
 from hairspring_core.values import limits
-from hairspring_services.trigger_evaluator import queries
+from hairspring_services.trigger_evaluator.committer import Committer
 from hairspring_services.trigger_evaluator.deciding import decide
-from hairspring_services.trigger_evaluator.feeds import BATCH, Feeds
-from hairspring_services.trigger_evaluator.ledger import Ledger
 from hairspring_services.trigger_evaluator.matching import Reading, match_event, read_row, take_batch
+from hairspring_services.trigger_evaluator.merged_streams import BATCH, MergedStreams
 from hairspring_services.trigger_evaluator.resuming import Resumer
 
 _BATCH_BYTES = 16 * limits.MIB
@@ -31,73 +30,78 @@ _LATENCY = Histogram("hairspring_event_latency_seconds", "From arrival to commit
 _BACKLOG = Gauge("hairspring_events_backlog", "Messages in the streams that have not been read yet.")
 
 
-class Live:
-    def __init__(self, ledger: Ledger, own: Stream, wake: Callable[[], None]) -> None:
-        self._ledger, self._database, self._catalog = ledger, ledger.database, ledger.catalog
-        resumer = Resumer(ledger, wake)
-        self._feeds = Feeds(own, resumer.open, resumer.report)
+class LiveEvaluation:
+    def __init__(self, committer: Committer, own: Stream, wake: Callable[[], None]) -> None:
+        self._committer, self._database, self._catalog = committer, committer.database, committer.catalog
+        resumer = Resumer(committer, wake)
+        self._streams = MergedStreams(own, resumer.open, resumer.report)
 
     async def close(self) -> None:
-        await self._feeds.close()
+        await self._streams.close()
 
     async def work(self) -> float:
         """One batch. Returns how long may pass before the next, if no message comes."""
-        ledger = self._ledger
-        if messages := await self._feeds.peek(dict.fromkeys(ledger.sequences(), 2**63)):
+        committer = self._committer
+        if messages := await self._streams.peek(dict.fromkeys(committer.sequences(), 2**63)):
             await self._evaluate(messages)
             return 0.0
         now, pace = time.time(), _GUARDED_SECONDS if self._catalog.guarded else _UNGUARDED_SECONDS
-        if (due := min(ledger.next_due, ledger.waits_due, ledger.place.watermark + pace)) > now:
+        if (due := min(committer.next_due, committer.waits_due, committer.position.watermark + pace)) > now:
             return due - now
         # Time moves to the present only if nothing that arrived before it is still to be read.
-        for name, reached in ledger.sequences().items():
-            if not await self._feeds.is_drained(name, reached):
+        for name, reached in committer.sequences().items():
+            if not await self._streams.is_drained(name, reached):
                 return 0.05
-        if await queries.inbox_after(self._database, ledger.place.inbox_id, now, 0, 1, 1):
+        if await inbox_after(self._database, committer.position.inbox_id, accepted_by=now, most=1, max_bytes=1):
             return 0.05
-        decided = await decide(ledger, [Reading(now, [])])
-        await ledger.commit(decided.batch, ledger.place._replace(watermark=now) if decided.count else None)
+        decided = await decide(committer, [Reading(now, [])])
+        await committer.commit(decided.batch, committer.position._replace(watermark=now) if decided.count else None)
         return 0.0
 
     async def _evaluate(self, messages: list[Message]) -> None:
-        ledger, before = self._ledger, self._ledger.place
+        committer, before = self._committer, self._committer.position
         announced = [decoding.announced_row(message) if message.stream == OWN else None for message in messages]
         highest = max(filter(None, announced), default=0)
-        rows = await queries.inbox_after(
-            self._database, before.inbox_id, messages[-1].time / 1e9, highest, BATCH, _BATCH_BYTES
+        rows = await inbox_after(
+            self._database,
+            before.inbox_id,
+            accepted_by=messages[-1].time / 1e9,
+            or_through=highest,
+            most=BATCH,
+            max_bytes=_BATCH_BYTES,
         )
         readings = take_batch(self._merge(messages, announced, rows))
-        decided = await decide(ledger, readings)
+        decided = await decide(committer, readings)
         done = readings[: decided.count]
         read = messages[: sum(not reading.inbox_id for reading in done)]
         positions = {message.stream: message for message in read}
-        place = before._replace(
+        position = before._replace(
             inbox_id=max([before.inbox_id, *(reading.inbox_id for reading in done)]),
             watermark=max([before.watermark, *(reading.at for reading in done)]),
         )
         if last := positions.pop(OWN, None):
-            place = place._replace(sequence=last.sequence, sequence_time=last.time)
+            position = position._replace(sequence=last.sequence, sequence_time=last.time)
         decided.batch.positions = {name: Position(last.sequence, last.time) for name, last in positions.items()}
         decided.batch.announced = list(filter(None, announced[: len(read)]))
-        if await ledger.commit(decided.batch, place):
-            self._feeds.consume(read)
+        if await committer.commit(decided.batch, position):
+            self._streams.consume(read)
             _EVENTS.inc(len(read))
             if read:
                 _LATENCY.observe(time.time() - done[0].at, times=len(read))
-            _BACKLOG.set(self._feeds.backlog)
-            skipped = place.sequence - before.sequence - sum(message.stream == OWN for message in read)
+            _BACKLOG.set(self._streams.backlog)
+            skipped = position.sequence - before.sequence - sum(message.stream == OWN for message in read)
             if before.sequence and skipped > 0:
                 await raise_incident(
                     self._database, "events_lost", f"{skipped} events were deleted from the stream unread."
                 )
 
-    def _merge(self, messages: list[Message], announced: list[int | None], rows: list[Record]) -> Iterator[Reading]:
-        catalog, topic_of = self._catalog, self._ledger.topic_of
-        more_rows = len(rows) == BATCH or sum(row["weight"] for row in rows) >= _BATCH_BYTES
+    def _merge(self, messages: list[Message], announced: list[int | None], rows: list[InboxRow]) -> Iterator[Reading]:
+        catalog, topic_of = self._catalog, self._committer.topic_of
+        more_rows = len(rows) == BATCH or sum(row.weight for row in rows) >= _BATCH_BYTES
         rows = rows[::-1]
         for message, row_id in zip(messages, announced, strict=True):
             at, matches = message.time / 1e9, []
-            while rows and (rows[-1]["accepted_at"] <= at or rows[-1]["id"] <= (row_id or 0)):
+            while rows and (rows[-1].accepted_at <= at or rows[-1].id <= (row_id or 0)):
                 yield read_row(rows.pop(), catalog)
             if more_rows and not rows:
                 return

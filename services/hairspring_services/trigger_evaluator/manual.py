@@ -5,22 +5,22 @@ import time
 from hairspring_core.gates.dedupe import fingerprint
 from hairspring_core.gates.event import Event
 from hairspring_core.messages.internal import FireReply, FireRequest
+from hairspring_services.trigger_evaluator.activity_triggers import stand_in
 from hairspring_services.trigger_evaluator.batch import Batch, Cause
 from hairspring_services.trigger_evaluator.catalog import Catalog
-from hairspring_services.trigger_evaluator.following import stand_in
-from hairspring_services.trigger_evaluator.ledger import Ledger
+from hairspring_services.trigger_evaluator.committer import Committer
 
 _REMEMBERED = 7 * 86400
 _STANDS_IN = 3650 * 86400
 
 
-async def fire(ledger: Ledger, requests: list[FireRequest]) -> list[FireReply]:
+async def fire(committer: Committer, requests: list[FireRequest]) -> list[FireReply]:
     while True:
-        versions = (ledger.catalog.current.get(request.trigger) for request in requests)
+        versions = (committer.catalog.current.get(request.trigger) for request in requests)
         stand_ins = {stand_in(version.trigger_id) for version in versions if version and version.rule.activity}
-        batch = await ledger.new_batch([*map(_identity, requests), *stand_ins])
-        replies = [_decide(request, ledger.catalog, batch, time.time()) for request in requests]
-        if await ledger.commit(batch):
+        batch = await committer.new_batch([*map(_identity, requests), *stand_ins])
+        replies = [_decide(request, committer.catalog, batch, time.time()) for request in requests]
+        if await committer.commit(batch):
             return replies
 
 
@@ -32,7 +32,7 @@ def _decide(request: FireRequest, catalog: Catalog, batch: Batch, now: float) ->
     version = catalog.current.get(request.trigger)
     if version is None:
         return FireReply(status=404, refusal=f"There is no trigger {request.trigger!r}.")
-    if earlier := batch.memory.recall(_identity(request), now):
+    if earlier := batch.seen_ids.recall(_identity(request), now):
         return FireReply(earlier.run_id)
     if not version.is_enabled(now) and version.rule.source == "manual" and request.mode == "production":
         return FireReply(status=409, refusal=f"The trigger {request.trigger!r} is disabled; enable it first.")
@@ -45,7 +45,7 @@ def _decide(request: FireRequest, catalog: Catalog, batch: Batch, now: float) ->
     if version.rule.source == "schedule":  # so that templates written for its firings work
         cause.scheduled_for = cause.scope["event"]["time"]
     run_id = batch.fire(version, cause, request.key, request.inputs, request.mode)
-    batch.memory.remember(_identity(request), run_id, now + _REMEMBERED)
+    batch.seen_ids.remember(_identity(request), run_id, now + _REMEMBERED)
     if activity and request.mode == "production" and version.is_enabled(now):
-        batch.memory.remember(stand_in(version.trigger_id), run_id, now + _STANDS_IN)
+        batch.seen_ids.remember(stand_in(version.trigger_id), run_id, now + _STANDS_IN)
     return FireReply(run_id)

@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from asyncpg import Record
 from prometheus_client import Counter
 
 from hairspring_core.bus.decoding import from_inbox
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.matches import Match as GateMatch
 from hairspring_core.gates.matches import is_unverified, match_trigger, match_wait
+from hairspring_core.store.events.inbox import InboxRow
 from hairspring_services.trigger_evaluator.batch import Cause
 from hairspring_services.trigger_evaluator.catalog import Catalog
 from hairspring_services.trigger_evaluator.clauses import Clause
@@ -63,7 +63,7 @@ def match_event(event: Event, revision: int, catalog: Catalog, wanted: Callable[
             if match := match_trigger(version, cause, cancels, event):
                 # An event that both cancels and fires a key ends the old runs, and not its own.
                 matches.insert(0 if cancels else len(matches), match)
-    # A clause has no span of revisions: runs outlive their version, and an event filed in vain does no harm.
+    # A clause has no span of revisions: runs outlive their version, and an event stored in vain does no harm.
     for clause in catalog.clauses.candidates(topic, event.data) if catalog.clauses.known else ():
         if wanted(clause.version) if wanted else clause.version.trigger_id not in replaying:
             cause = cause or Cause.of(event)
@@ -72,14 +72,14 @@ def match_event(event: Event, revision: int, catalog: Catalog, wanted: Callable[
     return matches
 
 
-def read_row(row: Record, catalog: Catalog) -> Reading:
+def read_row(row: InboxRow, catalog: Catalog) -> Reading:
     """A poll's item is for its own trigger, which takes it even if it has been disabled since: the cursor has moved on."""
-    revision, trigger_id = catalog.known(row["revision"]), row["trigger_id"]
-    reading = Reading(row["accepted_at"], [], inbox_id=row["id"])
+    revision, trigger_id = catalog.known(row.revision), row.trigger_id
+    reading = Reading(row.accepted_at, [], inbox_id=row.id)
     if trigger_id is None:
-        if catalog.hears(row["topic"]):
+        if catalog.hears(row.topic):
             reading.matches = match_event(from_inbox(row), revision, catalog, None)
-    elif not row["topic"]:
+    elif not row.topic:
         reading.ends_poll_of = trigger_id
     elif version := catalog.version_in(trigger_id, revision):
         event = from_inbox(row)

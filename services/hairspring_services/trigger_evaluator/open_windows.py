@@ -5,10 +5,11 @@ from msgspec import Raw
 
 from hairspring_core.gates.open_windows import WindowSet
 from hairspring_core.gates.windows import Held, Window
+from hairspring_core.store.evaluation.commit import HeldEvent, NewState
+from hairspring_core.store.evaluation.gates import held_events, windows_of
 from hairspring_core.values import data
-from hairspring_services.trigger_evaluator import queries
 from hairspring_services.trigger_evaluator.batch import Batch, Cause
-from hairspring_services.trigger_evaluator.ledger import Ledger
+from hairspring_services.trigger_evaluator.committer import Committer
 from hairspring_services.trigger_evaluator.matching import Match
 from hairspring_services.trigger_evaluator.version import Version
 
@@ -18,9 +19,9 @@ _decode = msgspec.json.Decoder(Window).decode
 
 
 class OpenWindows(WindowSet):
-    def __init__(self, ledger: Ledger, batch: Batch) -> None:
+    def __init__(self, committer: Committer, batch: Batch) -> None:
         super().__init__()
-        self._ledger, self._batch = ledger, batch
+        self._committer, self._batch = committer, batch
         self._stored_apart: dict[bytes, set[int]] = {}
 
     def load(self, identity: bytes, state: bytes) -> None:
@@ -36,10 +37,10 @@ class OpenWindows(WindowSet):
 
     async def flush_batches(self, trigger_id: int, at: float) -> bool:
         """A poll has ended. False if there are more of its windows than this batch takes."""
-        stored = await queries.windows_of(self._ledger.database, trigger_id, _FLUSHED_AT_ONCE)
-        for identity, state in stored:
+        stored = await windows_of(self._committer.database, trigger_id, _FLUSHED_AT_ONCE)
+        for identity, state in stored.items():
             self.load(identity, state)
-        version = self._ledger.catalog.version_at(trigger_id, at)
+        version = self._committer.catalog.version_at(trigger_id, at)
         found = [item for item in self.windows.items() if item[1].trigger_id == trigger_id and item[1].events]
         flushed = 0
         for identity, window in sorted(found, key=lambda item: item[1].opened_at):
@@ -54,7 +55,7 @@ class OpenWindows(WindowSet):
         while not self._batch.is_full and (due := self.pop_due(until)):
             identity, window = due
             due_at = window.due_at
-            version = self._ledger.catalog.version_at(window.trigger_id, due_at)
+            version = self._committer.catalog.version_at(window.trigger_id, due_at)
             if version is None or version.deleted:
                 self.close(identity)
                 continue
@@ -64,7 +65,7 @@ class OpenWindows(WindowSet):
 
     async def _fire(self, version: Version, window: Window, events: list[Held], at: float) -> None:
         apart = [event.stored_as for event in events if event.stored_as]
-        stored = await queries.held_events(self._ledger.database, apart) if apart else {}
+        stored = await held_events(self._committer.database, apart) if apart else {}
         views = [data.decode(stored[event.stored_as] if event.stored_as else event.event) for event in events]
         gathered = window.kind not in ("debounce", "silence")
         cause = Cause({"event": views[-1], "events": views}, at, at, window.depth, gathered, arrived_at=events[-1].at)
@@ -78,10 +79,10 @@ class OpenWindows(WindowSet):
             if sum(event.size for event in inline) > _INLINE_BYTES:
                 for event in inline:
                     event.stored_as = batch.next_id()
-                    batch.held.append((event.stored_as, window.trigger_id, bytes(event.event)))
+                    batch.held.append(HeldEvent(event.stored_as, window.trigger_id, bytes(event.event)))
                     event.event = Raw(b"null")
             batch.released += self._stored_apart.get(identity, set()) - {event.stored_as for event in window.events}
             if window.events:
-                batch.windows.append((identity, window.trigger_id, window.due_at, data.encode(window)))
+                batch.windows.append(NewState(identity, window.trigger_id, window.due_at, data.encode(window)))
             elif identity in self._stored_apart:
-                batch.windows.append((identity, window.trigger_id, None, None))
+                batch.windows.append(NewState(identity, window.trigger_id, None, None))

@@ -8,9 +8,9 @@ from hairspring_core.bus import history
 from hairspring_core.bus.link import BusError
 from hairspring_core.bus.stream import Stream
 from hairspring_core.runtime.service import Service
+from hairspring_core.store.events.inbox import mark_lost_as_unsent, mark_sent, unsent_rows
 from hairspring_core.store.monitoring.incidents import raise_incident
 from hairspring_core.values import data, limits
-from hairspring_services.trigger_evaluator import queries
 
 _BATCH = 500
 # A round costs as much as dozens of rows do. So while they come that fast, it waits for more to gather.
@@ -37,7 +37,7 @@ class Relay:
             await self._audit()
         elif time.monotonic() > self._mark_at:
             await self._mark()
-        rows = await queries.unsent(database, next(reversed(self._unmarked), 0), _BATCH, 16 * limits.MIB)
+        rows = await unsent_rows(database, next(reversed(self._unmarked), 0), _BATCH, 16 * limits.MIB)
         if not rows:
             return _MARK_SECONDS if self._unmarked else 1.0
         # An eighth of the stream always fits, once the clock has trimmed what has been evaluated.
@@ -46,17 +46,17 @@ class Relay:
         replies = await link.request_all(
             history.announce(
                 row,
-                bus.subjects.event(row["topic"] or "poll"),
+                bus.subjects.event(row.topic or "poll"),
                 self._seal_key,
                 link,
-                largest if row["trigger_id"] is None else -1,
+                largest if row.trigger_id is None else -1,
             )
             for row in rows
         )
         acks: list[Any] = [
             data.decode(reply) if reply else {"error": {"description": "there is no stream"}} for reply in replies
         ]
-        self._unmarked |= {row["id"]: ack["seq"] for row, ack in zip(rows, acks, strict=True) if "error" not in ack}
+        self._unmarked |= {row.id: ack["seq"] for row, ack in zip(rows, acks, strict=True) if "error" not in ack}
         if refusal := next((ack["error"] for ack in acks if "error" in ack), None):
             await self._mark()
             raise BusError(f"the stream refused an event, which stays in the inbox: {refusal.get('description')}")
@@ -67,7 +67,7 @@ class Relay:
     async def _mark(self) -> None:
         sent, self._unmarked, self._mark_at = self._unmarked, {}, time.monotonic() + _MARK_SECONDS
         if sent:
-            await queries.mark_sent(self._service.database, sent)
+            await mark_sent(self._service.database, sent)
 
     async def _audit(self) -> None:
         """NATS acknowledges before it syncs, so a crash can take the tail of the stream with it.
@@ -76,7 +76,7 @@ class Relay:
         """
         await self._mark()
         state = await Stream(self._service.bus.link, self._service.bus.subjects).state()
-        if count := await queries.owe_again(self._service.database, state.last.sequence):
+        if count := await mark_lost_as_unsent(self._service.database, state.last.sequence):
             detail = f"The stream lost its newest events. {count} from the inbox are being sent again."
             await raise_incident(self._service.database, "events_lost", detail)
         self._audit_at = time.monotonic() + _AUDIT_SECONDS

@@ -13,35 +13,29 @@ from hairspring_core.bus.link import BusError
 from hairspring_core.bus.reader import Message, Reader
 from hairspring_core.bus.stream import OWN, Stream
 from hairspring_core.gates.event import Event
-from hairspring_services.trigger_evaluator import queries
-from hairspring_services.trigger_evaluator.catalog import Replay
+from hairspring_core.store.evaluation.positions import Replay
+from hairspring_core.store.evaluation.revisions import close_marks
+from hairspring_core.store.events.inbox import inbox_after
+from hairspring_services.trigger_evaluator.committer import Committer
 from hairspring_services.trigger_evaluator.deciding import decide
-from hairspring_services.trigger_evaluator.feeds import BATCH, Feeds
-from hairspring_services.trigger_evaluator.ledger import Ledger
 from hairspring_services.trigger_evaluator.matching import Match, Reading, match_event, take_batch
+from hairspring_services.trigger_evaluator.merged_streams import BATCH, MergedStreams
 from hairspring_services.trigger_evaluator.version import Version
 
 _JOINING_BYTES = 8 * 2**20
 _LOOK_SECONDS = 2.0
-# A revision that was made while a stream could not be reached has only a time for its mark. Any end that the stream has
-# had since divides its events as well, and unlike the time is reached without a further event.
-_OPEN_MARKS = f"""
-    update hairspring.revisions
-    set mark_sequence = case when $1 = '{OWN}' then $2 else mark_sequence end,
-        stream_marks = case when $1 = '{OWN}' then stream_marks else jsonb_set(stream_marks, array[$1, '0'], to_jsonb($2::bigint)) end
-    where id <= $3 and case when $1 = '{OWN}' then mark_sequence else (stream_marks -> $1 -> 0)::bigint end = {2**63 - 1}"""
 
 
 class Replayer:
-    def __init__(self, ledger: Ledger, own: Stream, wake: Callable[[], None]) -> None:
-        self._ledger, self._catalog, self._own, self._wake = ledger, ledger.catalog, own, wake
-        self._feeds = Feeds(own, self._open, self._ignore)
-        self._reached: dict[str, int] = {}  # what the open feeds have been read through
+    def __init__(self, committer: Committer, own: Stream, wake: Callable[[], None]) -> None:
+        self._committer, self._catalog, self._own, self._wake = committer, committer.catalog, own, wake
+        self._streams = MergedStreams(own, self._open, self._ignore)
+        self._reached: dict[str, int] = {}  # what the open streams have been read through
         self._looked_from: tuple[object, ...] = ()
         self._look_at = 0.0
 
     async def close(self) -> None:
-        await self._feeds.close()
+        await self._streams.close()
 
     async def _open(self, stream: Stream) -> Reader:
         return await Reader(stream, self._wake).open(self._reached[stream.key] + 1)
@@ -51,23 +45,23 @@ class Replayer:
 
     async def work(self) -> bool:
         """One batch. False if there was nothing to do."""
-        replays, live = self._catalog.replays, self._ledger.sequences()
+        replays, live = self._catalog.replays, self._committer.sequences()
         if not replays:
             await self.close()
             return False
-        if unplaced := {
+        if unstarted := {
             trigger_id: replay for trigger_id, replay in replays.items() if live.keys() - replay.cursors.keys()
         }:
-            await self._place(unplaced, live)
+            await self._set_start(unstarted, live)
             return True
         slowest = {name: min(replay.cursors[name] for replay in replays.values()) for name in live}
         if slowest != self._reached:
             await self.close()
             self._reached = slowest
-        if (messages := await self._feeds.peek(live)) and not await self._replay(messages):
+        if (messages := await self._streams.peek(live)) and not await self._replay(messages):
             return True
         for name, end in live.items():
-            if not await self._feeds.is_drained(name, self._reached[name], end):
+            if not await self._streams.is_drained(name, self._reached[name], end):
                 return bool(messages)
         # Live evaluation would pass over an event from before the trigger, so the replay follows until none is left.
         revision = self._catalog.revision
@@ -79,19 +73,19 @@ class Replayer:
 
     async def _look_again(self, live: dict[str, int]) -> None:
         """Which revisions are behind the live position changes only when that moves, or when a mark is closed."""
-        position = (live, self._ledger.place.inbox_id, self._catalog.revision)
+        position = (live, self._committer.position.inbox_id, self._catalog.revision)
         if time.monotonic() >= self._look_at:
             self._look_at = time.monotonic() + _LOOK_SECONDS
             for name in live:
                 with suppress(BusError):
                     end = (await self._own.sibling(name).state()).last.sequence
-                    await self._ledger.database.execute(_OPEN_MARKS, name, end, self._catalog.revision)
+                    await close_marks(self._committer.database, name, end, self._catalog.revision)
         elif position == self._looked_from:
             return
-        await self._catalog.refresh(self._ledger.database)
+        await self._catalog.refresh(self._committer.database)
         self._looked_from = position
 
-    async def _place(self, replays: dict[int, Replay], live: dict[str, int]) -> None:
+    async def _set_start(self, replays: dict[int, Replay], live: dict[str, int]) -> None:
         since, starts = min(replay.since for replay in replays.values()), dict(live)
         for name, end in live.items():
             with suppress(*(() if name == OWN else (BusError,))):  # a user's stream that is gone has no history
@@ -99,30 +93,30 @@ class Replayer:
                 starts[name] = min(
                     end, await stream.first_after(int(since * 1e9) - 1, (await stream.state()).first, end + 1) - 1
                 )
-        batch = await self._ledger.new_batch([])
+        batch = await self._committer.new_batch([])
         batch.replayed = {trigger_id: starts | replay.cursors for trigger_id, replay in replays.items()}
-        await self._ledger.commit(batch)
+        await self._committer.commit(batch)
 
     async def _replay(self, messages: list[Message]) -> bool:
         """False if the definitions have changed."""
         replays = self._catalog.replays
-        decided = await decide(self._ledger, take_batch(self._read(messages)), list(replays))
+        decided = await decide(self._committer, take_batch(self._read(messages)), list(replays))
         read = messages[: decided.count]
         reached = self._reached | {message.stream: message.sequence for message in read}
         decided.batch.replayed = {
             trigger_id: {name: max(sequence, replay.cursors[name]) for name, sequence in reached.items()}
             for trigger_id, replay in replays.items()
         }
-        if not await self._ledger.commit(decided.batch):
+        if not await self._committer.commit(decided.batch):
             return False
-        self._feeds.consume(read)
+        self._streams.consume(read)
         self._reached = reached
         return True
 
     def _read(self, messages: list[Message]) -> Iterator[Reading]:
         for message in messages:
-            topic = self._ledger.topic_of(message)
-            event = history.recall(message, topic, self._ledger.seal_key) if self._catalog.hears(topic) else None
+            topic = self._committer.topic_of(message)
+            event = history.recall(message, topic, self._committer.seal_key) if self._catalog.hears(topic) else None
             # An event that is of no concern moves no timer, since the inbox's may stand later than they arrived.
             matches = self._match(event, message.stream, message.sequence) if event else []
             yield Reading(event.arrived_at if event and matches else 0, matches)
@@ -137,20 +131,24 @@ class Replayer:
     async def _join(self, trigger_ids: list[int]) -> bool:
         """Rows that live evaluation took ahead of their messages would be passed over by both sides, so they go with the
         crossing. If they are too many for one batch, it waits until their messages have been read."""
-        rows = await queries.inbox_after(
-            self._ledger.database, 0, 0, self._ledger.place.inbox_id, BATCH, _JOINING_BYTES
+        rows = await inbox_after(
+            self._committer.database,
+            0,
+            or_through=self._committer.position.inbox_id,
+            most=BATCH,
+            max_bytes=_JOINING_BYTES,
         )
-        if len(rows) == BATCH or sum(row["weight"] for row in rows) >= _JOINING_BYTES:
+        if len(rows) == BATCH or sum(row.weight for row in rows) >= _JOINING_BYTES:
             return False
-        events = (decoding.from_inbox(row) for row in rows if row["trigger_id"] is None)
+        events = (decoding.from_inbox(row) for row in rows if row.trigger_id is None)
         found = ((event, self._match(event, OWN, 2**63)) for event in events)
         readings = [
             Reading(event.arrived_at, [match for match in matches if match.version.trigger_id in trigger_ids])
             for event, matches in found
         ]
-        decided = await decide(self._ledger, [*readings, Reading(0, [])], trigger_ids)
+        decided = await decide(self._committer, [*readings, Reading(0, [])], trigger_ids)
         if decided.count <= len(readings):
             return False
         decided.batch.joined = trigger_ids
-        await self._ledger.commit(decided.batch)
+        await self._committer.commit(decided.batch)
         return True

@@ -1,4 +1,4 @@
-"""Finds the evaluator's place in a stream, and notices when the stream is not the one that it left.
+"""Finds the evaluator's position in a stream, and notices when the stream is not the one that it left.
 
 A restored stream that has regrown looks healthy by its bounds, so it is the message's time that is compared.
 """
@@ -10,16 +10,17 @@ import structlog
 from hairspring_core.bus.link import BusError
 from hairspring_core.bus.reader import Reader
 from hairspring_core.bus.stream import OWN, Position, Stream
+from hairspring_core.store.evaluation.lease import LeaseLost
+from hairspring_core.store.evaluation.positions import reposition
 from hairspring_core.store.monitoring.incidents import raise_incident
-from hairspring_services.trigger_evaluator import queries
-from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
+from hairspring_services.trigger_evaluator.committer import Committer
 
 _log = structlog.get_logger()
 
 
 class Resumer:
-    def __init__(self, ledger: Ledger, wake: Callable[[], None]) -> None:
-        self._ledger, self._database, self._wake = ledger, ledger.database, wake
+    def __init__(self, committer: Committer, wake: Callable[[], None]) -> None:
+        self._committer, self._database, self._wake = committer, committer.database, wake
         self._unavailable: set[str] = set()
 
     async def open(self, stream: Stream) -> Reader:
@@ -36,10 +37,10 @@ class Resumer:
             await raise_incident(self._database, "stream_unavailable", f"The stream {name} cannot be read ({error}).")
 
     async def _in_own(self, stream: Stream) -> Position:
-        ledger = self._ledger
-        await stream.ensure(ledger.service.config)
-        position = Position(ledger.place.sequence, ledger.place.sequence_time)
-        if found := await _lost_place(stream, position):
+        committer = self._committer
+        await stream.ensure(committer.service.config)
+        position = Position(committer.position.sequence, committer.position.sequence_time)
+        if found := await _new_position_if_lost(stream, position):
             if found.sequence and await stream.time_at(found.sequence) == position.time:
                 _log.warning("stream_renumbered", was=position.sequence, now=found.sequence)  # and nothing is lost
             else:
@@ -49,15 +50,15 @@ class Resumer:
                     "The stream was replaced, restored or purged. Events published straight to NATS and not yet "
                     "evaluated are lost; those that came by HTTP are being sent again.",
                 )
-            if not await queries.reposition(self._database, ledger.epoch, found):
-                raise Deposed
-            ledger.place = ledger.place._replace(sequence=found.sequence, sequence_time=found.time)
-            await ledger.catalog.refresh_progress(self._database)
+            if not await reposition(self._database, committer.epoch, found.sequence, found.time):
+                raise LeaseLost
+            committer.position = committer.position._replace(sequence=found.sequence, sequence_time=found.time)
+            await committer.catalog.refresh_progress(self._database)
         return found or position
 
     async def _in_users(self, stream: Stream) -> int:
         """Its owner's limits may delete any message, so a missing one at the position proves nothing."""
-        position, state = self._ledger.catalog.positions[stream.key], await stream.state()
+        position, state = self._committer.catalog.positions[stream.key], await stream.state()
         time_there = await stream.time_at(position.sequence) if position.sequence else None
         if state.last.sequence >= position.sequence and time_there in (None, position.time):
             if (gone := state.first - position.sequence - 1) <= 0:
@@ -69,13 +70,13 @@ class Resumer:
             detail = "was replaced or restored. Reading goes on from the time of the last event read"
         await raise_incident(self._database, "events_lost", f"The stream {stream.key} {detail}.")
         while True:
-            batch = await self._ledger.new_batch([])
+            batch = await self._committer.new_batch([])
             batch.positions = {stream.key: found}
-            if await self._ledger.commit(batch):
+            if await self._committer.commit(batch):
                 return found.sequence + 1
 
 
-async def _lost_place(stream: Stream, position: Position) -> Position | None:
+async def _new_position_if_lost(stream: Stream, position: Position) -> Position | None:
     """None if Hairspring's stream goes on from the position. Otherwise, where to go on from instead."""
     state = await stream.state()
     if position.sequence == 0 or state.first == position.sequence + 1:

@@ -1,4 +1,8 @@
-"""The evaluator's process: it stands by until it holds the lease, and then evaluates."""
+"""The evaluator's process: it stands by until it holds the lease, and then evaluates.
+
+One that cannot read the definitions gives the lease up, and leaves it alone until it can. Events wait meanwhile, or are
+evaluated by a newer replica.
+"""
 
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -18,19 +22,23 @@ from hairspring_core.messages.internal import REQUESTS
 from hairspring_core.runtime.config import Config
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service, serve
+from hairspring_core.store.definitions.specs import UnreadableDefinition
+from hairspring_core.store.evaluation import lease
+from hairspring_core.store.evaluation.lease import LeaseLost
 from hairspring_core.store.leases import RENEW_SECONDS
+from hairspring_core.store.monitoring.incidents import raise_incident_once
 from hairspring_core.values import data, limits
-from hairspring_services.trigger_evaluator import manual, queries, retrying, scheduled
-from hairspring_services.trigger_evaluator.answering import Answerer
-from hairspring_services.trigger_evaluator.backlogs import Backlogs
+from hairspring_services.trigger_evaluator import activity_catch_up, manual, retrying, scheduled
+from hairspring_services.trigger_evaluator.activity_triggers import ActivityTriggers
 from hairspring_services.trigger_evaluator.catalog import Catalog
-from hairspring_services.trigger_evaluator.following import Follower
-from hairspring_services.trigger_evaluator.ledger import Deposed, Ledger
-from hairspring_services.trigger_evaluator.live import Live
+from hairspring_services.trigger_evaluator.committer import Committer
+from hairspring_services.trigger_evaluator.event_waits import EventWaits
+from hairspring_services.trigger_evaluator.live import LiveEvaluation
+from hairspring_services.trigger_evaluator.queue_triggers import QueueTriggers
 from hairspring_services.trigger_evaluator.relay import Relay
 from hairspring_services.trigger_evaluator.replaying import Replayer
 
-_HANDLERS: dict[str, Callable[[Ledger, list[Any]], Awaitable[list[Any]]]] = {
+_HANDLERS: dict[str, Callable[[Committer, list[Any]], Awaitable[list[Any]]]] = {
     "fire": manual.fire,
     "retry": retrying.retry,
     "tick": scheduled.tick,
@@ -38,6 +46,7 @@ _HANDLERS: dict[str, Callable[[Ledger, list[Any]], Awaitable[list[Any]]]] = {
 }
 _WAITING_BYTES = 16 * limits.MIB  # beyond this a request goes unanswered, and its sender asks again
 _REFRESH_SECONDS = 5.0
+_REREAD_SECONDS = 1.0
 _log = structlog.get_logger()
 _ACTIVE = Gauge("hairspring_evaluator_active", "1 on the evaluator that holds the lease.")
 
@@ -46,12 +55,12 @@ _ACTIVE = Gauge("hairspring_evaluator_active", "1 on the evaluator that holds th
 class _Term:
     """From taking the lease until anything at all is in doubt."""
 
-    ledger: Ledger
-    live: Live
+    committer: Committer
+    live: LiveEvaluation
     replayer: Replayer
-    answerer: Answerer
-    backlogs: Backlogs
-    follower: Follower
+    event_waits: EventWaits
+    queue_triggers: QueueTriggers
+    activity_triggers: ActivityTriggers
 
 
 class Evaluator:
@@ -61,6 +70,7 @@ class Evaluator:
         self._refresh_at = 0.0
         self._term: _Term | None = None
         self._holds_lease = False
+        self._unreadable: str | None = None  # why it has stepped aside
         self._requests: dict[str, list[tuple[Any, str]]] = {}
         self._waiting_bytes = 0
         self._relay = Relay(service)
@@ -70,6 +80,7 @@ class Evaluator:
 
     async def start(self) -> None:
         bus = self._service.bus
+        self._service.health.checks["definitions"] = self._definitions_fault
         for name in _HANDLERS:
             await bus.listen(bus.subjects.request(name), partial(self._take_request, name))
         await bus.on_hint("inbox", self._relaying.wake)
@@ -83,9 +94,10 @@ class Evaluator:
     async def stop(self) -> None:
         await self._main.stop()
         await self._renewal.stop()
-        await self._end_term()
-        await queries.resign(self._service.database, self._holder)
-        await self._service.bus.hint("definitions")  # which wakes a standby
+        await self._give_up_lease()
+
+    async def _definitions_fault(self) -> str | None:
+        return self._unreadable
 
     def _definitions_changed(self) -> None:
         self._refresh_at = 0.0
@@ -93,16 +105,16 @@ class Evaluator:
 
     def _waits_changed(self) -> None:
         if self._term:
-            self._term.answerer.wake()
+            self._term.event_waits.wake()
             self._main.wake()
 
     def _activity_noticed(self) -> None:
         if self._term:
-            self._term.follower.wake()
+            self._term.activity_triggers.wake()
             self._main.wake()
 
     def _queues_changed(self) -> None:
-        if self._term and self._term.backlogs.notice():
+        if self._term and self._term.queue_triggers.notice():
             self._main.wake()
 
     def _take_request(self, name: str, _: bytes, reply: bytes, body: bytes, headers: bytes | None) -> None:
@@ -114,70 +126,91 @@ class Evaluator:
                 self._main.wake()
 
     async def _renew(self) -> float:
-        if self._holds_lease and not await queries.renew(self._service.database, self._holder):
+        if self._holds_lease and not await lease.renew(self._service.database, self._holder):
             self._holds_lease = False
         return RENEW_SECONDS
 
     async def _work(self) -> float:
         try:
+            if self._unreadable:
+                await self._read_definitions()
+                await activity_catch_up.check_readable(self._service.database)
+                self._unreadable = None
             if not (self._term and self._refresh_at):  # a standby keeps up too, so that it can take over at once
                 await self._refresh()
             term = self._term or await self._begin_term()
             if term is None:
                 return 0.5
             if not self._holds_lease:
-                raise Deposed
-            await self._answer_requests(term.ledger)
-            pause = min(await term.live.work(), await term.backlogs.work())
-            if await term.answerer.work() | await term.follower.work():
+                raise LeaseLost
+            await self._answer_requests(term.committer)
+            pause = min(await term.live.work(), await term.queue_triggers.work())
+            if await term.event_waits.work() | await term.activity_triggers.work():
                 pause = 0.0
             await self._refresh()  # when it is only routine, the event that woke this does not wait for it
             return 0.0 if await term.replayer.work() else min(pause, 0.5)
-        except Deposed:
+        except LeaseLost:
             _log.warning("evaluator_deposed")
             await self._end_term()
             return 0.0
+        except UnreadableDefinition as fault:
+            await self._step_aside(fault)
+            return _REREAD_SECONDS
         except Exception:
             await self._end_term()
             raise
+
+    async def _step_aside(self, fault: UnreadableDefinition) -> None:
+        self._unreadable = str(fault)
+        await self._give_up_lease()
+        detail = f"Events wait for an evaluator that can read the definitions. This one {fault}"
+        await raise_incident_once(self._service.database, "definition_unreadable", detail, fault.trigger_id)
+
+    async def _give_up_lease(self) -> None:
+        await self._end_term()
+        if await lease.release(self._service.database, self._holder):
+            await self._service.bus.hint("definitions")  # which wakes a standby
+
+    async def _read_definitions(self) -> None:
+        await self._catalog.refresh(self._service.database)
+        await self._catalog.recall_retired(self._service.database)
 
     async def _refresh(self) -> None:
         if time.monotonic() > self._refresh_at:
             self._refresh_at = time.monotonic() + _REFRESH_SECONDS
             await self._catalog.refresh(self._service.database)
 
-    async def _answer_requests(self, ledger: Ledger) -> None:
+    async def _answer_requests(self, committer: Committer) -> None:
         waiting, self._requests, self._waiting_bytes = self._requests, {}, 0
         for name, requests in waiting.items():
-            replies = await _HANDLERS[name](ledger, [request for request, _ in requests])
+            replies = await _HANDLERS[name](committer, [request for request, _ in requests])
             for reply, (_, inbox) in zip(replies, requests, strict=True):
                 await self._service.bus.link.publish(Outgoing(inbox, data.encode(reply)))
 
     async def _begin_term(self) -> _Term | None:
         await self._service.bus.check()  # one that is cut off from NATS must not keep the lease from one that is not
-        lease = await queries.acquire(self._service.database, self._holder)
-        if lease is None:
+        held = await lease.acquire(self._service.database, self._holder)
+        if held is None:
             return None
         self._holds_lease = True
-        self._relay.begin_term(lease.seal_key)
-        await self._catalog.refresh(self._service.database)
+        self._relay.begin_term(held.seal_key)
+        await self._read_definitions()
         await self._catalog.refresh_progress(self._service.database)
-        await self._catalog.recall_retired(self._service.database)
-        ledger = Ledger(self._service, lease, self._catalog)
+        committer = Committer(self._service, held, self._catalog)
         own = Stream(self._service.bus.link, self._service.bus.subjects)
         wake = self._main.wake
         self._term = _Term(
-            ledger,
-            Live(ledger, own, wake),
-            Replayer(ledger, own, wake),
-            Answerer(ledger),
-            Backlogs(ledger),
-            Follower(ledger),
+            committer,
+            LiveEvaluation(committer, own, wake),
+            Replayer(committer, own, wake),
+            EventWaits(committer),
+            QueueTriggers(committer),
+            ActivityTriggers(committer),
         )
-        await self._term.live.work()  # which finds the place in the stream, before the relay adds to it
+        await self._term.live.work()  # which finds the position in the stream, before the relay adds to it
         self._relaying.start()
         _ACTIVE.set(1)
-        _log.info("evaluator_active", sequence=lease.place.sequence)
+        _log.info("evaluator_active", sequence=held.position.sequence)
         return self._term
 
     async def _end_term(self) -> None:

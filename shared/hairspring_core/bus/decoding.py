@@ -2,13 +2,12 @@
 
 from contextlib import suppress
 
-from asyncpg import Record
-
 from hairspring_core.bus.reader import Message
 from hairspring_core.bus.stream import OWN
 from hairspring_core.gates.event import Event, is_credential
 from hairspring_core.messages import cloudevents
 from hairspring_core.messages.subjects import INBOX_MARK
+from hairspring_core.store.events.inbox import InboxRow
 from hairspring_core.values import data
 
 _MARK = f"\r\nNats-Msg-Id: {INBOX_MARK}".encode()
@@ -28,12 +27,10 @@ def announced_row(message: Message) -> int | None:
     return int(number) if number.isdigit() and len(number) < 19 else None
 
 
-def from_inbox(row: Record) -> Event:
+def from_inbox(row: InboxRow) -> Event:
     """Everything comes from the row: the message that announces it proves nothing."""
-    headers = data.decode(row["headers"])
-    return assemble(
-        row["event_id"], row["topic"], row["body"], row["accepted_at"], headers, row["webhook"], row["depth"]
-    )
+    headers = data.decode(row.headers)
+    return assemble(row.event_id, row.topic, row.body, row.accepted_at, headers, row.webhook, row.depth)
 
 
 def assemble(

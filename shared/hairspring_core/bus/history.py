@@ -10,7 +10,6 @@ from hashlib import blake2b
 from typing import NamedTuple
 from urllib.parse import quote
 
-from asyncpg import Record
 from msgspec import Raw
 
 from hairspring_core.bus.decoding import announced_row, assemble, from_nats, headers_of
@@ -19,6 +18,7 @@ from hairspring_core.bus.reader import Message
 from hairspring_core.bus.stream import OWN
 from hairspring_core.gates.event import Event
 from hairspring_core.messages.subjects import INBOX_MARK
+from hairspring_core.store.events.inbox import UnsentRow
 from hairspring_core.values import data
 
 _MOST_HEADER_BYTES = 16 * 1024
@@ -44,24 +44,24 @@ class Retained(NamedTuple):
     is_whole: bool = True  # if not, its data was not kept
 
 
-def announce(row: Record, subject: str, key: bytes, link: Link, largest: int) -> Outgoing:
+def announce(row: UnsentRow, subject: str, key: bytes, link: Link, largest: int) -> Outgoing:
     """The evaluator reads the row itself, so a body that is too large to send is missing only from the history."""
     headers = {
-        "Nats-Msg-Id": f"{INBOX_MARK}{row['id']}.{row['token']}.{row['generation']}",
-        "ce-id": quote(row["event_id"], safe="/:@"),
+        "Nats-Msg-Id": f"{INBOX_MARK}{row.id}.{row.token}.{row.generation}",
+        "ce-id": quote(row.event_id, safe="/:@"),
     }
-    if not row["topic"]:  # the end of a poll
+    if not row.topic:  # the end of a poll
         return Outgoing(subject, b"", headers)
 
     def sealed(body: bytes, kept: Raw | dict[str, str], left_out: int | None) -> Outgoing:
-        facts = [row["event_id"], row["accepted_at"], kept, row["webhook"], row["depth"]]
-        origin = b64encode(data.encode([*facts, row["revision"], row["trigger_id"], left_out])).decode()
-        seal = _seal(key, row["topic"], origin, body)
+        facts = [row.event_id, row.accepted_at, kept, row.webhook, row.depth]
+        origin = b64encode(data.encode([*facts, row.revision, row.trigger_id, left_out])).decode()
+        seal = _seal(key, row.topic, origin, body)
         return Outgoing(subject, body, headers | {"Hairspring-Origin": origin, "Hairspring-Seal": seal})
 
-    if len(row["body"]) <= largest and link.fits(whole := sealed(row["body"], _kept(row["headers"]), None)):
+    if len(row.body) <= largest and link.fits(whole := sealed(row.body, _kept(row.headers), None)):
         return whole
-    return stub if link.fits(stub := sealed(b"", {}, len(row["body"]))) else Outgoing(subject, b"", headers)
+    return stub if link.fits(stub := sealed(b"", {}, len(row.body))) else Outgoing(subject, b"", headers)
 
 
 def retained(message: Message, topic: str, key: bytes) -> Retained | None:

@@ -16,7 +16,7 @@ def fingerprint(trigger: str, kind: str, *parts: str) -> bytes:
 
 
 @dataclass(slots=True)
-class Memory:
+class SeenIds:
     """What is known of the identities in one batch: `stored` as it was read, and `added` since."""
 
     stored: dict[bytes, SeenId]

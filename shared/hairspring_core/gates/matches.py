@@ -32,14 +32,14 @@ class Candidate:
 
 
 @dataclass(slots=True)
-class Occasion:
+class BasicCause:
     """The least that the gates need of a cause."""
 
     scope: dict[str, Any]
     at: float
 
     @classmethod
-    def of(cls, event: Event) -> Occasion:
+    def of(cls, event: Event) -> BasicCause:
         return cls(event.scope(), event.arrived_at)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from hairspring_core.gates.dedupe import Memory
+from hairspring_core.gates.dedupe import SeenIds
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.index import TriggerIndex
-from hairspring_core.gates.matches import Candidate, Match, Occasion, identity_of, is_unverified, match_trigger
+from hairspring_core.gates.matches import BasicCause, Candidate, Match, identity_of, is_unverified, match_trigger
 from hairspring_core.gates.open_windows import WindowSet
 from hairspring_core.gates.rule import GateError
 from hairspring_core.gates.stateful import StatefulGates
@@ -17,7 +17,7 @@ from hairspring_core.messages.plans import Simulated
 from hairspring_core.values import data, limits
 
 REMEMBERED_IDS = 200_000  # at least; and at most twice as many
-_ENTRY_BYTES = 300  # about what Python spends on a key_state, a seen_id, a timer or a held event
+_ENTRY_BYTES = 300  # about what Python spends on a key's state, a seen id, a timer or a held event
 _WEIGH_EVERY = 16 * limits.MIB
 
 
@@ -37,13 +37,13 @@ type _Heard = tuple[tuple[SimulatedTrigger, bool], ...]
 
 class Simulation:
     def __init__(self, webhooks: Collection[str]) -> None:
-        self.memory, self._webhooks = Memory({}, {}), webhooks
+        self.seen_ids, self._webhooks = SeenIds({}, {}), webhooks
         self._windows = WindowSet()
-        self._gates: StatefulGates[SimulatedTrigger, Occasion, None] = StatefulGates(self, self._windows)
+        self._gates: StatefulGates[SimulatedTrigger, BasicCause, None] = StatefulGates(self, self._windows)
         self._index = TriggerIndex[tuple[SimulatedTrigger, bool]]()
         self.hears = self._index.hears
         self._simulated: dict[int, SimulatedTrigger] = {}
-        # Few ids repeat. So each gets one entry here, and its seen_ids, one for each trigger, only when it does.
+        # Few ids repeat. So each gets one entry here, and its seen ids, one for each trigger, only when it does.
         self._ids: dict[int, tuple[float, _Heard]] = {}
         self._older_ids: dict[int, tuple[float, _Heard]] = {}
         self._audiences: dict[_Heard, _Heard] = {}
@@ -53,7 +53,7 @@ class Simulation:
     @property
     def size(self) -> int:
         """Roughly, in bytes: the state that has no bound of its own."""
-        entries = len(self.memory.added) + 2 * len(self._gates.key_states)
+        entries = len(self.seen_ids.added) + 2 * len(self._gates.key_states)
         return entries * _ENTRY_BYTES + self._window_bytes + self._audience_bytes
 
     def add(self, simulated: SimulatedTrigger) -> None:
@@ -67,10 +67,10 @@ class Simulation:
         candidates = self._index.candidates(event.topic or "", event.data)
         if not candidates or is_unverified(event, self._webhooks):
             return
-        cause, was_unique, name = Occasion.of(event), event.unique, hash((event.topic, event.identity))
+        cause, was_unique, name = BasicCause.of(event), event.unique, hash((event.topic, event.identity))
         is_new = not was_unique and not self._recall(name, event)
         event.unique = was_unique or is_new
-        matches: list[Match[SimulatedTrigger, Occasion, None]] = []
+        matches: list[Match[SimulatedTrigger, BasicCause, None]] = []
         for simulated, cancels in candidates:
             if match := match_trigger(simulated, cause, cancels, event):
                 matches.insert(0 if cancels else len(matches), match)
@@ -95,7 +95,7 @@ class Simulation:
         ids[name] = at, ()
         for simulated, cancels in heard:
             identity = identity_of(simulated.rule, "cancel" if cancels else "event", event)
-            self.memory.remember(identity, 0, at + simulated.rule.remembers)
+            self.seen_ids.remember(identity, 0, at + simulated.rule.remembers)
         return True
 
     def _remember(self, name: int, at: float, heard: _Heard) -> None:
@@ -131,12 +131,12 @@ class Simulation:
 
     def _fire_window(self, window: Window, events: list[Held], at: float) -> None:
         views = [data.decode(held.event) for held in events]
-        self.fire(self._simulated[window.trigger_id], Occasion({"event": views[-1], "events": views}, at), window.key)
+        self.fire(self._simulated[window.trigger_id], BasicCause({"event": views[-1], "events": views}, at), window.key)
 
     def fire(
         self,
         version: SimulatedTrigger,
-        cause: Occasion,
+        cause: BasicCause,
         key: str | None,
         *,
         error: GateError | None = None,
@@ -159,11 +159,11 @@ class Simulation:
             version.report(Fired(cause.scope["event"], hash((key, inputs, error and str(error)))))
         return 0
 
-    def drop(self, version: SimulatedTrigger, cause: Occasion, reason: str, detail: str) -> None:
+    def drop(self, version: SimulatedTrigger, cause: BasicCause, reason: str, detail: str) -> None:
         version.tally.dropped[reason] = version.tally.dropped.get(reason, 0) + 1
 
     def cancel(self, version: SimulatedTrigger, key: str, reason: str) -> None:
         version.tally.cancellations += 1
 
-    def file(self, clause: None, cause: Occasion, key: str) -> None:
+    def keep_for_waits(self, clause: None, cause: BasicCause, key: str) -> None:
         raise AssertionError("no run is made, so none waits")

@@ -7,7 +7,7 @@ import msgspec
 
 from hairspring_core.conditions import Finding
 from hairspring_core.gates.event import Event
-from hairspring_core.gates.matches import Candidate, Occasion, match_trigger
+from hairspring_core.gates.matches import BasicCause, Candidate, match_trigger
 from hairspring_core.gates.rule import GateError, Inputs, Listener, Rule
 from hairspring_core.runs.firing import run_view
 from hairspring_core.runs.states import Mode
@@ -36,7 +36,7 @@ def try_event(rule: Rule, event: Event) -> Trial:
     """It takes the event as verified."""
     if not rule.listens_to(event.topic or ""):
         return Trial(False, [], {}, reason=f"it listens to {', '.join(rule.topics)}")
-    cause = Occasion.of(event)
+    cause = BasicCause.of(event)
     trial = Trial(False, findings(rule, event, cause.scope), {})
     match = match_trigger(Candidate(0, rule), cause, False, replace(event, webhook=rule.webhook))
     if match is None or not (match.holds or match.error):

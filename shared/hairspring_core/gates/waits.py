@@ -1,4 +1,4 @@
-"""What the evaluator, which files events, and the runner, whose runs wait for them, must agree on."""
+"""What the evaluator, which stores events, and the runner, whose runs wait for them, must agree on."""
 
 from functools import lru_cache
 from typing import Any
@@ -30,7 +30,7 @@ def event_waits(workflow: str) -> tuple[WaitFor, ...]:
 
 
 def clause_of(wait: WaitFor) -> str:
-    """Names what picks the events out, and no version, so that an edit elsewhere leaves a mailbox as it is."""
+    """Names what picks the events out, and no version, so that an edit elsewhere keeps the events stored for it."""
     picks = msgspec.json.encode([sorted(listed(wait.topic or [])), wait.key, wait.condition], order="sorted")
     return fingerprint("", "clause", picks.decode()).hex()
 

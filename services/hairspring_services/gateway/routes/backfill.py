@@ -76,7 +76,7 @@ async def _range_of(gateway: Gateway, name: str, wanted: Backfill, room: int) ->
             where t.name = $1 and t.deleted_at is null""",
         name,
     )
-    eras = next(iter(await gateway.eras.of(rows)), None)
+    eras = next(iter(await gateway.eras.of([row["version_ids"] for row in rows])), None)
     if not eras or (timing := eras[-1].schedule) is None:
         raise Refusal(409, f"The trigger {name!r} has no schedule.")
     table = timing.timetable()

@@ -2,11 +2,11 @@
 
 from asyncpg import Record
 
+from hairspring_core.bus import lag
 from hairspring_core.bus.bus import Bus
 from hairspring_core.messages.overview import PERIODS, SERVICES, LimitUse, Overview, Replica, Sample, ServiceView
 from hairspring_core.runtime.presence import BEAT_SECONDS
 from hairspring_core.store.database import Database
-from hairspring_core.store.monitoring import lag
 from hairspring_services.gateway.views.paging import instant
 
 _SAMPLES = f"""

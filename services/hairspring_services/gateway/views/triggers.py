@@ -60,7 +60,9 @@ async def page(
         *(_PAGE, wanted.names, search, wanted.state, wanted.source, after or "", size + 1),
         *(wanted.owner, wanted.workflows, wanted.workflow),
     )
-    eras = {row["id"]: found for row, found in zip(rows, await known.of(rows), strict=True)}
+    eras = {
+        row["id"]: found for row, found in zip(rows, await known.of([row["version_ids"] for row in rows]), strict=True)
+    }
     counts = await run_counts.of_triggers(database, list(eras))
     held = await constraints.of_triggers(database, signals, [row["id"] for row in rows if row["constrained"]])
     return paged(

@@ -90,7 +90,7 @@ class UpcomingFirings:
 
     async def _add(self, count: _Count, known: Eras, version_ids: list[int], now: float) -> None:
         rows = await self._database.fetch(_CURSORS, version_ids)
-        for row, eras in zip(rows, await known.of(rows), strict=True):
+        for row, eras in zip(rows, await known.of([row["version_ids"] for row in rows]), strict=True):
             hours = array("I", [0]) * _HOURS
             # A schedule that throws shows its error on its trigger, and must not hide the others.
             with suppress(Exception):

@@ -9,6 +9,7 @@ from hairspring_core.bus.history import Retained
 from hairspring_core.bus.reader import Message
 from hairspring_core.bus.scanning import NewestFirst
 from hairspring_core.store.database import Database
+from hairspring_core.store.events.inbox import newest_unsent
 from hairspring_core.values import topics
 from hairspring_services.gateway.retained_events import Bounds, RetainedEvents
 from hairspring_services.gateway.time_slices import TimeSlice
@@ -25,17 +26,10 @@ class Found(NamedTuple):
 
 async def in_inbox(database: Database, event_id: str, pattern: str | None) -> Found | None:
     """Among the rows that the stream has no copy of yet."""
-    row = await database.fetchrow(
-        """select id, revision, date_part('epoch', accepted_at) as accepted_at, depth, topic, event_id, webhook,
-                  trigger_id, headers, body
-           from hairspring.inbox where sent_sequence = 0 and event_id = $1 and topic <> '' order by id desc limit 1""",
-        event_id,
-    )
-    if row is None or (pattern and not topics.matches(pattern, row["topic"])):
+    row = await newest_unsent(database, event_id)
+    if row is None or (pattern and not topics.matches(pattern, row.topic)):
         return None
-    return Found(
-        Retained(decoding.from_inbox(row), len(row["body"]), row["id"], row["revision"], row["trigger_id"]), None
-    )
+    return Found(Retained(decoding.from_inbox(row), len(row.body), row.id, row.revision, row.trigger_id), None)
 
 
 async def in_streams(

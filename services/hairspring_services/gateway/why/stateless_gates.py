@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from hairspring_core.bus.history import Retained
-from hairspring_core.gates.matches import Match, Occasion, barrier, is_unverified, match_trigger, match_wait
+from hairspring_core.gates.matches import BasicCause, Match, barrier, is_unverified, match_trigger, match_wait
 from hairspring_core.gates.rule import Listener
 from hairspring_core.gates.trial import findings
 from hairspring_core.messages.answers import Outcome, Verdict
@@ -24,7 +24,7 @@ class TriggerCheck:
 
     version: Version
     verdict: Verdict
-    match: Match[Version, Occasion, Any] | None = None
+    match: Match[Version, BasicCause, Any] | None = None
     is_replay: bool = False
 
     def close(self, outcome: Outcome, detail: str) -> TriggerCheck:
@@ -35,7 +35,7 @@ class TriggerCheck:
 class StatelessGates:
     def __init__(self, retained: Retained, at_revision: VersionsAtRevision) -> None:
         self._retained, self._event, self._at_revision = retained, retained.event, at_revision
-        self.cause = Occasion.of(self._event)
+        self.cause = BasicCause.of(self._event)
         self._topic = self._event.topic or ""
         self._fits = cache(partial(topics.matches, topic=self._topic))
         self._is_unverified = is_unverified(self._event, at_revision.webhooks)

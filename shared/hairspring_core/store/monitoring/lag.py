@@ -1,16 +1,8 @@
-"""How far the evaluator is behind."""
+"""How far the evaluator is behind, as far as the database knows."""
 
-import asyncio
-import time
-from contextlib import suppress
 from typing import NamedTuple
 
-from hairspring_core.bus.bus import Bus
-from hairspring_core.bus.link import BusError
-from hairspring_core.bus.stream import OWN, Stream
 from hairspring_core.store.database import Database
-
-_NATS_SECONDS = 0.5
 
 _INBOX = """
     select (select max(id) from hairspring.inbox) - inbox_id as unread,
@@ -23,24 +15,12 @@ class Lag(NamedTuple):
     seconds: float = 0.0  # the age of the oldest unread event
 
 
-async def measure(database: Database, bus: Bus) -> Lag:
-    """Leaves out a stream that NATS does not answer for."""
-    inbox = await database.fetchrow(_INBOX)
-    assert inbox
-    positions = await database.fetch("select stream, sequence from fn.positions")
-    found = await asyncio.gather(*(_of_stream(bus, *position) for position in positions))
-    lags = {position["stream"]: lag for position, lag in zip(positions, found, strict=True)}
-    if inbox["seconds"] is not None:  # its rows are copied to the stream, so the two overlap
-        lags[OWN] = Lag(max(lags[OWN].unread, inbox["unread"]), max(lags[OWN].seconds, inbox["seconds"]))
-    return Lag(sum(lag.unread for lag in lags.values()), round(max(lag.seconds for lag in lags.values()), 3))
+async def inbox_lag(database: Database) -> Lag | None:
+    """None if every row has been evaluated."""
+    [(unread, seconds)] = await database.fetch(_INBOX)
+    return None if seconds is None else Lag(unread, seconds)
 
 
-async def _of_stream(bus: Bus, name: str, reached: int) -> Lag:
-    with suppress(BusError, TimeoutError):
-        async with asyncio.timeout(_NATS_SECONDS):
-            stream, now = Stream(bus.link, bus.subjects, name), time.time()
-            state = await stream.state()
-            if (first := max(reached + 1, state.first)) <= state.last.sequence:
-                oldest = await stream.time_at(first) or state.last.time
-                return Lag(state.last.sequence - first + 1, max(0.0, now - oldest / 1e9))
-    return Lag()
+async def evaluated_sequences(database: Database) -> dict[str, int]:
+    """The last of each stream."""
+    return {row[0]: row[1] for row in await database.fetch("select stream, sequence from fn.positions")}

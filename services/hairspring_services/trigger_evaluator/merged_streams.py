@@ -18,26 +18,26 @@ type Opener = Callable[[Stream], Awaitable[Reader]]
 
 
 @dataclass(slots=True)
-class _Feed:
+class _Source:
     reader: Reader | None = None
     messages: list[Message] = field(default_factory=list)  # taken from the reader, and not yet committed
     retry_at: float = 0.0
 
 
-class Feeds:
+class MergedStreams:
     """A fault in Hairspring's own stream is raised. One in a user's is reported, and holds up no other stream."""
 
     def __init__(self, own: Stream, opener: Opener, report: Callable[[str, BusError | None], Awaitable[None]]) -> None:
         self._own, self._opener, self._report = own, opener, report
-        self._feeds: dict[str, _Feed] = {}
+        self._streams: dict[str, _Source] = {}
 
     @property
     def backlog(self) -> int:
-        return sum(feed.reader.backlog for feed in self._feeds.values() if feed.reader)
+        return sum(source.reader.backlog for source in self._streams.values() if source.reader)
 
     async def close(self, but: Mapping[str, int] | None = None) -> None:
-        for name in self._feeds.keys() - (but or {}).keys():
-            if reader := self._feeds.pop(name).reader:
+        for name in self._streams.keys() - (but or {}).keys():
+            if reader := self._streams.pop(name).reader:
                 await reader.close()
 
     async def peek(self, ends: Mapping[str, int]) -> list[Message]:
@@ -45,12 +45,12 @@ class Feeds:
         await self.close(but=ends)
         lists, certain_until = [], math.inf
         for name, end in ends.items():
-            feed = self._feeds.setdefault(name, _Feed())
-            await self._fill(name, feed)
-            messages = feed.messages
+            source = self._streams.setdefault(name, _Source())
+            await self._fill(name, source)
+            messages = source.messages
             if messages and messages[-1].sequence >= end:
                 messages = [message for message in messages if message.sequence <= end]
-            elif feed.reader and feed.reader.has_more:
+            elif source.reader and source.reader.has_more:
                 certain_until = min(certain_until, messages[-1].time if messages else -1)
             lists.append(messages)
         if len(lists) == 1:
@@ -62,40 +62,40 @@ class Feeds:
         ]
 
     def consume(self, messages: list[Message]) -> None:
-        for name, feed in self._feeds.items():
-            del feed.messages[: sum(message.stream == name for message in messages)]
+        for name, source in self._streams.items():
+            del source.messages[: sum(message.stream == name for message in messages)]
 
     async def is_drained(self, name: str, reached: int, end: int | None = None) -> bool:
         """Whether nothing is left to read after `reached`, in all or up to `end`."""
-        feed = self._feeds.get(name)
+        source = self._streams.get(name)
         if end is not None and reached >= end:
             return True
-        if feed is None or feed.reader is None:
-            return feed is not None
-        if feed.messages:
-            return end is not None and feed.messages[0].sequence > end
+        if source is None or source.reader is None:
+            return source is not None
+        if source.messages:
+            return end is not None and source.messages[0].sequence > end
         try:
-            feed.reader.confirm(newest := (await feed.reader.stream.state()).last)
+            source.reader.confirm(newest := (await source.reader.stream.state()).last)
             last = newest.sequence
-            return last <= reached or (not feed.reader.has_more and await feed.reader.stream.time_at(last) is None)
+            return last <= reached or (not source.reader.has_more and await source.reader.stream.time_at(last) is None)
         except BusError:
             if name == OWN:
                 raise
             return True
 
-    async def _fill(self, name: str, feed: _Feed) -> None:
+    async def _fill(self, name: str, source: _Source) -> None:
         try:
-            if feed.reader is None and time.monotonic() >= feed.retry_at:
-                feed.reader = await self._opener(self._own.sibling(name))
+            if source.reader is None and time.monotonic() >= source.retry_at:
+                source.reader = await self._opener(self._own.sibling(name))
                 await self._report(name, None)
-            if feed.reader and not feed.messages:
-                feed.messages = await feed.reader.take(BATCH)
+            if source.reader and not source.messages:
+                source.messages = await source.reader.take(BATCH)
         except BusError as error:
             if name == OWN or not self._own.link.is_open:
                 raise
-            if feed.reader:
-                await feed.reader.close()
+            if source.reader:
+                await source.reader.close()
             else:
-                feed.retry_at = time.monotonic() + _RETRY_SECONDS
+                source.retry_at = time.monotonic() + _RETRY_SECONDS
                 await self._report(name, error)
-            feed.reader = None
+            source.reader = None
