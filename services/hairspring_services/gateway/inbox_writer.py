@@ -8,6 +8,7 @@ from prometheus_client import Counter
 from hairspring._batcher import Batcher
 from hairspring_core.bus.link import BusError
 from hairspring_core.runtime.service import Service
+from hairspring_core.store.events.accepting import accept_events
 from hairspring_core.store.events.inbox import NewEvent
 from hairspring_core.values import limits
 from hairspring_services.gateway.web import Refusal
@@ -49,7 +50,7 @@ class InboxWriter:
     async def _flush(self, requests: list[list[NewEvent]]) -> bool:
         events = list(chain.from_iterable(requests))
         capacity = self._service.config.inbox_bytes
-        if not await self._service.database.fetchval("select fn.accept_events($1, $2)", events, capacity):
+        if not await accept_events(self._service.database, events, capacity):
             return False
         _ACCEPTED.inc(len(events))
         await self._service.bus.hint("inbox")

@@ -6,11 +6,12 @@ from typing import Any
 
 from hairspring_core.definitions.document import Key
 from hairspring_core.messages.api import RunView
+from hairspring_core.store.access import ownership
 from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.applying import Stored
 from hairspring_core.templates import strings_in
 from hairspring_core.values import data
 from hairspring_services.gateway.access.roles import Caller
-from hairspring_services.gateway.applying.changes import Stored
 from hairspring_services.gateway.web import Refusal
 
 BODY_BYTES = 64 * 1024
@@ -31,8 +32,6 @@ _RUN_FIELDS = (
     *("id", "trigger", "workflow", "state", "reason", "mode", "key", "event_id", "created_at", "started_at"),
     *("finished_at", "scheduled_for", "backfill"),
 )
-_OWN = """hairspring.triggers t join hairspring.definitions d on d.section = 'triggers' and d.name = t.name
-          where t.deleted_at is null and d.owner = $1 and t.workflow = any($2)"""
 
 
 def check_trigger(caller: Caller, entry: Mapping[str, Any]) -> None:
@@ -67,27 +66,13 @@ def check_stored(caller: Caller, names: Collection[str], stored: Mapping[Key, St
 
 async def foreign(database: Database, caller: Caller, names: list[str]) -> list[str]:
     """Those that are not the caller's, whether or not they exist."""
-    query = f"select array(select t.name from {_OWN} and t.name = any($3))"
-    return sorted({*names} - {*await database.fetchval(query, caller.owner, caller.workflows, names)})
+    return sorted({*names} - await ownership.own_triggers(database, caller.owner, caller.workflows, names))
 
 
 async def own_runs(database: Database, caller: Caller, runs: list[RunView]) -> list[RunView]:
-    """Goes by the trigger's id, since a deleted trigger of someone else's may have had the same name.
-
-    What a workflow has read, from a connection or an awaited event, is not the scheduler's to see.
-    """
-    ids = await database.fetchval(
-        f"""select array(
-                select r.id::text from (
-                    select id, trigger_id from hairspring.live_runs where id = any($3)
-                    union all
-                    select id, trigger_id from hairspring.finished_runs
-                    where id = any($3) and stage = any(enum_range('succeeded'::hairspring.stage, null))) r
-                where exists (select from {_OWN} and t.id = r.trigger_id))""",
-        *(caller.owner, caller.workflows, [int(run.id) for run in runs]),
-    )
-    own = set(ids)
-    return [_outline(run) for run in runs if run.id in own]
+    """In outline: what a workflow has read, from a connection or an awaited event, is not the scheduler's to see."""
+    own = await ownership.own_runs(database, caller.owner, caller.workflows, [int(run.id) for run in runs])
+    return [_outline(run) for run in runs if int(run.id) in own]
 
 
 def _outline(run: RunView) -> RunView:

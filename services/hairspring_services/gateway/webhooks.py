@@ -5,12 +5,13 @@ import msgspec
 from hairspring._batcher import Batcher
 from hairspring_core.definitions.webhooks import Webhook
 from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.webhooks import webhook_specs, webhooks_revision
 
 
 class Webhooks:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._revision = -1
+        self._revision: int | None = -1
         self._webhooks: dict[str, Webhook] = {}
         self._reader = Batcher(self._read, most=100_000)
 
@@ -18,11 +19,9 @@ class Webhooks:
         return await self._reader.submit(None)
 
     async def _read(self, _: list[None]) -> dict[str, Webhook]:
-        revision = await self._database.fetchval("select max(id) from hairspring.revisions where webhooks is not null")
+        revision = await webhooks_revision(self._database)
         if revision != self._revision:
-            rows = await self._database.fetch(
-                "select name, spec from hairspring.definitions where section = 'webhooks'"
-            )
-            self._webhooks = {row["name"]: msgspec.json.decode(row["spec"], type=Webhook) for row in rows}
+            specs = await webhook_specs(self._database)
+            self._webhooks = {name: msgspec.json.decode(spec, type=Webhook) for name, spec in specs.items()}
             self._revision = revision
         return self._webhooks

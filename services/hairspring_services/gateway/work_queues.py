@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import tzinfo
+from uuid import UUID
 
 from asyncpg import Record
 
@@ -14,17 +15,13 @@ from hairspring_core.queues.items import Lease
 from hairspring_core.runtime.service import Service
 from hairspring_core.store.definitions.closures import closure_schedule
 from hairspring_core.store.definitions.settings import applied_settings
-from hairspring_core.store.queues import items
+from hairspring_core.store.queues import items, working
 from hairspring_core.store.queues.items import ItemResult, ItemRow, StoredQueue
 from hairspring_core.timing.closures import ClosureSchedule
 from hairspring_core.values.times import parse_zone
 from hairspring_services.gateway.web import Refusal
 
 _POLL_SECONDS = 1.0
-_RETRY_BATCH = 5000
-_RUN = """select is_test, (select true from hairspring.stops where run_id = r.id) as stopping,
-                 (select calendar from hairspring.triggers where id = r.trigger_id)
-          from hairspring.live_runs r where id = $1"""
 
 
 class Withheld(Exception):
@@ -45,18 +42,17 @@ class WorkQueues:
         return parse_zone((await applied_settings(self._database)).timezone)
 
     async def add(self, rows: list[ItemRow]) -> list[AddedItem]:
-        ids = await self._database.fetchval("select fn.add_items($1)", rows) or []
+        ids = await working.add_items(self._database, rows)
         await self._bus.hint("queues")
-        earlier = {}
+        earlier: dict[UUID | None, working.KnownItem] = {}
         if taken := [row.identity for row, item_id in zip(rows, ids, strict=True) if item_id is None]:
-            query = "select identity, id, request from hairspring.items where identity = any($1)"
-            earlier = {found["identity"]: found for found in await self._database.fetch(query, taken)}
+            earlier = {found.identity: found for found in await working.items_by_identity(self._database, taken)}
         added = []
         for row, item_id in zip(rows, ids, strict=True):
             if item_id:
                 added.append(AddedItem(str(item_id), duplicate=False))
             elif found := earlier.get(row.identity):
-                added.append(AddedItem(str(found["id"]), row.request is None or row.request != found["request"]))
+                added.append(AddedItem(str(found.id), row.request is None or row.request != found.request))
             else:
                 raise Refusal(503, "Retention has just removed an item with one of these references. Ask again.")
         return added
@@ -101,43 +97,34 @@ class WorkQueues:
         self._arrival = asyncio.Event()
 
     async def _check_run(self, run_id: int) -> None:
-        run = await self._database.fetchrow(_RUN, run_id)
-        if run is None or run["is_test"]:
+        run = await working.claiming_run(self._database, run_id)
+        if run is None or run.is_test:
             why = "is a test" if run else "has ended, or never existed"
             raise Refusal(409, f"The run {run_id} {why}, so it can take no item.")
-        if run["stopping"]:
+        if run.stopping:
             raise Withheld("stop")
-        if run["calendar"]:
+        if run.calendar:
             self._closures = await closure_schedule(self._database, self._closures)
-            if run["calendar"] in self._closures.at(time.time()).closed_calendars:
+            if run.calendar in self._closures.at(time.time()).closed_calendars:
                 raise Withheld("calendar")
 
     async def retry(self, queue: StoredQueue, item_id: int | None) -> int:
         """Puts one failed item back in line, or all of them. Returns how many."""
-        began, count = await self._database.fetchval("select now()"), 0
-        query = "select fn.retry_items($1, $2, $3, $4)"
-        while moved := await self._database.fetchval(query, queue.id, item_id, began, _RETRY_BATCH):
+        began, count = await working.current_time(self._database), 0
+        while moved := await working.retry_items(self._database, queue.id, item_id, began):
             count += moved
             await self._bus.hint("queues")
         return count
 
     async def renew(self, queue: StoredQueue, leases: list[Lease]) -> list[Lease]:
         """Returns those that no longer hold."""
-        held = [ItemResult.of(lease, "succeeded")._replace(queue_id=queue.id) for lease in leases]
-        renewed = set(await self._database.fetchval("select fn.renew_items($1)", held))
-        standing = await self._standing(queue, leases)
-        return [lease for lease in leases if lease.id not in renewed or lease not in standing]
+        renewed = await working.renew_items(self._database, queue.id, leases)
+        states = await working.item_states(self._database, queue.id, leases)
+        return [lease for lease in leases if lease.id not in renewed or lease not in states]
 
     async def complete(self, queue: StoredQueue, results: list[ItemResult]) -> list[Lease]:
         """Returns the leases whose results were refused. Repeating a result changes nothing, and is not refused."""
-        results = [result._replace(queue_id=queue.id) for result in results]
-        await self._database.execute("select fn.finish_items($1)", results)
+        await working.finish_items(self._database, queue.id, results)
         leases = [Lease(result.id, result.fence) for result in results]
-        standing = await self._standing(queue, leases)
-        return [lease for lease in leases if standing.get(lease, "in_progress") == "in_progress"]
-
-    async def _standing(self, queue: StoredQueue, leases: list[Lease]) -> dict[Lease, str]:
-        """These items' states, by their latest attempts."""
-        query = "select id, fence, state::text from hairspring.items where id = any($1) and queue_id = $2"
-        rows = await self._database.fetch(query, [lease.id for lease in leases], queue.id)
-        return {Lease(row["id"], row["fence"]): row["state"] for row in rows}
+        states = await working.item_states(self._database, queue.id, leases)
+        return [lease for lease in leases if states.get(lease, "in_progress") == "in_progress"]

@@ -3,29 +3,24 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
-from typing import Any
 
 from aiohttp import web
-from asyncpg import Record
 
 from hairspring._batcher import Batcher
-from hairspring_core.messages.access import AuditEntry
-from hairspring_core.messages.api import Applied, Page
+from hairspring_core.messages.api import Applied
+from hairspring_core.store.access import audit
 from hairspring_core.store.database import UNAVAILABLE, Database
-from hairspring_core.values import data
 from hairspring_services.gateway.access.roles import Caller
-from hairspring_services.gateway.views.paging import instant, paged
 
-_TARGETS_KEPT, _TARGETS_SHOWN, _TARGET_LENGTH = 1000, 100, 300
+_TARGETS_KEPT, _TARGET_LENGTH = 1000, 300
 _VERBS = {"PUT": "apply", "DELETE": "delete"}
 _RENAMED = {
     "tokens": "tokens.create",
     "tokens.delete": "tokens.revoke",
     "drafts.save": "triggers.apply",
 }
-# No wait for the disk: the change's own commit comes later in the same log, and takes the entry with it.
-_UNHURRIED = "(select set_config('synchronous_commit', 'off', true)) unhurried"
 
 
 @dataclass(slots=True)
@@ -68,64 +63,27 @@ def _storable(text: str) -> str:
     return text[:_TARGET_LENGTH].replace("\0", "\ufffd").encode(errors="replace").decode()
 
 
-def _details_of(request: web.Request) -> dict[str, Any]:
+def _details_of(request: web.Request) -> tuple[list[str], int, str | None]:
+    """The targets that are kept, how many there are in all, and the detail."""
     found = request.get(_DETAILS) or AuditDetails()
     named = (f"{request.path.split('/')[2]}/{value}" for value in request.match_info.values())
     targets = dict.fromkeys((*named, *found.targets))
-    return {
-        "targets": list(map(_storable, islice(targets, _TARGETS_KEPT))),
-        "count": len(targets),
-        "detail": found.detail and _storable(found.detail),
-    }
+    return list(map(_storable, islice(targets, _TARGETS_KEPT))), len(targets), found.detail and _storable(found.detail)
 
 
 class Audit:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._opening, self._closing = Batcher(self._insert), Batcher(self._update)
+        self._opening, self._closing = Batcher(self._insert), Batcher(partial(audit.record_outcomes, database))
 
     async def open(self, request: web.Request, caller: Caller, via: str, action: str, status: int | None = None) -> int:
-        who = {"actor": caller.name, "role": caller.role, "via": via, "address": request.remote}
-        entry: dict[str, Any] = {**who, "action": action, "status": status, **_details_of(request)}
-        await self._opening.submit(entry)
-        return int(entry["id"])
+        entry = audit.NewEntry(caller.name, caller.role, via, request.remote, action, status, *_details_of(request))
+        return (await self._opening.submit(entry))[id(entry)]
 
     async def close(self, request: web.Request, entry_id: int, status: int) -> None:
         with suppress(*UNAVAILABLE):  # the work is done, so its reply must go out; the entry stays without a status
-            await self._closing.submit({"id": entry_id, "status": status, **_details_of(request)})
+            await self._closing.submit(audit.Outcome(entry_id, status, *_details_of(request)))
 
-    async def _insert(self, entries: list[dict[str, Any]]) -> None:
-        rows = await self._database.fetch(
-            f"""insert into hairspring.audit (actor, role, via, address, action, targets, count, detail, status)
-                select actor, role, via, address, action, targets, count, detail, status
-                from json_populate_recordset(null::hairspring.audit, $1) with ordinality e, {_UNHURRIED}
-                order by ordinality returning id""",
-            data.encode(entries).decode(),
-        )
-        for entry, row in zip(entries, rows, strict=True):
-            entry["id"] = row["id"]
-
-    async def _update(self, entries: list[dict[str, Any]]) -> None:
-        await self._database.execute(
-            f"""update hairspring.audit a set (targets, count, detail, status) = (e.targets, e.count, e.detail, e.status)
-                from json_populate_recordset(null::hairspring.audit, $1) e, {_UNHURRIED}
-                where a.id = e.id and a.id = any($2)""",
-            *(data.encode(entries).decode(), [entry["id"] for entry in entries]),
-        )
-
-    async def page(
-        self, actor: str | None, action: str | None, target: str | None, before: int, size: int
-    ) -> Page[AuditEntry]:
-        rows = await self._database.fetch(
-            f"""select id, at, actor, role, via, address, action, targets[:{_TARGETS_SHOWN}], count, detail, status
-                from hairspring.audit
-                where ($1::text is null or actor = $1) and ($2::text is null or action = $2)
-                  and ($3::text is null or targets @> array[$3]) and id < $4
-                order by id desc limit $5""",
-            *(actor, action, target, before, size + 1),
-        )
-        return paged(rows, size, "id", _view)
-
-
-def _view(row: Record) -> AuditEntry:
-    return AuditEntry(str(row["id"]), instant(row["at"]), *row[2:])
+    async def _insert(self, entries: list[audit.NewEntry]) -> dict[int, int]:
+        """Each entry's id by its identity, since two in a batch may be equal."""
+        return dict(zip(map(id, entries), await audit.add_entries(self._database, entries), strict=True))

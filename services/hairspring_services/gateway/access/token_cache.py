@@ -6,6 +6,7 @@ from hashlib import sha256
 from math import inf
 
 from hairspring._batcher import Batcher
+from hairspring_core.store.access import tokens
 from hairspring_core.store.database import Database
 from hairspring_services.gateway.access.roles import Caller
 
@@ -63,19 +64,14 @@ class TokenCache:
     async def _read(self, _: list[None]) -> None:
         await asyncio.sleep(self._read_at + _GAP_SECONDS - time.monotonic())
         began = time.monotonic()
-        rows = await self._database.fetch(
-            """select *, extract(epoch from expires_at - now())::float8 as seconds_left
-               from hairspring.tokens where change > $1 order by change""",
-            self._change,
-        )
-        for row in rows:
-            if old := self._by_name.pop(row["name"], None):
+        for row in await tokens.changes_since(self._database, self._change):
+            if old := self._by_name.pop(row.name, None):
                 del self._by_digest[old.digest]
-            left = inf if row["seconds_left"] is None else row["seconds_left"]
-            if row["revoked_at"] is None and left > 0:
-                owner = row["owner"] and f"scheduler:{row['owner']}"
-                self._by_name[row["name"]] = self._by_digest[row["digest"]] = Caller(
-                    row["name"], row["role"], row["digest"], began + left, row["topics"], row["workflows"], owner
+            left = inf if row.seconds_left is None else row.seconds_left
+            if not row.is_revoked and left > 0:
+                owner = row.owner and f"scheduler:{row.owner}"
+                self._by_name[row.name] = self._by_digest[row.digest] = Caller(
+                    row.name, row.role, row.digest, began + left, row.topics, row.workflows, owner
                 )
-            self._change = row["change"]
+            self._change = row.change
         self._read_at = began

@@ -13,21 +13,13 @@ from hairspring_core.definitions.problems import Problem
 from hairspring_core.definitions.settings import Defaults
 from hairspring_core.definitions.triggers import Trigger
 from hairspring_core.messages.api import Change
+from hairspring_core.store.definitions.applying import Stored
 from hairspring_core.timing.timing import cadence_of
 from hairspring_core.validation import linking
 from hairspring_core.validation.alert_references import own_alerts, used_for_telling, watched_triggers
 from hairspring_core.values import data
 
 API_OWNER = "api"
-
-
-@dataclass(slots=True)
-class Stored:
-    owner: str
-    spec: str
-    cadence: str | None = None  # these three are a trigger's
-    anchored_at: float = 0.0
-    locked_since: str | None = None  # its poll's cursor.since as JSON, once an item has been stored
 
 
 @dataclass(slots=True)
@@ -58,6 +50,9 @@ class Changes:
 
     def names(self, section: str) -> list[str]:
         return [name for kind, name in self.written if kind == section]
+
+    def specs(self, section: str) -> dict[str, str]:
+        return {name: entry.spec for (kind, name), entry in self.written.items() if kind == section}
 
     def deleted_names(self, section: str) -> list[str]:
         return [name for kind, name in self.deleted if kind == section]

@@ -1,7 +1,5 @@
 """A trigger's row: what SQL needs to know of its definition."""
 
-from typing import Any
-
 from msgspec import UNSET
 
 from hairspring_core.definitions.document import Definitions
@@ -12,6 +10,7 @@ from hairspring_core.definitions.steps.task import DEFAULT_POOL
 from hairspring_core.definitions.triggers import Trigger, is_instant
 from hairspring_core.definitions.workflows import Workflow
 from hairspring_core.store.admission.policy import Policy
+from hairspring_core.store.definitions.applying import NewTrigger
 from hairspring_core.timing.timing import cadence_of, instant_of
 from hairspring_core.values import data
 from hairspring_core.values.times import parse_duration
@@ -55,17 +54,22 @@ def _search_text(name: str, trigger: Trigger, step_pools: set[str | None]) -> st
     return " ".join(filter(None, words)).casefold().replace("\0", " ")
 
 
-def rows_of(names: list[str], definitions: Definitions) -> list[tuple[Any, ...]]:
+def rows_of(names: list[str], definitions: Definitions) -> list[NewTrigger]:
     triggers, defaults = definitions.triggers, definitions.settings.defaults
     pools = {name: _pools_named(definitions.workflows[name]) for name in {triggers[name].workflow for name in names}}
     return [row_of(name, triggers[name], defaults, pools[triggers[name].workflow]) for name in names]
 
 
-def row_of(name: str, trigger: Trigger, defaults: Defaults, step_pools: set[str | None]) -> tuple[Any, ...]:
-    """fn.new_trigger."""
-    return (
-        *(name, trigger.workflow, trigger.source, _search_text(name, trigger, step_pools), trigger.calendar),
-        *(data.encode(defaults).decode(), cadence_of(trigger), policy_of(trigger, defaults)),
+def row_of(name: str, trigger: Trigger, defaults: Defaults, step_pools: set[str | None]) -> NewTrigger:
+    return NewTrigger(
+        name,
+        trigger.workflow,
+        trigger.source,
+        _search_text(name, trigger, step_pools),
+        trigger.calendar,
+        data.encode(defaults).decode(),
+        cadence_of(trigger),
+        policy_of(trigger, defaults),
         instant_of(trigger.disable_at, trigger, defaults),
     )
 

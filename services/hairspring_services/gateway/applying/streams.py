@@ -8,11 +8,12 @@ from hairspring_core.bus.link import BusError
 from hairspring_core.bus.stream import OWN, Position, Stream
 from hairspring_core.definitions.problems import InvalidDefinitions, Problem
 from hairspring_core.store.database import Database
+from hairspring_core.store.evaluation.applying import streams_read
 from hairspring_services.gateway.applying.changes import Changes
 
 
 async def marks(bus: Bus, database: Database, more: Collection[str] = ()) -> dict[str, Position]:
-    names = [OWN, *await database.fetchval("select array(select stream from hairspring.stream_positions)"), *more]
+    names = [OWN, *await streams_read(database), *more]
     return {name: await _mark(bus, name) for name in names}
 
 
@@ -44,12 +45,3 @@ async def check(bus: Bus, changes: Changes) -> dict[str, Position]:
     if problems:
         raise InvalidDefinitions(problems)
     return ends
-
-
-async def write(connection: Database, changes: Changes, ends: dict[str, Position]) -> None:
-    await connection.execute(
-        """with removed as (delete from hairspring.stream_positions where stream <> all($1))
-           insert into hairspring.stream_positions select * from unnest($2::fn.stream_position[]) on conflict do nothing""",
-        [source.stream for source in changes.definitions.streams.values()],
-        [(name, *end) for name, end in ends.items()],
-    )

@@ -10,18 +10,13 @@ from hairspring_core.messages.internal import RetryReply, RetryRequest
 from hairspring_core.runs import journal
 from hairspring_core.runs.states import ENDINGS, STATE_OF
 from hairspring_core.runs.waits import wait_output
+from hairspring_core.store.runs import control
 from hairspring_core.values import data
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.control.releasable import releasable
 from hairspring_services.gateway.evaluator_requests import ask_evaluator
 
 NO_SUCH_RUN = "there is no such run"
-_FORGOTTEN_AT_ONCE = 20_000
-_STAGES = """
-    select id, stage::text from hairspring.live_runs where id = any($1)
-    union all
-    select id, stage::text from hairspring.finished_runs
-    where id = any($1) and stage = any(enum_range('succeeded'::hairspring.stage, null))"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +40,7 @@ async def carry_out(gateway: Gateway, wanted: RunAction, ids: list[int]) -> dict
         done = await _control(gateway, wanted, ids)
     if not (refused := set(ids) - set(done)):
         return {}
-    stages = {row[0]: row[1] for row in await gateway.database.fetch(_STAGES, list(refused))}
+    stages = await control.stages_of(gateway.database, list(refused))
     return {run_id: reasons.get(run_id) or _why_not(wanted, stages.get(run_id)) for run_id in sorted(refused)}
 
 
@@ -55,13 +50,12 @@ async def _control(gateway: Gateway, wanted: RunAction, ids: list[int]) -> list[
         now, given = time.time(), wanted.options.data
         event = Event(str(wanted.request or uuid4()), None, {} if given is None else given, now, now)
         entry = journal.release(wanted.options.step, wait_output(event.view(), released=True))
-        before = await database.fetchval("select fn.controlled($1, $2)", wanted.request, ids)
+        before = await control.already_controlled(database, wanted.request, ids)
         ids = [*before, *await releasable(database, ids, wanted.options.step)]
     elif action == "pause" or action == "resume":
         entry = journal.control(action)
     why = f"it was {'killed' if action == 'kill' else 'stopped'} by hand"
-    query = "select fn.control_runs($1, $2, $3, $4, $5)"
-    done: list[int] = await database.fetchval(query, action, ids, entry, why, wanted.request)
+    done = await control.control_runs(database, action, ids, entry=entry, reason=why, request=wanted.request)
     if done:
         await gateway.bus.hint("runs")
         await gateway.bus.hint("entries")
@@ -72,9 +66,8 @@ async def _control(gateway: Gateway, wanted: RunAction, ids: list[int]) -> list[
 async def _roll_back(gateway: Gateway, wanted: RunAction, ids: list[int]) -> list[int]:
     """If this is cut short, the clock forgets the rest."""
     forget = wanted.options.forget_records
-    query = "select fn.discard_records(fn.control_runs('rollback', $1, null, null, $2), $3)"
-    done: list[int] = await gateway.database.fetchval(query, ids, wanted.request, forget)
-    while forget and await gateway.database.fetchval("select fn.forget_records($1, $2)", done, _FORGOTTEN_AT_ONCE):
+    done = await control.roll_back_runs(gateway.database, ids, wanted.request, forget=forget)
+    while forget and await control.forget_records(gateway.database, done):
         pass
     return done
 
@@ -87,5 +80,5 @@ def _why_not(wanted: RunAction, stage: str | None) -> str:
     if wanted.action == "release":
         step = wanted.options.step
         return f"its step {data.excerpt(step)!r} is not a wait in progress" if step else "it is not in a wait"
-    state = next(state for stage, state in STATE_OF.items() if stage == stage)
+    state = next(state for live, state in STATE_OF.items() if live == stage)
     return f"it is {state}, and has not ended; stop it first"

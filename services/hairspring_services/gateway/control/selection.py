@@ -3,6 +3,7 @@
 from hairspring_core.messages.control import Action
 from hairspring_core.runs.states import ENDINGS, STATE_OF, State
 from hairspring_core.store.database import Database
+from hairspring_core.store.runs import control
 
 BATCH = 500
 # The stages in which each action has something to do. A running run may have a pause on its way, or a branch that waits.
@@ -24,20 +25,19 @@ async def next_batch(
     database: Database, action: Action, trigger: str | None, state: State | None, ids: list[int] | None, span: range
 ) -> list[int]:
     """The first of those in `span`, in the action's order. With only `ids`, whatever their state, so that each is answered for."""
-    order = "asc" if action in OLDEST_FIRST else "desc"
+    oldest_first = action in OLDEST_FIRST
     if ids is not None and trigger is None and state is None:
-        return sorted({run_id for run_id in ids if run_id in span}, reverse=order == "desc")[:BATCH]
+        return sorted({run_id for run_id in ids if run_id in span}, reverse=not oldest_first)[:BATCH]
     states: dict[str, str] = {str(stage): shown for stage, shown in STATE_OF.items()}
     stages = [stage for stage in _STAGES[action] if state in (None, states.get(stage, stage))]
-    table = "finished_runs" if action in ("retry", "rollback") else "live_runs"
-    among = "id >= $2 and id < $3 and ($5::bigint[] is null or id = any($5))"
-    if trigger is not None:
-        query = f"""select r.id from hairspring.triggers t, unnest($1::hairspring.stage[]) s, lateral (
-                        select id from hairspring.{table} where stage = s and trigger_id between t.id and t.id and {among}
-                        order by trigger_id {order}, id {order} limit $4) r
-                    where t.name = $6 order by r.id {order} limit $4"""
-    else:
-        query = f"""select r.id from unnest($1::hairspring.stage[]) s, lateral (
-                        select id from hairspring.{table} where stage = s and trigger_id > 0 and {among} order by id {order} limit $4) r
-                    where $6::text is null order by r.id {order} limit $4"""
-    return [row[0] for row in await database.fetch(query, stages, span.start, span.stop, BATCH, ids, trigger)]
+    finished = action in ("retry", "rollback")
+    return await control.find_runs(
+        database,
+        finished=finished,
+        stages=stages,
+        trigger=trigger,
+        ids=ids,
+        span=span,
+        oldest_first=oldest_first,
+        most=BATCH,
+    )

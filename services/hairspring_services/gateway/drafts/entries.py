@@ -12,9 +12,10 @@ from hairspring_core.definitions.problems import InvalidDefinitions, Problem
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.definitions.yaml_writer import write_yaml
 from hairspring_core.messages.drafts import Draft, StoredDraft
+from hairspring_core.store.definitions.applying import Stored
 from hairspring_core.validation.alert_references import own_alerts
 from hairspring_core.values import data
-from hairspring_services.gateway.applying.changes import API_OWNER, Request, Stored
+from hairspring_services.gateway.applying.changes import API_OWNER, Request
 
 
 class Conflict(InvalidDefinitions):

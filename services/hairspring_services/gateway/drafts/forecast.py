@@ -19,13 +19,14 @@ from hairspring_core.gates.rule import GateError, Rule
 from hairspring_core.gates.trial import Trial, try_event
 from hairspring_core.messages.drafts import InputOrigin, Timeline
 from hairspring_core.runs.firing import run_view
+from hairspring_core.store.definitions.applying import Stored
 from hairspring_core.templates import strings_in
 from hairspring_core.timing.calendars import WorkingDays
 from hairspring_core.timing.polls import poll_timing
 from hairspring_core.timing.ticks import Cursor, upcoming
 from hairspring_core.timing.timing import Timing, instant_of
 from hairspring_core.values.times import format_instant
-from hairspring_services.gateway.applying.changes import Stored, anchor_of
+from hairspring_services.gateway.applying.changes import anchor_of
 
 
 class Forecast:

@@ -10,9 +10,9 @@ from hairspring_core.definitions.sources import Sources
 from hairspring_core.gates.event import Event
 from hairspring_core.messages.drafts import Preview, PreviewRequest
 from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.applying import stored_entries
 from hairspring_core.store.schedules.timings import cursor_of
 from hairspring_core.timing.ticks import Cursor
-from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.drafts import entries
 from hairspring_services.gateway.drafts.forecast import Forecast
@@ -39,7 +39,7 @@ async def preview_draft(connections: Connections, wanted: PreviewRequest, event:
 
 async def _preview(connections: Connections, wanted: PreviewRequest, event: Event | None) -> Preview:
     draft, key = wanted.draft, ("triggers", wanted.draft.name)
-    stored = await queries.stored(connections.database, [draft.name])
+    stored = await stored_entries(connections.database, [draft.name])
     request = await asyncio.to_thread(entries.request_of, draft, stored)
     request.guard = None  # a conflict must not hide the other problems
     problems: list[Problem] = entries.conflicts(draft, stored)

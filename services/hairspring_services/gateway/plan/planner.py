@@ -14,10 +14,11 @@ from hairspring_core.definitions.document import Definitions, Key
 from hairspring_core.gates.simulation import REMEMBERED_IDS
 from hairspring_core.messages.plans import Plan, TriggerPlan
 from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.applying import Stored, stored_entries
 from hairspring_core.values import data, limits
 from hairspring_core.values.times import format_instant
-from hairspring_services.gateway.applying import queries, streams
-from hairspring_services.gateway.applying.changes import Changes, Request, Stored, work_out
+from hairspring_services.gateway.applying import streams
+from hairspring_services.gateway.applying.changes import Changes, Request, work_out
 from hairspring_services.gateway.plan.comparison import Comparison
 from hairspring_services.gateway.plan.schedule_changes import ScheduleChanges, Side
 from hairspring_services.gateway.retained_events import RetainedEvents
@@ -45,7 +46,7 @@ async def make(connections: Connections, request: Request, since: float, most: i
     """Runs in a subprocess. Its threads and time slices are for the link to NATS, which must go on answering."""
     await connections.connect_bus()
     now, time_slice = time.time(), TimeSlice()
-    stored = await queries.stored(connections.database)
+    stored = await stored_entries(connections.database)
     changes = await asyncio.to_thread(work_out, request, stored, now)
     await streams.check(connections.bus, changes)
     applied, edited = await asyncio.to_thread(_applied, stored), changes.definitions

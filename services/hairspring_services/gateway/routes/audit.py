@@ -1,12 +1,15 @@
 """Reading the audit log."""
 
 from aiohttp import web
+from msgspec.structs import astuple
 
 from hairspring_core.messages.access import AuditEntry
 from hairspring_core.messages.api import Page
+from hairspring_core.store.access import audit
 from hairspring_services.gateway.access.roles import ADMINISTER
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.views.paging import instant
 from hairspring_services.gateway.web import PAGING, id_cursor, page_size, parameter
 
 _FILTERS = {"actor": "A token's name.", "action": "Such as triggers.fire.", "target": "Such as triggers/nightly."}
@@ -15,7 +18,13 @@ _FILTERS = {"actor": "A token's name.", "action": "Such as triggers.fire.", "tar
 async def list_entries(gateway: Gateway, request: web.Request) -> Page[AuditEntry]:
     """Who changed or fired what, newest first."""
     actor, action, target = (parameter(request, name) for name in _FILTERS)
-    return await gateway.audit.page(actor, action, target, id_cursor(request), page_size(request))
+    size, before = page_size(request), id_cursor(request)
+    rows = await audit.page(gateway.database, actor=actor, action=action, target=target, before=before, most=size + 1)
+    return Page([_view(row) for row in rows[:size]], str(rows[size - 1].id) if len(rows) > size else None)
+
+
+def _view(row: audit.Entry) -> AuditEntry:
+    return AuditEntry(str(row.id), instant(row.at), *astuple(row)[2:])
 
 
 ROUTES = [Route("GET", "/v1/audit", list_entries, Page[AuditEntry], query=_FILTERS | PAGING, who=ADMINISTER)]

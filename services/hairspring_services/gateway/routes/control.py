@@ -10,6 +10,7 @@ from hairspring_core.gates.dedupe import fingerprint
 from hairspring_core.messages.api import RunView
 from hairspring_core.messages.control import ACTIONS, Action, Control, Controlled, ControlMany, Refused
 from hairspring_core.runs.states import ENDINGS
+from hairspring_core.store.runs import control
 from hairspring_core.values import data, limits
 from hairspring_core.values.times import parse_instant
 from hairspring_services.gateway.access.audit import note
@@ -72,8 +73,8 @@ def _many(action: Action) -> Handler:
         if wanted.trigger is None and wanted.state is None and wanted.ids is None:
             raise Refusal(400, "Say which runs, by trigger, state or ids.")
         ids = [number(text, "An id", 0, 2**63 - 2) for text in wanted.ids or ()]
-        if wanted.trigger is not None and not await gateway.database.fetchval(
-            "select exists (select from hairspring.triggers where name = $1)", text_of(wanted.trigger, "trigger")
+        if wanted.trigger is not None and not await control.trigger_ever_existed(
+            gateway.database, text_of(wanted.trigger, "trigger")
         ):
             raise Refusal(404, f"There is no trigger {wanted.trigger!r}.")
         if len(data.encode(wanted.data)) > limits.MIB // 16:
@@ -108,7 +109,7 @@ async def _span(gateway: Gateway, wanted: ControlMany) -> range:
         return range(number(start, "cursor", 0), number(stop, "cursor", 0))
     if wanted.ids:
         return range(1, 2**63 - 1)
-    return range(1, await gateway.database.fetchval("select last_run_id + 1 from hairspring.evaluator"))
+    return range(1, await control.next_run_id(gateway.database))
 
 
 ROUTES = [

@@ -14,10 +14,10 @@ from hairspring_core.definitions.fields import check_name
 from hairspring_core.definitions.problems import InvalidDefinitions
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.messages.api import Applied
+from hairspring_core.store.definitions.applying import stored_entries
 from hairspring_core.values import limits
 from hairspring_services.gateway.access.audit import note_changes
 from hairspring_services.gateway.access.roles import DEFINE
-from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.applying.changes import Request
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
@@ -27,7 +27,7 @@ from hairspring_services.gateway.web import Refusal, flag, parameter, read_body
 async def export(gateway: Gateway, request: web.Request) -> dict[str, Any]:
     """The applied definitions, in the form that applying takes."""
     owner = parameter(request, "owner")
-    stored = await queries.stored(gateway.database)
+    stored = await stored_entries(gateway.database)
     return document.nest({key: Raw(stored[key].spec) for key in sorted(stored) if owner in (None, stored[key].owner)})
 
 

@@ -8,11 +8,12 @@ from aiohttp import web
 
 from hairspring_core.gates.event import Event, safe_headers
 from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest, SampleEvent, StoredDraft, YamlText
+from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest, Sample, StoredDraft, YamlText
+from hairspring_core.store.definitions.applying import stored_entries
 from hairspring_core.values import limits, topics
 from hairspring_core.values.times import parse_instant
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import DEFINE, READ
-from hairspring_services.gateway.applying import queries
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.drafts import entries
 from hairspring_services.gateway.drafts.preview import preview_draft
@@ -24,7 +25,7 @@ _YAML_BYTES = 256 * 1024  # YAML is slow to read and write, and any viewer may a
 
 
 async def _stored(gateway: Gateway, name: str) -> StoredDraft:
-    stored = await queries.stored(gateway.database, [name])
+    stored = await stored_entries(gateway.database, [name])
     if ("triggers", name) not in stored:
         raise Refusal(404, f"There is no trigger {name!r}.")
     return entries.stored_draft(name, stored)
@@ -39,7 +40,7 @@ async def save(gateway: Gateway, request: web.Request) -> StoredDraft:
     """Applies a draft. Answers 409 if a new trigger's name is taken, or an edited one has changed meanwhile."""
     draft = await read_json(request, Draft)
     note(request, f"triggers/{draft.name}")
-    stored = await queries.stored(gateway.database, [draft.name])
+    stored = await stored_entries(gateway.database, [draft.name])
     try:
         await gateway.applier.apply(await asyncio.to_thread(entries.request_of, draft, stored))
     except entries.Conflict as error:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 from aiohttp import web
@@ -14,14 +15,15 @@ from hairspring_core.definitions.problems import Problem
 from hairspring_core.definitions.triggers import is_instant
 from hairspring_core.messages.access import CreatedToken, NewToken, TokenView
 from hairspring_core.messages.api import Page
+from hairspring_core.store.access import tokens
 from hairspring_core.values.times import parse_duration, parse_instant
 from hairspring_core.values.topics import check_pattern
-from hairspring_services.gateway.access import token_queries
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import ADMINISTER
 from hairspring_services.gateway.access.token_cache import FIRST_TOKEN, PREFIX, digest_of
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.views.paging import instant
 from hairspring_services.gateway.web import CALLER, PAGING, Refusal, name_of, page_size, parameter, read_json
 
 _LONGEST_SECONDS = 100 * 365 * 86400
@@ -64,6 +66,12 @@ def _expiry(text: str, now: float) -> datetime:
     return datetime.fromtimestamp(end, UTC)
 
 
+def _view(token: tokens.Token) -> TokenView:
+    fields: dict[str, Any] = token._asdict()
+    fields |= {name: instant(value) for name, value in fields.items() if type(value) is datetime}
+    return TokenView(**fields)
+
+
 async def _announce(gateway: Gateway) -> None:
     await gateway.bus.hint("tokens")
     await gateway.tokens.refresh()
@@ -80,34 +88,38 @@ async def create(gateway: Gateway, request: web.Request) -> CreatedToken:
     limited = "".join(f", {name}" for name in wanted.topics or wanted.workflows or ())
     note(request, f"tokens/{wanted.name}", detail=wanted.role + limited)
     token = PREFIX + secrets.token_urlsafe(32)
-    made = await token_queries.create(gateway.database, wanted, digest_of(token), request[CALLER].name, expires_at)
+    made = await tokens.create(
+        gateway.database, wanted, digest=digest_of(token), creator=request[CALLER].name, expires_at=expires_at
+    )
     if made is None:
         raise _refusal(409, "name", "an active token has this name; revoke it, or choose another")
     await _announce(gateway)
-    return CreatedToken(**msgspec.structs.asdict(made), token=token)
+    return CreatedToken(**msgspec.structs.asdict(_view(made)), token=token)
 
 
 async def list_tokens(gateway: Gateway, request: web.Request) -> Page[TokenView]:
     """Tokens, by name, without their secrets."""
-    return await token_queries.page(gateway.database, parameter(request, "cursor") or "", page_size(request))
+    size = page_size(request)
+    rows = await tokens.page(gateway.database, parameter(request, "cursor") or "", size + 1)
+    return Page([_view(row) for row in rows[:size]], rows[size - 1].name if len(rows) > size else None)
 
 
-def _found(token: TokenView | None, name: str) -> TokenView:
+def _found(token: tokens.Token | None, name: str) -> TokenView:
     if token is None and name == FIRST_TOKEN:
         raise Refusal(409, f"{name} is the token in HAIRSPRING_TOKEN. To end it, restart the gateways with another.")
     if token is None:
         raise Refusal(404, f"There is no token {name!r}.")
-    return token
+    return _view(token)
 
 
 async def show(gateway: Gateway, request: web.Request) -> TokenView:
     """One token, without its secret."""
-    return _found(await token_queries.one(gateway.database, name_of(request)), name_of(request))
+    return _found(await tokens.find(gateway.database, name_of(request)), name_of(request))
 
 
 async def revoke(gateway: Gateway, request: web.Request) -> TokenView:
     """Revokes a token, which also ends its sessions."""
-    token = _found(await token_queries.revoke(gateway.database, name_of(request)), name_of(request))
+    token = _found(await tokens.revoke(gateway.database, name_of(request)), name_of(request))
     await _announce(gateway)
     return token
 

@@ -8,11 +8,11 @@ from aiohttp import web
 from hairspring_core.definitions import document
 from hairspring_core.definitions.triggers import SOURCES, Trigger
 from hairspring_core.messages.api import Applied, Drop, Names, Page, TriggerState, TriggerView
+from hairspring_core.store.definitions.applying import absent_triggers
 from hairspring_core.values import limits
 from hairspring_services.gateway import schedulers
 from hairspring_services.gateway.access.audit import note, note_changes
 from hairspring_services.gateway.access.roles import ACT, DEFINE, READ, SCHEDULERS
-from hairspring_services.gateway.applying import trigger_queries
 from hairspring_services.gateway.applying.changes import API_OWNER, Request
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Handler, Route
@@ -44,7 +44,7 @@ async def require(gateway: Gateway, request: web.Request, names: list[str]) -> N
     note(request, *(f"triggers/{name}" for name in names))
     database, caller = gateway.database, request[CALLER]
     if absent := await (
-        schedulers.foreign(database, caller, names) if caller.owner else trigger_queries.absent(database, names)
+        schedulers.foreign(database, caller, names) if caller.owner else absent_triggers(database, names)
     ):
         raise Refusal(404, f"There is no trigger {', '.join(map(repr, absent[:10]))}.")
 

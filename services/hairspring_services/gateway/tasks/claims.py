@@ -10,7 +10,8 @@ from prometheus_client import Counter
 
 from hairspring_core.messages.tasks import Claim, ClaimedTask
 from hairspring_core.runtime.service import Service
-from hairspring_core.values import data, limits
+from hairspring_core.store.tasks import claims
+from hairspring_core.values import data
 from hairspring_services.gateway.tasks.ids import task_id
 
 _POLL_SECONDS = 1.0  # backs up the hints, and keeps the worker counted as free
@@ -37,8 +38,7 @@ class Claims:
             self._is_listening = True
             await self._service.bus.on_hint("tasks", self._wake)
         if claim.unanswered:
-            query = "select fn.return_tasks($1, $2)"
-            await self._service.database.execute(query, claim.worker, claim.unanswered)
+            await claims.return_tasks(self._service.database, claim.worker, claim.unanswered)
         poll = _Poll(claim.worker, time.monotonic() + claim.wait)
         self._polls.add(poll)
         try:
@@ -64,24 +64,24 @@ class Claims:
             if poll.worker == worker:
                 poll.ends_at = 0.0
                 poll.woken.set()
-        await self._service.database.execute(
-            "update hairspring.workers set present_until = now(), free_until = now() where name = $1", worker
-        )
+        await claims.mark_gone(self._service.database, worker)
 
     def _wake(self) -> None:
         for poll in self._polls:
             poll.woken.set()
 
     async def _take(self, claim: Claim) -> tuple[list[ClaimedTask], bool]:
-        row = await self._service.database.fetchrow(
-            "select * from fn.claim_tasks($1, $2, $3, $4, $5, $6, $7)",
-            *(claim.worker, claim.pool, sorted(set(claim.tasks)), claim.max, claim.lease, limits.VALUE_BYTES, claim.id),
-        )
-        assert row
-        _CLAIMED.inc(len(row["claimed"]))
+        tasks, stood_back = await claims.claim_tasks(self._service.database, claim)
+        _CLAIMED.inc(len(tasks))
         return [
             ClaimedTask(
-                task_id(run_id, attempt_id), name, Raw(value), str(run_id), key, timeout, trace and data.decode(trace)
+                task_id(task.run_id, task.attempt_id),
+                task.name,
+                Raw(task.input),
+                str(task.run_id),
+                task.idempotency_key,
+                task.timeout,
+                data.decode(task.trace) if task.trace else None,
             )
-            for run_id, attempt_id, name, value, key, timeout, trace in row["claimed"]
-        ], row["stood_back"]
+            for task in tasks
+        ], stood_back

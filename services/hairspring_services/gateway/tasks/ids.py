@@ -1,4 +1,4 @@
-"""A task's id in the API. It holds the attempt's attempt_id, so that an answer can be written without a lookup."""
+"""A task's id in the API. It holds the run's id and the attempt's, so that a result can be written without a look-up."""
 
 from hairspring_core.values.data import excerpt
 from hairspring_services.gateway.web import Refusal

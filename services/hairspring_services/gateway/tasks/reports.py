@@ -8,12 +8,11 @@ from hairspring._batcher import Batcher
 from hairspring_core.messages.tasks import ERROR_LENGTH, Completion, Heartbeat, Orders, Result, log_tail
 from hairspring_core.runs.journal import answer
 from hairspring_core.runtime.service import Service
+from hairspring_core.store.tasks.results import TaskBeat, TaskResult, complete_tasks, renew_tasks
 from hairspring_core.values import data
 from hairspring_services.gateway.tasks.ids import split_id, task_id
 
 _RESULTS = Counter("hairspring_task_results", "Results that workers sent.", ["verdict"])
-
-type Row = tuple[int, str, str, bytes]  # fn.task_result
 
 
 class Reports:
@@ -23,33 +22,30 @@ class Reports:
 
     async def heartbeat(self, beat: Heartbeat) -> Orders:
         logs = {name: log_tail(log).encode() for name, log in beat.logs.items()}
-        rows = await self._service.database.fetch(
-            "select * from fn.renew_tasks($1, $2)",
-            beat.worker,
-            [(*split_id(name), logs.get(name)) for name in beat.ids],
-        )
+        beats = [TaskBeat(*split_id(name), logs.get(name)) for name in beat.ids]
+        rows = await renew_tasks(self._service.database, beat.worker, beats)
         held = {task_id(run_id, attempt_id): stopping for run_id, attempt_id, stopping in rows}
         return Orders([name for name in beat.ids if held.get(name)], [name for name in beat.ids if name not in held])
 
     async def complete(self, completion: Completion) -> list[str]:
         """Returns the ids of those that were refused."""
         rows = [_row(completion.worker, result) for result in completion.results]
-        taken = await self._batcher.submit(rows, sum(len(row[3]) for row in rows))
+        taken = await self._batcher.submit(rows, sum(len(row.entry) for row in rows))
         return [result.id for result, row in zip(completion.results, rows, strict=True) if id(row) not in taken]
 
-    async def _flush(self, requests: list[list[Row]]) -> set[int]:
+    async def _flush(self, requests: list[list[TaskResult]]) -> set[int]:
         """The identities of the rows that were taken, since a repeated result equals the one that counted."""
         rows = list(chain.from_iterable(requests))
-        places = await self._service.database.fetchval("select fn.complete_tasks($1)", rows)
-        if places:
+        ordinals = await complete_tasks(self._service.database, rows)
+        if ordinals:
             await self._service.bus.hint("runs")
             await self._service.bus.hint("entries")
-        _RESULTS.labels("taken").inc(len(places))
-        _RESULTS.labels("refused").inc(len(rows) - len(places))
-        return {id(rows[place - 1]) for place in places}
+        _RESULTS.labels("taken").inc(len(ordinals))
+        _RESULTS.labels("refused").inc(len(rows) - len(ordinals))
+        return {id(rows[ordinal - 1]) for ordinal in ordinals}
 
 
-def _row(worker: str, result: Result) -> Row:
+def _row(worker: str, result: Result) -> TaskResult:
     run_id, attempt_id = split_id(result.id)
     output, error = None, None
     if result.error is not None:
@@ -62,4 +58,6 @@ def _row(worker: str, result: Result) -> Row:
             output, error = None, f"the task's output cannot be kept: {fault}"
     log = f"ran on the worker {worker!r}" + (f"\n{log_tail(result.log)}" if result.log else "")
     transient = result.transient and result.error is not None
-    return run_id, attempt_id, worker, answer(attempt_id, output=output, error=error, transient=transient, log=log)
+    return TaskResult(
+        run_id, attempt_id, worker, answer(attempt_id, output=output, error=error, transient=transient, log=log)
+    )

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from hairspring_core.messages.answers import EventAnswer, Outcome, Verdict
 from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.applying import absent_triggers
 from hairspring_core.store.definitions.horizon import is_behind_horizon
 from hairspring_core.values import data
-from hairspring_services.gateway.applying.trigger_queries import absent
 from hairspring_services.gateway.retained_events import view_of
 from hairspring_services.gateway.time_slices import TimeSlice
 from hairspring_services.gateway.why import event_effects
@@ -59,7 +59,7 @@ async def explain(database: Database, versions: Versions, found: Found, trigger:
     outcomes = dict(Counter(verdict.outcome for verdict in verdicts))
     await add_reasons(database, [run for verdict in verdicts[:most] for run in verdict.runs])
     summary = _summary(verdicts, retained.event.topic or "", trigger)
-    if trigger and not verdicts and await absent(database, [trigger]):
+    if trigger and not verdicts and await absent_triggers(database, [trigger]):
         summary = f"There is no trigger {trigger!r}."
     return EventAnswer(
         summary,

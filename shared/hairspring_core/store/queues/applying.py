@@ -1,16 +1,16 @@
-"""The SQL that writes queues. The caller owns the transaction."""
+"""Writes applied queues."""
 
+from collections.abc import Mapping
+
+from hairspring_core.definitions.queues import Queue
 from hairspring_core.store.database import Database
 from hairspring_core.values.times import parse_duration
-from hairspring_services.gateway.applying.changes import Changes
 
 
-async def write(connection: Database, changes: Changes) -> None:
-    names, removed = changes.names("queues"), changes.deleted_names("queues")
-    if not names and not removed:
-        return
-    queues = [changes.definitions.queues[name] for name in names]
-    await connection.execute(
+async def write_queues(
+    database: Database, queues: Mapping[str, Queue], specs: Mapping[str, str], removed: list[str]
+) -> None:
+    await database.execute(
         """with removed as (update hairspring.queues set removed_at = now() where name = any($6))
            insert into hairspring.queues (name, spec, retries, lease, sla)
            select name, spec, retries, lease * interval '1 second', sla * interval '1 second'
@@ -18,10 +18,10 @@ async def write(connection: Database, changes: Changes) -> None:
            on conflict (name) do update
            set spec = excluded.spec, retries = excluded.retries, lease = excluded.lease, sla = excluded.sla,
                removed_at = null, forecast_at = default, alerted_at = default""",
-        names,
-        [changes.written["queues", name].spec for name in names],
-        [queue.retries for queue in queues],
-        [parse_duration(queue.lease) for queue in queues],
-        [queue.sla and parse_duration(queue.sla) for queue in queues],
+        list(queues),
+        [specs[name] for name in queues],
+        [queue.retries for queue in queues.values()],
+        [parse_duration(queue.lease) for queue in queues.values()],
+        [queue.sla and parse_duration(queue.sla) for queue in queues.values()],
         removed,
     )
