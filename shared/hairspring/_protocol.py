@@ -20,7 +20,7 @@ def log_tail(log: str) -> str:
     return log if len(log) <= LOG_LENGTH else "…" + log[1 - LOG_LENGTH :]
 
 
-class _FromWorker(Struct, forbid_unknown_fields=True):
+class _FromWorker(Struct):
     worker: str
 
     def __post_init__(self) -> None:
@@ -60,7 +60,7 @@ class Orders(Struct):
     kill: list[str]
 
 
-class Result(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+class Result(Struct, omit_defaults=True, gc=False):
     """With `error` the attempt failed, and with `transient` it is retried even where no `retry` is defined."""
 
     id: str

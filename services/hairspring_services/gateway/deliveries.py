@@ -1,7 +1,7 @@
 """Makes a verified delivery into events: splits it, and gives each its topic and id."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from hashlib import sha256
 from typing import Any
 
@@ -16,8 +16,8 @@ from hairspring_services.gateway.providers.base import Delivery
 from hairspring_services.gateway.web import Refusal, sentence, text_of
 
 
-def events_of(delivery: Delivery, name: str, webhooks: Mapping[str, Webhook]) -> Iterator[NewEvent]:
-    webhook, headers = webhooks[name], data.encode(delivery.headers)
+def events_of(delivery: Delivery, name: str, webhook: Webhook, webhooks: Collection[str]) -> Iterator[NewEvent]:
+    headers = data.encode(delivery.headers)
     usual_topic = f"{name}.{delivery.kind}" if delivery.kind else name
     for index, (event_id, content, body) in enumerate(_parts(delivery, webhook.items)):
         topic = usual_topic

@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+import msgspec
 import structlog
 from aiohttp import web
 from prometheus_client import Counter
@@ -18,6 +19,7 @@ from hairspring_services.gateway.access.token_cache import digest_of
 from hairspring_services.gateway.authentication import bearer_token, identify
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.unreadable import cannot_read
 from hairspring_services.gateway.web import CALLER, SESSION, Refusal
 
 _log = structlog.get_logger()
@@ -108,4 +110,6 @@ def as_refusal(error: Exception, route: str) -> Refusal:
         _log.warning("database_unavailable", route=route, cause=str(error) or type(error).__name__)
         return Refusal(503, "The database is not answering. Ask again, with the same Idempotency-Key if there was one.")
     _log.error("request_failed", route=route, exc_info=error)
+    if isinstance(error, msgspec.ValidationError):  # what callers send is refused where it is read, so this was stored
+        return cannot_read(None, error)
     return Refusal(500, "Something went wrong in the gateway. Its log has the cause.")

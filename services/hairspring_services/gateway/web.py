@@ -69,10 +69,14 @@ async def read_json[T](request: web.Request, kind: type[T], limit: int = limits.
     return parse_json(await read_body(request, limit), kind)
 
 
+def convert_json[T](body: bytes, kind: type[T]) -> T:
+    """An empty body reads as {}. Raises ValueError."""
+    return msgspec.convert(data.parse(body or b"{}"), kind)
+
+
 def parse_json[T](body: bytes, kind: type[T]) -> T:
-    """An empty body reads as {}."""
     try:
-        return msgspec.convert(data.parse(body or b"{}"), kind)
+        return convert_json(body, kind)
     except ValueError as error:
         raise Refusal(400, f"The body is not what this route takes: {error}.") from None
 

@@ -66,7 +66,7 @@ class ItemView(Struct):
     finished_at: str | None
 
 
-class ItemClaim(Struct, forbid_unknown_fields=True):
+class ItemClaim(Struct):
     """Asks for up to `max` items, waiting up to `wait` seconds for the first. They return when `run_id` ends."""
 
     worker: str = "unnamed"
@@ -101,12 +101,12 @@ class RetriedItems(Struct):
     count: int
 
 
-class ItemHeartbeat(Struct, forbid_unknown_fields=True):
+class ItemHeartbeat(Struct):
     ids: Annotated[list[str], Meta(max_length=limits.PAGE)]
     worker: str | None = None  # so that a worker can send what it sends for tasks
 
 
-class ItemOutcome(Struct, forbid_unknown_fields=True):
+class ItemOutcome(Struct):
     """With `error` the attempt failed. `retry: false` then fails the item, whatever the queue's `retries`."""
 
     id: str
@@ -115,7 +115,7 @@ class ItemOutcome(Struct, forbid_unknown_fields=True):
     retry: bool = True
 
 
-class ItemOutcomes(Struct, forbid_unknown_fields=True):
+class ItemOutcomes(Struct):
     results: Annotated[list[ItemOutcome], Meta(max_length=limits.PAGE)]
     worker: str | None = None
 

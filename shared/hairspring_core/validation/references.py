@@ -99,7 +99,8 @@ def reference_faults(definitions: Definitions, broken: Collection[Key]) -> Fault
             for kind, use in (("enqueue", step.enqueue), ("for_each", step.for_each)):
                 if isinstance(use, Enqueue | RecordsFrom) and use.queue:
                     yield from absent("queues", use.queue, "workflows", name, *at, kind, "queue")
-            if step.publish is not UNSET and (root := topics.root(step.publish.topic or "")) in definitions.webhooks:
+            root = None if step.publish is UNSET else topics.root(step.publish.topic or "")
+            if root and (root in definitions.webhooks or ("webhooks", root) in broken):
                 message = f"topics that begin with {root!r} accept only that webhook's deliveries; choose another"
                 yield ("workflows", name, *at, "publish", "topic"), message
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import Any
 
 import msgspec
@@ -18,8 +19,11 @@ from hairspring_core.timing.timing import cadence_of
 from hairspring_core.validation import linking
 from hairspring_core.validation.alert_references import own_alerts, used_for_telling, watched_triggers
 from hairspring_core.values import data
+from hairspring_services.gateway.unreadable import cannot_read, unreadable_entries
 
 API_OWNER = "api"
+# Other entries need only the names of these, and these refer to nothing.
+_SELF_CONTAINED = ("webhooks", "queues")
 
 
 @dataclass(slots=True)
@@ -66,7 +70,7 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
     """`stored` has every entry that could bear on the request. Raises InvalidDefinitions."""
     if request.guard:
         request.guard(stored)
-    entries = request.checked.entries
+    entries, unreadable = request.checked.entries, _unreadable_left_out(request, stored)
     leaving = {key for key in request.delete if key in stored}
     if request.prune:
         named = entries.keys() | request.checked.broken
@@ -128,9 +132,23 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
         old = stored.get(key := ("triggers", name))
         return request.allow_ended or (old is not None and _schedule(data.decode(old.spec)) == _schedule(triggers[key]))
 
-    whole = Checked(entries, request.checked.broken | watched.keys() - triggers.keys(), problems)
+    for key in unreadable:
+        staying.pop(key, None)
+    whole = Checked(entries, request.checked.broken | unreadable - leaving | watched.keys() - triggers.keys(), problems)
     definitions = linking.link(whole, staying, anchors, may_have_ended)
     return Changes(definitions, written, created, sorted(leaving), unchanged, renewed, anchors)
+
+
+def _unreadable_left_out(request: Request, stored: Mapping[Key, Stored]) -> set[Key]:
+    """The entries that cannot be read, if the request can do without them. Overwriting one would drop what is not understood."""
+    if not (causes := unreadable_entries(stored)):
+        return set()
+    entries = request.checked.entries
+    needed = {*entries, *request.checked.broken}.union(*starmap(_uses, entries.items()))
+    for key, cause in causes.items():
+        if key in needed or key[0] not in _SELF_CONTAINED:
+            raise cannot_read(key, cause)
+    return set(causes)
 
 
 def _uses(key: Key, spec: Any) -> set[Key]:

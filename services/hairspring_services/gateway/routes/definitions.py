@@ -21,6 +21,7 @@ from hairspring_services.gateway.access.roles import DEFINE
 from hairspring_services.gateway.applying.changes import Request
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.unreadable import UNKNOWN_SECTION, cannot_read
 from hairspring_services.gateway.web import Refusal, flag, parameter, read_body
 
 
@@ -28,7 +29,12 @@ async def export(gateway: Gateway, request: web.Request) -> dict[str, Any]:
     """The applied definitions, in the form that applying takes."""
     owner = parameter(request, "owner")
     stored = await stored_entries(gateway.database)
-    return document.nest({key: Raw(stored[key].spec) for key in sorted(stored) if owner in (None, stored[key].owner)})
+    keys = [key for key in sorted(stored) if owner in (None, stored[key].owner)]
+    for key in keys:
+        if key[0] not in document.SECTIONS:
+            raise cannot_read(key, UNKNOWN_SECTION)
+    # Entries go out as they are stored, with any keys that this gateway does not know.
+    return document.nest({key: Raw(stored[key].spec) for key in keys})
 
 
 async def apply(gateway: Gateway, request: web.Request) -> Applied:

@@ -8,7 +8,6 @@ from aiohttp import web
 
 from hairspring_core.gates.event import Event, safe_headers
 from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest, SampleEvent, StoredDraft, YamlText
-from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest, Sample, StoredDraft, YamlText
 from hairspring_core.store.definitions.applying import stored_entries
 from hairspring_core.values import limits, topics
 from hairspring_core.values.times import parse_instant

@@ -16,6 +16,7 @@ from hairspring_services.gateway.deliveries import events_of
 from hairspring_services.gateway.providers import provider_of
 from hairspring_services.gateway.providers.base import Provider, UnusableSecret
 from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.unreadable import cannot_read
 from hairspring_services.gateway.web import Refusal, name_of, read_body
 
 _log = structlog.get_logger()
@@ -28,6 +29,8 @@ async def receive(gateway: Gateway, request: web.Request) -> Receipt | web.Respo
     webhooks = await gateway.webhooks.current()
     if (webhook := webhooks.get(name)) is None:
         raise Refusal(404, "There is no such webhook.")
+    if isinstance(webhook, str):
+        raise cannot_read(("webhooks", name), webhook)
     provider = provider_of(webhook)
     body = await read_body(request, gateway.inbox.largest_event)
     secrets = _secrets(gateway, name, webhook, provider)
@@ -39,7 +42,7 @@ async def receive(gateway: Gateway, request: web.Request) -> Receipt | web.Respo
         raise Refusal(401, "The signature is missing, or was not made with this webhook's secret.")
 
     delivery = provider.read(request, body, secrets)
-    ids = [] if delivery.is_handshake else await gateway.inbox.accept(events_of(delivery, name, webhooks))
+    ids = [] if delivery.is_handshake else await gateway.inbox.accept(events_of(delivery, name, webhook, webhooks))
     if delivery.reply is not None:
         return delivery.reply
     return Receipt(ids=ids) if webhook.items else Receipt(ids[0])

@@ -3,7 +3,7 @@
 import asyncio
 
 from aiohttp import web
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from hairspring_core.messages.queues import (
     ClaimedItem,
@@ -21,13 +21,18 @@ from hairspring_services.gateway.access.roles import WORK
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.queues import queue_of
-from hairspring_services.gateway.web import Refusal, number, read_json, sentence, text_of
+from hairspring_services.gateway.web import Refusal, convert_json, number, read_body, sentence, text_of
 from hairspring_services.gateway.work_queues import Withheld
+from hairspring_services.gateway.worker_bodies import parse_worker_body
+
+
+async def _read[T: Struct](request: web.Request, kind: type[T]) -> T:
+    return parse_worker_body(await read_body(request), kind, convert_json)
 
 
 async def claim(gateway: Gateway, request: web.Request) -> ClaimedItems:
     """Leases the next items to a worker, by priority and then by age."""
-    queue, asked = await queue_of(gateway, request), await read_json(request, ItemClaim)
+    queue, asked = await queue_of(gateway, request), await _read(request, ItemClaim)
     worker = text_of(asked.worker, "worker", 4 * limits.NAME_LENGTH)
     run_id = number(asked.run_id, "run_id", 0) or None
     try:
@@ -46,13 +51,13 @@ async def claim(gateway: Gateway, request: web.Request) -> ClaimedItems:
 
 async def heartbeat(gateway: Gateway, request: web.Request) -> RefusedLeases:
     """Renews leases."""
-    queue, beat = await queue_of(gateway, request), await read_json(request, ItemHeartbeat)
+    queue, beat = await queue_of(gateway, request), await _read(request, ItemHeartbeat)
     return RefusedLeases(list(map(str, await gateway.items.renew(queue, list(map(_lease, beat.ids))))))
 
 
 async def complete(gateway: Gateway, request: web.Request) -> RefusedLeases:
     """Records results. One whose lease has run out is refused."""
-    queue, outcomes = await queue_of(gateway, request), await read_json(request, ItemOutcomes)
+    queue, outcomes = await queue_of(gateway, request), await _read(request, ItemOutcomes)
     return RefusedLeases(list(map(str, await gateway.items.complete(queue, list(map(_result, outcomes.results))))))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
+from hairspring_core.definitions.item_schema import ItemSchema
 from hairspring_core.messages.api import Page
 from hairspring_core.messages.queues import (
     ITEM_STATES,
@@ -24,6 +25,7 @@ from hairspring_core.values import data, limits
 from hairspring_services.gateway.access.roles import ACT, FEED
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
+from hairspring_services.gateway.unreadable import cannot_read
 from hairspring_services.gateway.views import queues as views
 from hairspring_services.gateway.web import (
     PAGING,
@@ -106,14 +108,18 @@ async def add(gateway: Gateway, request: web.Request) -> AddedItem | AddedItems:
         raise Refusal(400, f"The body is not usable JSON: {error}.") from None
     if type(given) is list and len(given) > _MOST_ITEMS:
         raise Refusal(413, f"The list holds {len(given):,} items; the limit is {_MOST_ITEMS:,}.")
-    arguments = (queue, given, key, await gateway.items.zone())
+    try:
+        schema = queue.schema
+    except msgspec.ValidationError as error:
+        raise cannot_read(("queues", name_of(request)), error) from None
+    arguments = (queue, schema, given, key, await gateway.items.zone())
     rows = await asyncio.to_thread(_rows, *arguments) if len(body) > _INLINE_BYTES else _rows(*arguments)
     added = await gateway.items.add(rows)
     return AddedItems(added) if type(given) is list else added[0]
 
 
-def _rows(queue: StoredQueue, given: Any, key: str, zone: tzinfo) -> list[ItemRow]:
-    rows, schema = [], queue.schema
+def _rows(queue: StoredQueue, schema: ItemSchema, given: Any, key: str, zone: tzinfo) -> list[ItemRow]:
+    rows = []
     for place, entry in enumerate(given if type(given) is list else [given], 1):
         try:
             item = check_item(msgspec.convert(entry, NewItem), schema, zone)

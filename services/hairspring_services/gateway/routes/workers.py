@@ -1,7 +1,7 @@
 """The protocol that workers speak, and their presence."""
 
-import msgspec
 from aiohttp import web
+from msgspec import Struct
 
 from hairspring_core.messages.api import Page
 from hairspring_core.messages.tasks import (
@@ -19,14 +19,12 @@ from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.views import workers as views
 from hairspring_services.gateway.web import PAGING, Refusal, name_of, page_size, parameter, read_body
+from hairspring_services.gateway.worker_bodies import parse_worker_body
 
 
-async def _read[T](request: web.Request, kind: type[T]) -> T:
+async def _read[T: Struct](request: web.Request, kind: type[T]) -> T:
     """Unlike read_json, this leaves outputs unread."""
-    try:
-        return msgspec.json.decode(await read_body(request, BATCH_BYTES), type=kind)
-    except (ValueError, RecursionError) as error:
-        raise Refusal(400, f"The body is not what this route takes: {error}.") from None
+    return parse_worker_body(await read_body(request, BATCH_BYTES), kind)
 
 
 async def claim(gateway: Gateway, request: web.Request) -> Claimed:
