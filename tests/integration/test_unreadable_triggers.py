@@ -1,5 +1,6 @@
 """A replica meets definitions that a newer release has stored. No event is lost, and none fires twice."""
 
+import asyncio
 import sys
 
 import pytest
@@ -169,3 +170,18 @@ async def test_an_unreadable_calendar_holds_up_only_its_schedule(launch):
     assert await fired(user) == []
     await cluster.sql("update hairspring.calendar_versions set spec = substr(spec, 2)")
     await until(lambda: has_fired("job", 4), "the firings that waited")
+
+
+async def test_a_firing_by_hand_waits_for_a_calendar_that_queue_triggers_need(launch):
+    user = await launch(without=(*WITHOUT, "clock"))
+    cluster, evaluator = user.cluster, user.cluster.only("trigger-evaluator")
+    await user.define(manual={})
+    await user.apply({"queues": {"q": {}}, "triggers": {"drain": {"workflow": "job", "queue": {"name": "q"}}}})
+    mend = await store_unreadably(cluster, "definitions", "spec")
+    await user.apply({"calendars": {"office": {"weekends": True}}})
+    assert await reported(user) == [None]
+    assert not await is_ready(evaluator.url)
+    firing = asyncio.create_task(user.fire("job"))
+    await mend()
+    await firing
+    assert len(await fired(user)) == 1
