@@ -15,6 +15,7 @@ from hairspring_core.bus.scanning import NewestFirst, Stretch
 from hairspring_core.bus.stream import OWN, JetStreamError, Stream
 from hairspring_core.messages.events import EventPage, EventView
 from hairspring_core.store.database import Database
+from hairspring_core.store.events.reading import retained_streams
 from hairspring_core.values import data, limits, topics
 from hairspring_core.values.times import format_instant
 from hairspring_services.gateway.time_slices import TimeSlice
@@ -51,12 +52,9 @@ class RetainedEvents:
 
     @classmethod
     async def open(cls, database: Database, bus: Bus, also: Iterable[str] = ()) -> RetainedEvents:
-        row = await database.fetchrow(
-            "select uuid_send(id), array(select stream from hairspring.stream_positions) from hairspring.installation"
-        )
-        assert row
+        known = await retained_streams(database)
         stretches = []
-        for key in sorted({OWN, *row[1], *also}):
+        for key in sorted({OWN, *known.streams, *also}):
             stream = Stream(bus.link, bus.subjects, key)
             try:
                 state = await stream.state()
@@ -66,7 +64,7 @@ class RetainedEvents:
                 continue  # a user's stream that is gone has no history
             count = max(1, state.last.sequence - state.first + 1)
             stretches.append(Stretch(stream, state.first, state.last.sequence, state.size // count + 1))
-        return cls(bus.subjects.events, row[0], stretches)
+        return cls(bus.subjects.events, known.installation_id, stretches)
 
     @property
     def bounds(self) -> Bounds:

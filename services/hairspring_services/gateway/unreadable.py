@@ -21,6 +21,11 @@ def cannot_read(key: Key | None, cause: object) -> Refusal:
     )
 
 
+def unreadable_note(what: str, cause: object) -> str:
+    """A clause, for an answer that shows all the rest."""
+    return f"this gateway cannot read {what}, which a newer release may have written ({cause})"
+
+
 def unreadable_entries(stored: Mapping[Key, Stored]) -> dict[Key, str]:
     """Each one's cause."""
     causes = {}

@@ -30,3 +30,8 @@ STATE_OF: dict[LiveStage, State] = {
     "sleeping": "running",
     "resumable": "running",
 }
+_STATES_BY_STAGE: dict[str, State] = dict([*STATE_OF.items(), *zip(ENDINGS, ENDINGS, strict=True)])
+
+
+def state_of(stage: LiveStage | Ending) -> State:
+    return _STATES_BY_STAGE[stage]

@@ -9,10 +9,9 @@ from hairspring_core.definitions.problems import InvalidDefinitions, Problem
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.gates.event import Event
 from hairspring_core.messages.drafts import Preview, PreviewRequest
-from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.applying import stored_entries
-from hairspring_core.store.schedules.timings import cursor_of
-from hairspring_core.timing.ticks import Cursor
+from hairspring_core.store.schedules.reading import schedules_by_name
+from hairspring_core.store.schedules.timings import Eras
 from hairspring_services.gateway.applying.applier import Applier
 from hairspring_services.gateway.drafts import entries
 from hairspring_services.gateway.drafts.forecast import Forecast
@@ -49,23 +48,15 @@ async def _preview(connections: Connections, wanted: PreviewRequest, event: Even
         problems += error.problems
     if draft.replaces is None:
         stored.pop(key, None)
-    progress = await _progress(connections.database, draft.name) if key in stored else None
+    applied = [draft.name] if key in stored else []
+    schedule = (await schedules_by_name(connections.database, Eras(connections.database), applied)).get(draft.name)
 
     def work_out() -> Preview:
         faulty = [problem.path[2:] for problem in problems if problem.path[:2] == key]
         forecast = Forecast(draft.name, request.checked.entries[key], faulty, stored)
         trial = forecast.trial(event) if event else None
-        timeline = forecast.timeline(time.time(), wanted.firings, progress)
+        timeline = forecast.timeline(time.time(), wanted.firings, schedule.cursor if schedule else None)
         inputs = forecast.inputs(event, trial.key if trial else None)
         return Preview(draft, problems[:_MOST_PROBLEMS], timeline, trial, inputs, entries.is_stale(draft, stored))
 
     return await asyncio.to_thread(work_out)
-
-
-async def _progress(database: Database, name: str) -> Cursor | None:
-    row = await database.fetchrow(
-        """select s.* from hairspring.schedules s join hairspring.triggers t on t.id = s.trigger_id
-           where t.name = $1 and t.deleted_at is null""",
-        name,
-    )
-    return cursor_of(row) if row else None

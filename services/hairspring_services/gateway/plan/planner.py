@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import aclosing
 
 import msgspec
-from asyncpg import Record
 
 from hairspring_core.bus.scanning import oldest_first
 from hairspring_core.definitions import document
@@ -15,6 +14,8 @@ from hairspring_core.gates.simulation import REMEMBERED_IDS
 from hairspring_core.messages.plans import Plan, TriggerPlan
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.applying import Stored, stored_entries
+from hairspring_core.store.definitions.triggers import TriggerProgress, trigger_progress
+from hairspring_core.store.runs.searching import Span, count_runs
 from hairspring_core.values import data, limits
 from hairspring_core.values.times import format_instant
 from hairspring_services.gateway.applying import streams
@@ -30,17 +31,6 @@ SECONDS = 90  # short of the subprocess's limit, so that what has been found by 
 _STATE_BYTES = 128 * limits.MIB
 _COUNTED_RUNS = 2_000_000  # over all the triggers that are listed
 
-_STATES = """select t.name, t.id, t.state, s.restarted_at, coalesce(s.spent, 0) as spent
-             from fn.trigger_states t left join hairspring.schedules s on s.trigger_id = t.id
-             where t.name = any($1)"""
-_RUNS = """
-    select count(*) from (
-        select from unnest(enum_range(null::hairspring.stage)) s, lateral (
-            select from hairspring.live_runs where stage = s and trigger_id = $1 and id between $2 and $3
-            union all
-            select from hairspring.finished_runs where s >= 'succeeded' and stage = s and trigger_id = $1 and id between $2 and $3) r
-        limit $4) runs"""
-
 
 async def make(connections: Connections, request: Request, since: float, most: int, deadline: float) -> Plan:
     """Runs in a subprocess. Its threads and time slices are for the link to NATS, which must go on answering."""
@@ -51,7 +41,7 @@ async def make(connections: Connections, request: Request, since: float, most: i
     await streams.check(connections.bus, changes)
     applied, edited = await asyncio.to_thread(_applied, stored), changes.definitions
     plans = _concerned(request, changes, applied)
-    states = {row["name"]: row for row in await connections.database.fetch(_STATES, [plan.name for plan in plans])}
+    states = await trigger_progress(connections.database, [plan.name for plan in plans])
     schedule_changes = ScheduleChanges(now)
 
     def add_schedules(plan: TriggerPlan) -> None:
@@ -62,7 +52,7 @@ async def make(connections: Connections, request: Request, since: float, most: i
 
     comparison = Comparison(applied, edited)
     for plan in plans:
-        plan.state = states[plan.name]["state"] if plan.name in states else None
+        plan.state = states[plan.name].state if plan.name in states else None
         comparison.add(plan)
         if plan.change != "unchanged":
             add_schedules(plan)
@@ -147,11 +137,11 @@ async def _simulate(
 
 
 async def _count_runs(
-    database: Database, plans: list[TriggerPlan], states: Mapping[str, Record], since: float, through: float
+    database: Database, plans: list[TriggerPlan], states: Mapping[str, TriggerProgress], since: float, through: float
 ) -> None:
     left = _COUNTED_RUNS
     for plan in plans:
         if plan.name in states and left:
-            count = await database.fetchval(_RUNS, states[plan.name]["id"], int(since * 1e6), int(through * 1e6), left)
+            count = await count_runs(database, states[plan.name].id, Span(int(since * 1e6), int(through * 1e6)), left)
             left -= count
             plan.runs = count if left else None

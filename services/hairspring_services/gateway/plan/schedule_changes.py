@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
-from asyncpg import Record
-
 from hairspring_core.definitions.document import Definitions
 from hairspring_core.messages.plans import PlannedSchedule, TriggerPlan
+from hairspring_core.store.definitions.triggers import TriggerProgress
 from hairspring_core.timing.ticks import Cursor, upcoming
 from hairspring_core.timing.timing import Timing
 from hairspring_core.validation.schedules import timings
@@ -24,7 +23,7 @@ _SECONDS = 10  # for all of them
 class Side:
     definitions: Definitions
     anchor: float
-    used: Record | None  # what the schedule has used up, if it goes on from there
+    used: TriggerProgress | None  # what the schedule has used up, if it goes on from there
 
     def timing(self, name: str) -> Timing | None:
         return timings(self.definitions, {name: self.anchor}).get(name) if name in self.definitions.triggers else None
@@ -38,7 +37,7 @@ class Side:
     def firings(self, timing: Timing | None, now: float) -> Iterator[float]:
         if timing is None:
             return
-        restarted_at, spent = (self.used["restarted_at"], self.used["spent"]) if self.used else (None, 0)
+        restarted_at, spent = (self.used.restarted_at, self.used.spent) if self.used else (None, 0)
         cursor = Cursor(0, max(self.anchor, now - timing.offset), restarted_at, spent)
         while (nominal := upcoming(timing, cursor)) is not None:
             yield nominal + timing.offset

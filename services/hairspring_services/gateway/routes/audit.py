@@ -9,7 +9,7 @@ from hairspring_core.store.access import audit
 from hairspring_services.gateway.access.roles import ADMINISTER
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
-from hairspring_services.gateway.views.paging import instant
+from hairspring_services.gateway.views.paging import instant, paged
 from hairspring_services.gateway.web import PAGING, id_cursor, page_size, parameter
 
 _FILTERS = {"actor": "A token's name.", "action": "Such as triggers.fire.", "target": "Such as triggers/nightly."}
@@ -20,7 +20,7 @@ async def list_entries(gateway: Gateway, request: web.Request) -> Page[AuditEntr
     actor, action, target = (parameter(request, name) for name in _FILTERS)
     size, before = page_size(request), id_cursor(request)
     rows = await audit.page(gateway.database, actor=actor, action=action, target=target, before=before, most=size + 1)
-    return Page([_view(row) for row in rows[:size]], str(rows[size - 1].id) if len(rows) > size else None)
+    return paged(rows, size, "id", _view)
 
 
 def _view(row: audit.Entry) -> AuditEntry:

@@ -9,7 +9,7 @@ from aiohttp import web
 from hairspring_core.messages.api import Backfill, Backfilled, BackfilledMany, BackfillMany
 from hairspring_core.messages.internal import BackfillReply, BackfillRequest
 from hairspring_core.store.schedules.fired_ranges import fired_ranges_between
-from hairspring_core.store.schedules.timings import VERSION_IDS, cursor_of
+from hairspring_core.store.schedules.reading import schedules_by_name
 from hairspring_core.timing.fired_ranges import not_yet_run
 from hairspring_core.timing.ticks import first_owed
 from hairspring_core.values import data, limits
@@ -20,6 +20,7 @@ from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.evaluator_requests import ask_evaluator
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.triggers import require
+from hairspring_services.gateway.unreadable import cannot_read
 from hairspring_services.gateway.web import Refusal, name_of, read_json, sentence, text_of
 
 _MOST_FIRINGS = 10_000  # in one request
@@ -71,13 +72,10 @@ async def _backfill(
 
 
 async def _range_of(gateway: Gateway, name: str, wanted: Backfill, room: int) -> _Range:
-    rows = await gateway.database.fetch(
-        f"""select s.*, {VERSION_IDS} from hairspring.schedules s join hairspring.triggers t on t.id = s.trigger_id
-            where t.name = $1 and t.deleted_at is null""",
-        name,
-    )
-    eras = next(iter(await gateway.eras.of([row["version_ids"] for row in rows])), None)
-    if not eras or (timing := eras[-1].schedule) is None:
+    schedule = (await schedules_by_name(gateway.database, gateway.eras, [name])).get(name)
+    if schedule and schedule.unreadable:
+        raise cannot_read(("triggers", name), schedule.unreadable.__cause__)
+    if not (schedule and schedule.eras) or (timing := schedule.eras[-1].schedule) is None:
         raise Refusal(409, f"The trigger {name!r} has no schedule.")
     table = timing.timetable()
     try:
@@ -88,12 +86,12 @@ async def _range_of(gateway: Gateway, name: str, wanted: Backfill, room: int) ->
     if start > min(end, time.time()):
         raise Refusal(400, "`from` must be in the past, and no later than `to`.")
     # What the clock has yet to account for is left to it, or both would run it.
-    end = min(end, time.time(), first_owed(cursor_of(rows[0]), eras) - 0.001)
+    end = min(end, time.time(), first_owed(schedule.cursor, schedule.eras) - 0.001)
     instants = list(islice(takewhile(lambda instant: instant <= end, table.after(start - 0.001)), room + 1))
     if len(instants) > room:
         raise Refusal(400, f"The range holds more than the limit of {_MOST_FIRINGS:,} firings. Backfill it in parts.")
 
-    trigger_id = rows[0]["trigger_id"]
+    trigger_id = schedule.trigger_id
     owed = (
         not_yet_run(instants, await fired_ranges_between(gateway.database, trigger_id, start, end)) if instants else []
     )

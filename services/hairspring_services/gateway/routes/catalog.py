@@ -9,6 +9,7 @@ from aiohttp import web
 from hairspring_core.definitions.document import Definitions
 from hairspring_core.messages.api import Page
 from hairspring_core.messages.drafts import Choices, FoundNames, WorkflowView
+from hairspring_core.store.definitions.triggers import matching_names
 from hairspring_core.values import limits
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
@@ -20,15 +21,15 @@ from hairspring_services.gateway.web import PAGING, Refusal, name_of, number, pa
 async def list_workflows(gateway: Gateway, request: web.Request) -> Page[WorkflowView]:
     """Workflows by name, with their inputs and steps."""
     search, after = parameter(request, "search"), parameter(request, "cursor") or ""
-    return await views.workflows(gateway.database, None, search, after, page_size(request))
+    return await views.workflows(gateway.database, search, after, page_size(request))
 
 
 async def show_workflow(gateway: Gateway, request: web.Request) -> WorkflowView:
     """One workflow's inputs and steps."""
-    found = await views.workflows(gateway.database, name_of(request), None, "", 1)
-    if not found.items:
+    found = await views.workflow(gateway.database, name_of(request))
+    if found is None:
         raise Refusal(404, f"There is no workflow {name_of(request)!r}.")
-    return found.items[0]
+    return found
 
 
 async def choices(gateway: Gateway, request: web.Request) -> Choices:
@@ -39,7 +40,7 @@ async def choices(gateway: Gateway, request: web.Request) -> Choices:
 async def trigger_names(gateway: Gateway, request: web.Request) -> FoundNames:
     """The names and the number of the triggers that match, as for a bulk action."""
     size = number(parameter(request, "limit"), "limit", 100, limits.TRIGGERS)
-    return await views.trigger_names(gateway.database, filter_of(request), size)
+    return await matching_names(gateway.database, filter_of(request), size)
 
 
 @cache

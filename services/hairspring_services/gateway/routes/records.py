@@ -13,6 +13,7 @@ from hairspring_core.messages.records import (
     StateReport,
     UnknownReport,
 )
+from hairspring_core.store.records.states import StateReportRow, store_states
 from hairspring_core.values.data import excerpt, suggest
 from hairspring_services.gateway.access.roles import FEED
 from hairspring_services.gateway.context import Gateway
@@ -30,23 +31,23 @@ async def report_states(gateway: Gateway, request: web.Request) -> Reported:
     if len(reports) > MOST_REPORTS:
         raise Refusal(413, f"A request holds up to {MOST_REPORTS:,} reports, and this one has {len(reports):,}.")
     rows = [_row(index, report) for index, report in enumerate(reports)]
-    [(stored, no_trigger, no_record)] = await gateway.database.fetch("select * from fn.report_states($1)", rows)
-    unknown = sorted([(place - 1, False) for place in no_trigger] + [(place - 1, True) for place in no_record])
+    stored, no_trigger, no_record = await store_states(gateway.database, rows)
+    unknown = sorted([(ordinal - 1, False) for ordinal in no_trigger] + [(ordinal - 1, True) for ordinal in no_record])
     refusals = [UnknownReport(index, _why(rows[index], exists)) for index, exists in unknown[:_REFUSALS_SHOWN]]
     return Reported(stored, len(rows) - stored - len(unknown), len(unknown), refusals)
 
 
-def _row(index: int, report: StateReport) -> tuple[str, str, str, str]:
+def _row(index: int, report: StateReport) -> StateReportRow:
     try:
         for field in ("trigger", "channel", "state"):
             check_name(getattr(report, field))
         field = "record"
-        return report.trigger, report.channel, as_key(report.record), report.state
+        return StateReportRow(report.trigger, report.channel, as_key(report.record), report.state)
     except ValueError as error:
         raise Refusal(400, f"Nothing was stored. In the report at index {index}, {field}: {error}.") from None
 
 
-def _why(row: tuple[str, str, str, str], trigger_exists: bool) -> str:
+def _why(row: StateReportRow, trigger_exists: bool) -> str:
     trigger, channel, record, _ = row
     if trigger_exists:
         return f"{trigger!r} has not fulfilled the record {excerpt(record)!r} in {channel!r}"
@@ -58,15 +59,16 @@ async def list_records(gateway: Gateway, request: web.Request) -> Page[RecordVie
     run_id, name, state = run_id_of(request), parameter(request, "step"), parameter(request, "state", RECORD_STATES)
     if (run := await runs.one(gateway.database, run_id)) is None:
         raise Refusal(404, "There is no such run.")
-    steps = run.steps or []
+    if (steps := run.steps) is None:
+        raise Refusal(503, f"The run's records cannot be listed: {run.reason}.")
     if name is None:
         steps = [step for step in steps if (step.kind == "audience") == (state == "selected")]
     elif name in (known := {step.id: step for step in steps}):
         steps = [known[name]]
     else:
         raise Refusal(404, f"The run has no step {excerpt(name)!r}{suggest(name, known) or '.'}")
-    own, place = cursor.partition("-")[::2] if (cursor := parameter(request, "cursor")) else (None, None)
-    after = number(own, "cursor", 0), number(place, "cursor", 0)
+    set_id, ordinal = cursor.partition("-")[::2] if (cursor := parameter(request, "cursor")) else (None, None)
+    after = number(set_id, "cursor", 0), number(ordinal, "cursor", 0)
     return await records.page(gateway.database, run_id, steps, state, after, page_size(request))
 
 

@@ -23,7 +23,7 @@ from hairspring_services.gateway.access.roles import ADMINISTER
 from hairspring_services.gateway.access.token_cache import FIRST_TOKEN, PREFIX, digest_of
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
-from hairspring_services.gateway.views.paging import instant
+from hairspring_services.gateway.views.paging import instant, paged
 from hairspring_services.gateway.web import CALLER, PAGING, Refusal, name_of, page_size, parameter, read_json
 
 _LONGEST_SECONDS = 100 * 365 * 86400
@@ -101,7 +101,7 @@ async def list_tokens(gateway: Gateway, request: web.Request) -> Page[TokenView]
     """Tokens, by name, without their secrets."""
     size = page_size(request)
     rows = await tokens.page(gateway.database, parameter(request, "cursor") or "", size + 1)
-    return Page([_view(row) for row in rows[:size]], rows[size - 1].name if len(rows) > size else None)
+    return paged(rows, size, "name", _view)
 
 
 def _found(token: tokens.Token | None, name: str) -> TokenView:

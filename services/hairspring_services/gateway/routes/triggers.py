@@ -9,6 +9,7 @@ from hairspring_core.definitions import document
 from hairspring_core.definitions.triggers import SOURCES, Trigger
 from hairspring_core.messages.api import Applied, Drop, Names, Page, TriggerState, TriggerView
 from hairspring_core.store.definitions.applying import absent_triggers
+from hairspring_core.store.definitions.triggers import TriggerFilter
 from hairspring_core.values import limits
 from hairspring_services.gateway import schedulers
 from hairspring_services.gateway.access.audit import note, note_changes
@@ -49,8 +50,8 @@ async def require(gateway: Gateway, request: web.Request, names: list[str]) -> N
         raise Refusal(404, f"There is no trigger {', '.join(map(repr, absent[:10]))}.")
 
 
-def filter_of(request: web.Request) -> views.Filter:
-    return views.Filter(
+def filter_of(request: web.Request) -> TriggerFilter:
+    return TriggerFilter(
         search=parameter(request, "search"),
         state=parameter(request, "state", get_args(TriggerState)),
         source=parameter(request, "source", SOURCES),
@@ -59,7 +60,7 @@ def filter_of(request: web.Request) -> views.Filter:
 
 
 async def _page(
-    gateway: Gateway, request: web.Request, wanted: views.Filter, after: str | None, size: int
+    gateway: Gateway, request: web.Request, wanted: TriggerFilter, after: str | None, size: int
 ) -> Page[TriggerView]:
     caller = request[CALLER]
     wanted.owner, wanted.workflows = caller.owner, caller.workflows
@@ -80,7 +81,7 @@ async def list_triggers(gateway: Gateway, request: web.Request) -> Page[TriggerV
 
 async def show(gateway: Gateway, request: web.Request) -> TriggerView:
     """One trigger."""
-    found = await _page(gateway, request, views.Filter(names=[name_of(request)]), None, 1)
+    found = await _page(gateway, request, TriggerFilter(names=[name_of(request)]), None, 1)
     if not found.items:
         raise Refusal(404, f"There is no trigger {name_of(request)!r}.")
     return found.items[0]

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from asyncpg import Record
-
 from hairspring_core.messages.api import Page
 
 
-def paged[T](rows: list[Record], size: int, cursor: str, view: Callable[[Record], T]) -> Page[T]:
-    """`rows` holds one more than the page if another follows."""
-    return Page([view(row) for row in rows[:size]], str(rows[size - 1][cursor]) if len(rows) > size else None)
+def paged[R, T](rows: list[R], size: int, cursor: str, view: Callable[[R], T]) -> Page[T]:
+    """`rows` holds one more than the page if another follows. `cursor` names the field that they are in order of."""
+    following = str(getattr(rows[size - 1], cursor)) if len(rows) > size else None
+    return Page([view(row) for row in rows[:size]], following)
 
 
 def instant(moment: datetime) -> str:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import msgspec
+from msgspec import DecodeError
 
 from hairspring_core.definitions.graph import needs_of
 from hairspring_core.definitions.workflows import Workflow
@@ -10,6 +11,7 @@ from hairspring_core.messages.api import Attempt, StepView
 from hairspring_core.runs.journal import Entry
 from hairspring_core.runs.progress import Progress
 from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.reading import workflow_specs
 from hairspring_services.gateway.views.paging import instant_at
 
 
@@ -26,11 +28,15 @@ def _step_graph(workflow: Workflow) -> StepGraph:
     return StepGraph(steps, workflow.may_fail)
 
 
-async def step_graphs(database: Database, workflow_version_ids: set[int]) -> dict[int, StepGraph]:
-    rows = await database.fetch(
-        "select id, spec from hairspring.workflow_versions where id = any($1)", list(workflow_version_ids)
-    )
-    return {row["id"]: _step_graph(msgspec.json.decode(row["spec"], type=Workflow)) for row in rows}
+async def step_graphs(database: Database, workflow_version_ids: set[int]) -> dict[int, StepGraph | DecodeError]:
+    """A workflow that cannot be decoded has its error in place of a graph."""
+    graphs: dict[int, StepGraph | DecodeError] = {}
+    for version_id, spec in (await workflow_specs(database, workflow_version_ids)).items():
+        try:
+            graphs[version_id] = _step_graph(msgspec.json.decode(spec, type=Workflow))
+        except DecodeError as error:
+            graphs[version_id] = error
+    return graphs
 
 
 def step_views(graph: StepGraph, journal: list[Entry], is_running: bool) -> list[StepView]:

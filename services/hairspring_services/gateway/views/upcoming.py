@@ -14,7 +14,8 @@ from operator import add, sub
 
 from hairspring_core.messages.overview import Firings, NextFiring, Upcoming, UpcomingHour
 from hairspring_core.store.database import Database
-from hairspring_core.store.schedules.timings import VERSION_IDS, Eras, cursor_of
+from hairspring_core.store.schedules.reading import enabled_version_ids, next_due, schedules_by_version
+from hairspring_core.store.schedules.timings import Eras
 from hairspring_core.timing.ahead import hourly
 from hairspring_core.values.times import format_instant
 
@@ -22,19 +23,6 @@ WEEK = 7 * 24
 _HOURS = WEEK + 25  # a week from any hour of the day
 _WORK_SECONDS = 0.08
 _CHUNK = 100
-
-_ENABLED = """
-    select array(select v.id from fn.trigger_states t
-                 join hairspring.trigger_versions v on v.trigger_id = t.id and v.until_revision is null
-                 where t.source = 'schedule' and t.state = 'enabled')"""
-_CURSORS = f"""
-    select v.id, t.name, s.version_id, s.through, s.restarted_at, s.spent, {VERSION_IDS}
-    from hairspring.trigger_versions v join hairspring.triggers t on t.id = v.trigger_id
-    join hairspring.schedules s on s.trigger_id = t.id where v.id = any($1)"""
-_NEXT = """
-    select t.name, s.next_at from hairspring.schedules s, lateral (
-        select name from fn.trigger_states where id = s.trigger_id and source = 'schedule' and state = 'enabled' offset 0) t
-    where s.next_at > $1 order by s.next_at limit 10"""
 
 
 @dataclass(slots=True)
@@ -57,7 +45,7 @@ class UpcomingFirings:
         now = time.time()
         count = await self._updated_count(offset, now)
         first = int(now - count.start) // 3600 + 1
-        soonest = [NextFiring(name, format_instant(at)) for name, at in await self._database.fetch(_NEXT, now)]
+        soonest = [NextFiring(name, format_instant(at)) for name, at in await next_due(self._database, now)]
         start, hours = format_instant(count.start + 3600 * first), count.totals[first : first + WEEK]
         return Upcoming(soonest, start, hours, count.schedules, len(count.versions))
 
@@ -76,7 +64,7 @@ class UpcomingFirings:
             count = self._counts.get(offset)
             if count is None or abs(count.start - start) > 1:
                 count = self._counts[offset] = _Count(round(start))
-            enabled = set(await self._database.fetchval(_ENABLED))
+            enabled = await enabled_version_ids(self._database)
             count.schedules = len(enabled)
             for version_id in count.versions.keys() - enabled:
                 count.totals = list(map(sub, count.totals, count.versions.pop(version_id)[1], strict=True))
@@ -89,11 +77,10 @@ class UpcomingFirings:
             return count
 
     async def _add(self, count: _Count, known: Eras, version_ids: list[int], now: float) -> None:
-        rows = await self._database.fetch(_CURSORS, version_ids)
-        for row, eras in zip(rows, await known.of([row["version_ids"] for row in rows]), strict=True):
+        for schedule in await schedules_by_version(self._database, known, version_ids):
             hours = array("I", [0]) * _HOURS
-            # A schedule that throws shows its error on its trigger, and must not hide the others.
+            # A schedule that throws, or cannot be read, shows its error on its trigger, and must not hide the others.
             with suppress(Exception):
-                hours = hourly(cursor_of(row), eras, now, count.start, _HOURS)
-            count.versions[row["id"]] = row["name"], hours
+                hours = hourly(schedule.cursor, schedule.eras, now, count.start, _HOURS)
+            count.versions[schedule.version_id] = schedule.name, hours
             count.totals = list(map(add, count.totals, hours, strict=True))

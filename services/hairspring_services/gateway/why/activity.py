@@ -5,6 +5,7 @@ import re
 from hairspring_core.definitions.fields import listed
 from hairspring_core.messages.api import RunView, TriggerView
 from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.triggers import trigger_progress
 
 _MOMENTS = {"any_starts": "{} starts", "any_completes": "{} completes", "all_complete": "{} has completed"}
 
@@ -29,6 +30,5 @@ def summary(view: TriggerView) -> str:
 async def notes(database: Database, view: TriggerView) -> list[str]:
     """Of the triggers whose runs or records it waits for, those that are not going."""
     named = [(view.definition.get("activity") or {}).get("trigger"), view.definition.get("input_from")]
-    query = "select name, state from fn.trigger_states where name = any($1) and state <> 'enabled' order by name"
-    rows = await database.fetch(query, named) if any(named) else []
-    return [f"It depends on {name}, which is {state}." for name, state in rows]
+    found = await trigger_progress(database, list(filter(None, named))) if any(named) else {}
+    return [f"It depends on {name}, which is {one.state}." for name, one in found.items() if one.state != "enabled"]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from hairspring_core.messages.answers import EventAnswer, Outcome, Verdict
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.applying import absent_triggers
+from hairspring_core.store.definitions.history import revision_of
 from hairspring_core.store.definitions.horizon import is_behind_horizon
 from hairspring_core.values import data
 from hairspring_services.gateway.retained_events import view_of
@@ -17,7 +18,7 @@ from hairspring_services.gateway.why.event_search import Found
 from hairspring_services.gateway.why.recorded_outcomes import RecordedOutcomes
 from hairspring_services.gateway.why.runs import add_reasons
 from hairspring_services.gateway.why.stateless_gates import StatelessGates
-from hairspring_services.gateway.why.versions import Versions, revision_of
+from hairspring_services.gateway.why.versions import Versions
 
 _SHOWN_BYTES = 256 * 1024
 _FOUND_LENGTH = 500
@@ -29,7 +30,7 @@ async def explain(database: Database, versions: Versions, found: Found, trigger:
     revision = retained.revision
     if revision is None:
         assert found.message
-        revision = await revision_of(database, found.message)
+        revision = await revision_of(database, found.message.stream, found.message.sequence, found.message.time)
     at_revision = await versions.at(revision, trigger)
     if await is_behind_horizon(database, revision, retained.event.arrived_at):
         summary = "It is older than settings.retention.events, so the definitions that it met are no longer kept."
@@ -55,7 +56,7 @@ async def explain(database: Database, versions: Versions, found: Found, trigger:
     if open_checks:
         await RecordedOutcomes(database, found, gates).resolve(open_checks)
     await time_slice.yield_if_over()
-    verdicts = sorted((check.verdict for check in checks), key=_rank)
+    verdicts = sorted([*(check.verdict for check in checks), *gates.unreadable()], key=_rank)
     outcomes = dict(Counter(verdict.outcome for verdict in verdicts))
     await add_reasons(database, [run for verdict in verdicts[:most] for run in verdict.runs])
     summary = _summary(verdicts, retained.event.topic or "", trigger)
@@ -66,7 +67,7 @@ async def explain(database: Database, versions: Versions, found: Found, trigger:
         view_of(retained, found.message, _SHOWN_BYTES),
         outcomes,
         [_abridged(verdict) for verdict in verdicts[:most]],
-        [] if checks or trigger else gates.near_topics(),
+        [] if verdicts or trigger else gates.near_topics(),
     )
 
 

@@ -2,17 +2,18 @@
 
 import time
 
-from asyncpg import Record
-
 from hairspring_core.gates.stateful import cancellation_reason
 from hairspring_core.gates.windows import BatchGate, Gate, JoinGate, ThresholdGate, Window
 from hairspring_core.messages.answers import Outcome
 from hairspring_core.store.database import Database
+from hairspring_core.store.evaluation.reading import DropRow
+from hairspring_core.store.runs.explaining import BriefRow
+from hairspring_core.store.runs.searching import Span, cancelled_runs
 from hairspring_core.values import topics
 from hairspring_core.values.times import format_duration
 from hairspring_services.gateway.views.paging import instant_at
 from hairspring_services.gateway.why import event_effects
-from hairspring_services.gateway.why.event_effects import EventEffects, Span
+from hairspring_services.gateway.why.event_effects import EventEffects
 from hairspring_services.gateway.why.event_search import Found
 from hairspring_services.gateway.why.stateless_gates import StatelessGates, TriggerCheck, unmatched
 
@@ -87,7 +88,9 @@ class RecordedOutcomes:
             self._searches -= not check.is_replay
             check.close("unmatched", f"{unmatched(check.verdict)}; its version or on_change took note of it")
         elif match and match.cancels:
-            rows = await self._effects.cancelled(version.trigger_id, match.key, self._reason, span.last)
+            rows = await cancelled_runs(
+                self._database, trigger_id=version.trigger_id, key=match.key, reason=self._reason, through=span.last
+            )
             check.verdict.runs = list(map(event_effects.brief, rows[:_MOST_RUNS]))
             stopped = (
                 f"it stopped {len(rows):,} {'run' if len(rows) == 1 else 'runs'}"
@@ -124,16 +127,16 @@ class RecordedOutcomes:
             )
 
 
-def _record(check: TriggerCheck, drops: list[Record], runs: list[Record]) -> None:
+def _record(check: TriggerCheck, drops: list[DropRow], runs: list[BriefRow]) -> None:
     through = check.verdict.through
     for drop in drops:
-        failed = {"cancel_failed": "cancel_on", "wait_failed": "wait_for"}.get(drop["reason"], "source")
-        if drop["reason"] == "duplicate" or failed == through:
-            check.close(_DROPS.get(drop["reason"], "error"), drop["detail"])
+        failed = {"cancel_failed": "cancel_on", "wait_failed": "wait_for"}.get(drop.reason, "source")
+        if drop.reason == "duplicate" or failed == through:
+            check.close(_DROPS.get(drop.reason, "error"), drop.detail)
             return
     if runs and through == "source":
         check.verdict.runs = list(map(event_effects.brief, runs[:_MOST_RUNS]))
-        check.close("fired", f"it made run {runs[0]['id']}" if len(runs) == 1 else f"it made {len(runs):,} runs")
+        check.close("fired", f"it made run {runs[0].id}" if len(runs) == 1 else f"it made {len(runs):,} runs")
 
 
 def _hold(check: TriggerCheck, window: Window, arrived_at: float, now: float) -> None:

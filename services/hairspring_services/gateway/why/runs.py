@@ -1,42 +1,17 @@
 """What a run waits for and until when, or why it ended."""
 
-from asyncpg import Record
-
 from hairspring_core.messages.answers import RunAnswer, RunBrief, StepBrief
 from hairspring_core.messages.api import RunView
 from hairspring_core.runs.states import ENDINGS
 from hairspring_core.store.database import Database
+from hairspring_core.store.runs import explaining
+from hairspring_core.store.runs.explaining import LiveRun
 from hairspring_core.values import data
 from hairspring_core.values.data import excerpt
 from hairspring_services.gateway.views import reasons, runs
 from hairspring_services.gateway.views.paging import instant
 from hairspring_services.gateway.why import activity
-from hairspring_services.gateway.why.event_effects import BRIEF, brief
-
-_LIVE = f"""
-    select r.id, r.stage::text, r.reason, r.trigger_id, r.key_hash, r.due_at, r.expires_at, (t.policy).shared_as, {reasons.COLUMNS},
-           -- The evaluator keeps the time for a wait for an event, so the run itself has no timer.
-           (select to_timestamp(min(due_at)) from hairspring.waits where run_id = r.id and r.stage = 'sleeping') as times_out_at
-    from hairspring.live_runs r join hairspring.triggers t on t.id = r.trigger_id {reasons.JOINS} where r.id = any($1)"""
-_SPEC = """
-    select spec from hairspring.trigger_versions where id = (
-        select version_id from hairspring.live_runs where id = $1
-        union all
-        select version_id from hairspring.finished_runs
-        where stage = any(enum_range('succeeded'::hairspring.stage, null)) and id = $1 limit 1)"""
-# The trigger itself, and those that share its concurrency.
-_SHARING = """(select id as sharer from hairspring.triggers
-               where id = $2 or (policy).shared_as = $3 and (policy).shared_as is not null) sharing"""
-_STARTED = "'{running,sleeping,paused,resumable}'"
-_AHEAD_IN_KEY = f"""
-    select r.* from {_SHARING}, unnest({_STARTED}::hairspring.stage[] || '{{ready,queued}}') s, lateral (
-        select {BRIEF} from hairspring.live_runs
-        where key_scope = $4::bigint # sharer and stage = s and id <> $1 and (id < $1 or s <> 'queued') order by id limit 5) r
-    order by id limit 5"""
-_AHEAD_IN_LANE = f"""
-    select r.* from {_SHARING}, unnest({_STARTED}::hairspring.stage[]) s, lateral (
-        select {BRIEF} from hairspring.live_runs where stage = s and trigger_id = sharer and id <> $1 order by id limit 5) r
-    order by id limit 5"""
+from hairspring_services.gateway.why.event_effects import brief
 
 
 def brief_of(run: RunView) -> RunBrief:
@@ -46,8 +21,8 @@ def brief_of(run: RunView) -> RunBrief:
 async def add_reasons(database: Database, briefs: list[RunBrief]) -> None:
     """What a live run waits for is not stored with it."""
     if live := {int(run.id): run for run in briefs if run.state not in ENDINGS}:
-        for row in await database.fetch(_LIVE, list(live)):
-            live[row["id"]].reason = reasons.reason_of(row)
+        for row in await explaining.live_runs(database, list(live)):
+            live[row.id].reason = reasons.reason_of(row)
 
 
 async def explain(database: Database, run_id: int) -> RunAnswer | None:
@@ -61,34 +36,30 @@ async def explain(database: Database, run_id: int) -> RunAnswer | None:
     topic = run.event.get("topic") if run.event else None
     cause = await _cause(database, run)
     answer = RunAnswer(_summary(run), brief_of(run), run.trigger, cause, topic, None, None, None, [], failed, [])
-    if not run.finished_at and (row := await database.fetchrow(_LIVE, [run_id])):
-        answer.waiting_steps, answer.until, answer.ahead = (
-            waiting,
-            _until(row, run),
-            await _ahead(database, run_id, row),
-        )
+    if not run.finished_at and (live := await explaining.live_runs(database, [run_id])):
+        [row] = live
+        answer.waiting_steps, answer.until, answer.ahead = waiting, _until(row, run), await _ahead(database, row)
         await add_reasons(database, answer.ahead)
-        ends = [row["expires_at"], row["gives_up_at"]]
+        ends = [row.expires_at, row.gives_up_at]
         answer.expires_at = instant(min(filter(None, ends))) if any(ends) and not run.started_at else None
-        stops_at = await database.fetchval("select min(due_at) from hairspring.deadlines where run_id = $1", run_id)
-        answer.stops_at = stops_at and instant(stops_at)
+        stops_at = await explaining.first_deadline(database, run_id)
+        answer.stops_at = instant(stops_at) if stops_at else None
     return answer
 
 
-def _until(row: Record, run: RunView) -> str | None:
-    if due_at := min(filter(None, (row["due_at"], row["times_out_at"])), default=None):
+def _until(row: LiveRun, run: RunView) -> str | None:
+    if due_at := min(filter(None, (row.due_at, row.times_out_at)), default=None):
         return instant(due_at)
     # Several limits can be shut at once, and the reason names the one that counts.
-    times = (instant(row[name]) for name in ("key_opens_at", "held_until", "shared_opens_at") if row[name])
+    times = (instant(at) for at in (row.key_opens_at, row.held_until, row.shared_opens_at) if at)
     return next((at for at in times if at in (run.reason or "")), None)
 
 
-async def _ahead(database: Database, run_id: int, row: Record) -> list[RunBrief]:
-    sharing = run_id, row["trigger_id"], row["shared_as"]
-    if row["stage"] == "queued":
-        return list(map(brief, await database.fetch(_AHEAD_IN_KEY, *sharing, row["key_hash"])))
-    if row["stage"] == "ready" and row["held_by"] == "concurrency":
-        return list(map(brief, await database.fetch(_AHEAD_IN_LANE, *sharing)))
+async def _ahead(database: Database, row: LiveRun) -> list[RunBrief]:
+    if row.stage == "queued":
+        return list(map(brief, await explaining.ahead_in_key(database, row)))
+    if row.stage == "ready" and row.held_by == "concurrency":
+        return list(map(brief, await explaining.ahead_in_lane(database, row)))
     return []
 
 
@@ -115,7 +86,7 @@ async def _cause(database: Database, run: RunView) -> str:
         others = f", the last of {len(run.events):,}" if run.events else ""
         return f"the event {excerpt(event['id'])!r} on {excerpt(event['topic'], 255)}{others}"
     # What fired a run is not stored, so it is told from the event that each source makes up.
-    spec = data.decode(await database.fetchval(_SPEC, int(run.id)) or "{}")
+    spec = data.decode(await explaining.trigger_spec(database, int(run.id)) or "{}")
     if spec.get("activity") and (cause := activity.cause(run, spec["activity"]["trigger"])):
         return cause
     if spec.get("queue") and event.get("data") == {"queue": spec["queue"]["name"]}:

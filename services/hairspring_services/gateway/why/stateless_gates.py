@@ -13,6 +13,7 @@ from hairspring_core.gates.trial import findings
 from hairspring_core.messages.answers import Outcome, Verdict
 from hairspring_core.values import topics
 from hairspring_core.values.times import format_instant
+from hairspring_services.gateway.unreadable import unreadable_note
 from hairspring_services.gateway.why.versions import Version, VersionsAtRevision
 
 _MOST_COMPARED = 300
@@ -46,7 +47,7 @@ class StatelessGates:
                 if version.trigger_id == self._retained.trigger_id:
                     yield TriggerCheck(version, Verdict(version.rule.name, "source", "pending", "", []))
             return
-        checked = set()
+        checked = {version.trigger_id for version in self._at_revision.unreadable}
         for version in self._at_revision.past:
             if any(map(self._fits, version.patterns)):
                 checked.add(version.trigger_id)
@@ -60,6 +61,13 @@ class StatelessGates:
             elif version.id not in self._at_revision.ended and any(map(self._fits, version.rule.topics)):
                 detail = "it listens to this topic now, and did not when the event was published"
                 yield TriggerCheck(version, Verdict(version.rule.name, "source", "too_early", detail, []))
+
+    def unreadable(self) -> Iterator[Verdict]:
+        """Of the triggers that may have taken the event, and cannot be tried again."""
+        target = self._retained.trigger_id
+        for version in self._at_revision.unreadable:
+            if any(map(self._fits, version.patterns)) if target is None else version.trigger_id == target:
+                yield Verdict(version.name, "source", "unknown", unreadable_note("its definition", version.cause), [])
 
     def _checks_of(self, version: Version, is_replay: bool) -> Iterator[TriggerCheck]:
         for listener in (version.rule, version.rule.canceller, *version.waits):
