@@ -16,10 +16,10 @@ from support.cases import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 
 
-def blocks(language):
+def blocks(language, pages=PAGES):
     return [
         pytest.param(code, id=f"{page.parent.name}-{page.stem}-{number}")
-        for page in PAGES
+        for page in pages
         for number, code in enumerate(
             re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
         )
@@ -34,7 +34,8 @@ def test_definitions_are_valid_and_fit_the_published_schema(code):
     jsonschema.validate(written, json.loads((ROOT / "proto/definitions.schema.json").read_text()))
 
 
-@pytest.mark.parametrize("code", blocks("python"))
+# test_tutorial.py runs the tutorial's worker, which never ends by itself.
+@pytest.mark.parametrize("code", blocks("python", [page for page in PAGES if page.name != "tutorial.md"]))
 async def test_python_runs_against_the_quickstart(cluster, user, monkeypatch, code):
     monkeypatch.setenv("HAIRSPRING_URL", cluster.url)
     monkeypatch.setenv("HAIRSPRING_TOKEN", cluster.token)
@@ -64,3 +65,9 @@ def test_every_command_is_in_the_manual():
     [commands] = build_parser()._subparsers._group_actions
     manual = (ROOT / "docs/reference/command-line.md").read_text()
     assert [name for name in commands.choices if f"| `{name}" not in manual] == []
+
+
+def test_every_page_is_in_the_index():
+    docs = ROOT / "docs"
+    linked = {docs / path for path in re.findall(r"\]\(([^)#]+)", (docs / "README.md").read_text())}
+    assert set(docs.glob("**/*.md")) - linked == {docs / "README.md"}
