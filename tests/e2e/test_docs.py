@@ -16,10 +16,10 @@ from support.cases import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 
 
-def blocks(language, pages=PAGES):
+def blocks(language):
     return [
         pytest.param(code, id=f"{page.parent.name}-{page.stem}-{number}")
-        for page in pages
+        for page in PAGES
         for number, code in enumerate(
             re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
         )
@@ -34,8 +34,8 @@ def test_definitions_are_valid_and_fit_the_published_schema(code):
     jsonschema.validate(written, json.loads((ROOT / "proto/definitions.schema.json").read_text()))
 
 
-# test_tutorial.py runs the tutorial's worker, which never ends by itself.
-@pytest.mark.parametrize("code", blocks("python", [page for page in PAGES if page.name != "tutorial.md"]))
+# A worker never ends by itself, so test_tutorial.py and test_workers.py run those.
+@pytest.mark.parametrize("code", [block for block in blocks("python") if "Worker(" not in block.values[0]])
 async def test_python_runs_against_the_quickstart(cluster, user, monkeypatch, code):
     monkeypatch.setenv("HAIRSPRING_URL", cluster.url)
     monkeypatch.setenv("HAIRSPRING_TOKEN", cluster.token)
