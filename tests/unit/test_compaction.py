@@ -22,7 +22,10 @@ def fold(journal):
 
 def picture(progress):
     steps = {
-        name: (step.tally, {item: [getattr(unit, slot) for slot in unit.__slots__] for item, unit in step.open.items()})
+        name: (
+            step.stored,
+            {item: [getattr(unit, slot) for slot in unit.__slots__] for item, unit in step.open.items()},
+        )
         for name, step in progress.steps.items()
     }
     return steps, progress.paused, progress.halt, progress.cleanup_halt, progress.cleaning

@@ -1,7 +1,7 @@
 """Runs that are paused for a trigger's records, and the records of runs and triggers that are gone."""
 
 from hairspring_core.runs.journal import answer
-from hairspring_core.runs.tally import RECORDS_CAME
+from hairspring_core.runs.stored_records import RECORDS_CAME
 from hairspring_core.runtime.service import Service
 from hairspring_core.store.records.removal import sweep_records
 from hairspring_core.store.records.timers import end_record_waits

@@ -8,8 +8,6 @@ from contextlib import suppress
 from datetime import tzinfo
 from uuid import UUID
 
-from asyncpg import Record
-
 from hairspring_core.messages.queues import AddedItem, Withholding
 from hairspring_core.queues.items import Lease
 from hairspring_core.runtime.service import Service
@@ -59,10 +57,10 @@ class WorkQueues:
 
     async def claim(
         self, queue: StoredQueue, count: int, wait: float, worker: str, run_id: int | None, is_gone: Callable[[], bool]
-    ) -> Sequence[Record]:
+    ) -> Sequence[items.TakenItem]:
         """Of the workers that wait on a queue only the first looks for items, so an idle crowd costs as much as one."""
 
-        async def take() -> Sequence[Record]:
+        async def take() -> Sequence[items.TakenItem]:
             if run_id is not None:
                 await self._check_run(run_id)
             return await items.take(self._database, queue, count, run_id, worker, leased=True)

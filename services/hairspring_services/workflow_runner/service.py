@@ -10,18 +10,18 @@ from hairspring_core.runtime.service import Service, serve
 from hairspring_services.workflow_runner.admission.admitter import Admitter
 from hairspring_services.workflow_runner.engine.recorder import Recorder
 from hairspring_services.workflow_runner.engine.run import Engine
-from hairspring_services.workflow_runner.steps.base import World
+from hairspring_services.workflow_runner.steps.base import Resources
 
 
 @asynccontextmanager
 async def _duties(service: Service) -> AsyncIterator[None]:
-    world = World(HttpConnector(), Connections(service.database), service.bus, service.database)
-    admitter = Admitter(service, service.hot[0], Engine(world, Recorder(service.hot[1], service.bus)))
+    resources = Resources(HttpConnector(), Connections(service.database), service.bus, service.database)
+    admitter = Admitter(service, service.hot[0], Engine(resources, Recorder(service.hot[1], service.bus)))
     await admitter.start()
     yield
     await admitter.drain()
-    await world.connections.close()
-    await world.http.close()
+    await resources.connections.close()
+    await resources.http.close()
 
 
 async def main(config: Config) -> None:

@@ -31,4 +31,6 @@ def _has_begun(step: StepProgress | None) -> bool:
         return False
     if step.whole.result:
         return step.whole.result.state != "skipped"
-    return bool(step.whole.serial or step.whole.pause or step.open or step.finished or (step.tally and step.tally.own))
+    return bool(
+        step.whole.serial or step.whole.pause or step.open or step.finished or (step.stored and step.stored.own)
+    )

@@ -7,18 +7,18 @@ import msgspec
 
 from hairspring_core.runs.journal import Entry
 from hairspring_core.runs.progress import Progress
-from hairspring_core.runs.tally import Summary
+from hairspring_core.runs.stored_records import Summary
 
 
 def still_needed(journal: list[Entry], progress: Progress) -> list[Entry]:
     """To be followed by a `summary`."""
-    stored = {name for name, step in progress.steps.items() if step.tally}
+    stored_steps = {name for name, step in progress.steps.items() if step.stored}
     taken_at = {(entry.step, entry.item): index for index, entry in enumerate(journal) if entry.state == "taken"}
     kept: list[Entry] = []
     begun: set[str] = set()
     attempt_ids: set[str | None] = set()
     for index, entry in enumerate(journal):
-        if entry.step in stored and (entry.item is not None or entry.state == "tally"):
+        if entry.step in stored_steps and (entry.item is not None or entry.state == "tally"):
             if entry.step not in begun:  # a stop or a kill means something else once a step of `finally` has begun
                 begun.add(entry.step)
                 kept.append(Entry("tally", entry.step))
@@ -34,9 +34,9 @@ def still_needed(journal: list[Entry], progress: Progress) -> list[Entry]:
 
 
 def summary(progress: Progress, size: int, now: float) -> Entry:
-    tallies = {name: step.tally for name, step in progress.steps.items() if step.tally}
-    starts = {name: _coarsely(progress.steps[name].starts, now) for name in tallies}
-    return Entry("summary", output=msgspec.to_builtins(Summary(size, tallies, starts)))
+    by_step = {name: step.stored for name, step in progress.steps.items() if step.stored}
+    starts = {name: _coarsely(progress.steps[name].starts, now) for name in by_step}
+    return Entry("summary", output=msgspec.to_builtins(Summary(size, by_step, starts)))
 
 
 def _coarsely(starts: list[float], now: float) -> list[tuple[int, int]]:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-# What became of an attempt; a record that a step took; what runs/tally.py keeps of stored ones; and mail from outside.
+# What became of an attempt; a record that a step took; what stored_records.py keeps; and incoming entries.
 Result = Literal["succeeded", "failed", "skipped", "stopped", "waiting", "repeating"]
 Control = Literal["pause", "resume", "stop", "kill", "retry"]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from hairspring_core.definitions.limits import Retry
+from hairspring_core.messages.subjects import Hint
 from hairspring_core.values.times import parse_duration
 
 LONGEST_DELAY = 3600.0
@@ -13,12 +14,12 @@ _DEFAULT = Retry()
 class Effect(NamedTuple):
     """Something that is stored in the transaction that records an outcome, and so happens exactly once.
 
-    The recorder calls `hairspring.<function>(rows, recorded)`, which must apply only the rows of the recorded runs.
+    Each subject of the store makes its own, in effects.py. store/runs/recording.py applies them.
     """
 
     function: str
     row: tuple[Any, ...]
-    hint: str | None = None
+    hint: Hint | None = None
 
 
 @dataclass(slots=True)

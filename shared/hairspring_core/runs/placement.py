@@ -13,7 +13,7 @@ def copies(target: Target, present: Mapping[str, Sequence[str]]) -> Sequence[str
     return target.workers or present.get(target.counted_pool or "") or [None]
 
 
-def place(target: Target | None, step_pool: str | None, copy_for: str | None) -> tuple[str | None, list[str]]:
+def task_placement(target: Target | None, step_pool: str | None, copy_for: str | None) -> tuple[str | None, list[str]]:
     """A task's pool, and its workers in order of preference. No pool means any, and so do no workers."""
     if target is None or step_pool not in (None, target.pool or DEFAULT_POOL):
         return step_pool or DEFAULT_POOL, []

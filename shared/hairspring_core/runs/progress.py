@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from hairspring_core.runs.journal import Entry
-from hairspring_core.runs.tally import RECORDS_CAME, Summary, Tally
+from hairspring_core.runs.stored_records import RECORDS_CAME, StoredProgress, Summary
 
 
 class Unit:
@@ -20,7 +20,7 @@ class Unit:
         "failures",
         "item",
         "next_at",
-        "place",
+        "ordinal",
         "result",
         "rounds",
         "serial",
@@ -28,7 +28,7 @@ class Unit:
 
     def __init__(self, item: str | None = None, data: Any = None) -> None:
         self.item, self.data = item, data
-        self.place = 0  # in its audience
+        self.ordinal = 0  # in its audience
         self.serial = 0  # attempts that have ended
         self.failures = 0  # in a row
         self.rounds = 0  # of `repeat`
@@ -44,14 +44,14 @@ class Unit:
 
 
 class StepProgress:
-    __slots__ = ("finished", "open", "starts", "tally", "whole")
+    __slots__ = ("finished", "open", "starts", "stored", "whole")
 
     def __init__(self) -> None:
         self.whole = Unit()
         self.open: dict[str, Unit] = {}  # records
         self.finished: dict[str, Unit] = {}
         self.starts: list[float] = []  # of records' attempts, for the step's rate limit
-        self.tally: Tally | None = None  # in place of `finished`, where the records are stored apart
+        self.stored: StoredProgress | None = None  # in place of `finished`, where the records are stored apart
 
 
 class Progress:
@@ -65,7 +65,7 @@ class Progress:
         self.halt = 0  # for the steps: 1 after a stop, and 2 after a kill
         self.cleanup_halt = 0  # `finally` heeds only a kill that comes once it has begun
         self.cleaning = False
-        self.stirs = 0  # how often it has been told that its input has come
+        self.input_notices = 0  # how many answers have said that its input has come
         self.compacted = 0  # the size of its journal when that was last shortened
         self._sleepers: dict[str | None, tuple[str, Unit]] = {}
 
@@ -76,7 +76,7 @@ class Progress:
         if entry.state == "answer":
             if sleeper := self._sleepers.get(entry.attempt_id):
                 sleeper[1].answer = sleeper[1].answer or entry
-            self.stirs += entry.attempt_id == RECORDS_CAME
+            self.input_notices += entry.attempt_id == RECORDS_CAME
         elif entry.state == "release":
             for step, unit in self._sleepers.values():
                 if entry.step in ("", step) and unit.asleep and unit.asleep.releasable:
@@ -99,7 +99,9 @@ class Progress:
         self.cleaning = self.cleaning or entry.step in self._cleanup
         if entry.item is None:
             if entry.state == "tally":
-                step.tally = msgspec.convert(entry.output, Tally) if entry.output else step.tally or Tally()
+                step.stored = (
+                    msgspec.convert(entry.output, StoredProgress) if entry.output else step.stored or StoredProgress()
+                )
                 return
             unit = step.whole
         else:
@@ -108,9 +110,9 @@ class Progress:
             )
         if entry.state == "taken":
             unit.data, unit.result, unit.failures = entry.output, None, 0
-            if step.tally:
-                unit.place, unit.rounds, unit.serial, unit.data = entry.output
-                step.tally.reach(unit.place)
+            if step.stored:
+                unit.ordinal, unit.rounds, unit.serial, unit.data = entry.output
+                step.stored.reach(unit.ordinal)
             return
         if unit.asleep:
             self._sleepers.pop(unit.asleep.attempt_id, None)
@@ -127,9 +129,9 @@ class Progress:
             unit.next_at = entry
         else:
             unit.result = entry
-            if entry.item is not None and step.tally:
+            if entry.item is not None and step.stored:
                 del step.open[entry.item]
-                step.tally.count(entry.state, entry.item, entry.error)
+                step.stored.count(entry.state, entry.item, entry.error)
             elif entry.item is not None:
                 unit.data, step.finished[entry.item] = None, step.open.pop(entry.item)
             elif entry.state == "failed" and entry.step not in self._may_fail:
@@ -137,9 +139,9 @@ class Progress:
 
     def _restore(self, summary: Summary) -> None:
         self.compacted = summary.size
-        for name, tally in summary.tallies.items():
+        for name, stored in summary.steps.items():
             step = self.of(name)
-            step.tally = tally
+            step.stored = stored
             step.starts = [at / 1000 for at, count in summary.starts[name] for _ in range(count)]
 
     def _reopen(self) -> None:
@@ -150,10 +152,10 @@ class Progress:
             result = step.whole.result
             if result and result.state == "failed" and name in self._may_fail and name not in self._cleanup:
                 continue  # later steps have built on its failure
-            if step.tally and name in self._cleanup and not step.tally.total:
-                step.tally = None  # its audience may yet be selected
-            elif step.tally:
-                step.tally.reopen()
+            if step.stored and name in self._cleanup and not step.stored.total:
+                step.stored = None  # its audience may yet be selected
+            elif step.stored:
+                step.stored.reopen()
             for unit in (step.whole, *step.finished.values()):
                 if unit.result and (name in self._cleanup or unit.result.state in ("failed", "stopped")):
                     unit.rounds += unit.result.state == "succeeded"  # so that it is not taken for a repeat of the last

@@ -1,4 +1,4 @@
-"""A run's life. store/migrations holds the functions that make these moves, each naming the stage that it expects.
+"""A run's life. The store holds the functions that make these moves, each naming the stage that it expects.
 
     delayed ──► constrained ──► queued ──► ready ──► running ──► succeeded, failed, stopped
        │             │            │          │        │    ▲

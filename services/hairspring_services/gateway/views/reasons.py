@@ -8,6 +8,7 @@ from hairspring_services.gateway.views.paging import instant
 _IN_ORDER = "an earlier run waits for its constraints, and a concurrency limit of 1 keeps them in order"
 _HOLDS = {
     "calendar": "its calendar has no working day until {until}",
+    "unreadable_calendar": "the workflow-runner cannot read its calendar",
     "maintenance": "a maintenance window, with its buffer, lasts until {until}",
     "evaluator": "an event that cancels it may be among those that the evaluator has not read yet",
     "concurrency": "its concurrency limit is reached",

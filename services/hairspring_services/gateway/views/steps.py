@@ -51,19 +51,19 @@ def step_views(graph: StepGraph, journal: list[Entry], is_running: bool) -> list
         if entry.state in ("succeeded", "failed", "stopped", "waiting", "repeating"):
             step = steps[entry.step]
             known = progress.of(entry.step)
-            only_sums_up = entry.item is None and not entry.log and (known.finished or known.tally)
+            only_sums_up = entry.item is None and not entry.log and (known.finished or known.stored)
             if not only_sums_up:
                 latest[entry.step, entry.item] = _note_attempt(step, entry, latest.get((entry.step, entry.item)))
             step.error = entry.error
 
     for step in steps.values():
         known = progress.of(step.id)
-        step.records = known.tally.output if known.tally else None
+        step.records = known.stored.output if known.stored else None
         units = [known.whole, *known.open.values()]
         if result := known.whole.result:
             step.state, step.output, step.error = result.state, result.output, result.error  # type: ignore[assignment]
         elif any(unit.pause and not unit.answer for unit in units) or (
-            not is_running and (known.open or known.finished or known.tally)
+            not is_running and (known.open or known.finished or known.stored)
         ):
             step.state = "waiting"
     if is_running:

@@ -3,23 +3,25 @@
 import asyncio
 import time
 from collections import Counter
-from operator import itemgetter
+from operator import attrgetter
 from uuid import uuid4
 
 import prometheus_client
 import structlog
-from asyncpg import Record
 
 from hairspring_core.runs.firing import decode_firing
 from hairspring_core.runs.journal import decode_journal
 from hairspring_core.runtime.histogram import Histogram
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service
+from hairspring_core.store.admission import admit, runners
+from hairspring_core.store.admission.admit import Claim, Payload
 from hairspring_core.store.database import Database
-from hairspring_core.store.definitions.closures import closure_schedule
+from hairspring_core.store.definitions.closures import readable_closure_schedule
 from hairspring_core.store.leases import RENEW_SECONDS
+from hairspring_core.store.runs.journal import incoming_for_runner
+from hairspring_core.store.runs.recording import release_unheld
 from hairspring_core.values import data, limits
-from hairspring_services.workflow_runner.admission import queries
 from hairspring_services.workflow_runner.admission.budget import ByteBudget
 from hairspring_services.workflow_runner.engine.execution import Execution
 from hairspring_services.workflow_runner.engine.followers import load_followers
@@ -48,13 +50,13 @@ class Admitter:
         self._reconcile_at = 0.0
         self._admission = Loop("admit", self._admit)
         self._heartbeat = Loop("runner_lease", self._beat)
-        self._post = Loop("mail", self._hand_out_mail)
+        self._incoming = Loop("mail", self._hand_out_entries)  # the name is a label of hairspring_loop_failures
         _HELD.set_function(lambda: len(self._tasks))
 
     async def start(self) -> None:
         await self._service.bus.on_hint("runs", self._admission.wake)
-        await self._service.bus.on_hint("entries", self._post.wake)
-        self._post.start()
+        await self._service.bus.on_hint("entries", self._incoming.wake)
+        self._incoming.start()
         self._heartbeat.start()
         self._admission.start()
 
@@ -68,34 +70,36 @@ class Admitter:
             for task in late:
                 task.cancel()
         await self._admission.stop()
-        await self._post.stop()
+        await self._incoming.stop()
         await self._heartbeat.stop()
-        await queries.release_unheld(self._database, self._id, [])
-        await queries.leave(self._database, self._id)
+        await release_unheld(self._database, self._id, [])
+        await runners.give_up_lease(self._database, self._id)
         await self._service.bus.hint("runs")
 
     async def _beat(self) -> float:
-        world = self._engine.world
-        world.installation = world.installation or await queries.installation_id(self._database)
-        inbox_bytes = await queries.heartbeat(self._database, self._id)
-        world.inbox_full = inbox_bytes >= self._service.config.inbox_bytes
+        resources = self._engine.resources
+        resources.installation = resources.installation or await runners.installation_id(self._database)
+        inbox_bytes = await runners.renew_lease(self._database, self._id)
+        resources.inbox_full = inbox_bytes >= self._service.config.inbox_bytes
         return RENEW_SECONDS
 
-    async def _hand_out_mail(self) -> float:
+    async def _hand_out_entries(self) -> float:
         """So that a kill reaches a step in flight, and an answer a branch beside one."""
-        if self._executions and (letters := await queries.mail(self._database, self._id)):
+        if self._executions and (incoming := await incoming_for_runner(self._database, self._id)):
             by_run = {run_id: execution for (run_id, _), execution in self._executions.items()}
-            for letter in letters:
-                if execution := by_run.get(letter["run_id"]):
-                    execution.post([letter])
+            for entry in incoming:
+                if execution := by_run.get(entry.run_id):
+                    execution.receive([entry])
         return _POLL_SECONDS
 
     async def _admit(self) -> float:
         pause = await self._claim()
         if time.monotonic() > self._reconcile_at:  # second, so that the run which woke this does not wait for it
             # A claim whose answer was lost leaves runs that are ours by the record, and that nobody is working on.
-            await queries.release_unheld(self._database, self._id, [run_id for run_id, _ in self._tasks])
+            await release_unheld(self._database, self._id, [run_id for run_id, _ in self._tasks])
             self._reconcile_at = time.monotonic() + _RECONCILE_SECONDS
+            if self._unreadable():
+                await self._load_definitions()
         return pause
 
     async def _claim(self) -> float:
@@ -104,41 +108,53 @@ class Admitter:
         free = max(0, min(slots - self._held_by_trigger.total(), 2 * slots - len(self._tasks)))
         self._wants_slots = free <= max(self._held_by_trigger.values(), default=0)
         closures = self._engine.closure_schedule.at(time.time())
-        rows = await queries.admit(self._hot, self._id, min(free, _BATCH), free, dict(self._held_by_trigger), closures)
-        if not rows:  # this runner's closures is out of date, or it has no lease just now
-            newer = await closure_schedule(self._database, self._engine.closure_schedule)
-            if newer.revision != closures.revision:
-                self._engine.followers, self._engine.closure_schedule = await load_followers(self._database), newer
+        admission = await admit.admit(
+            self._hot, self._id, batch=min(free, _BATCH), free=free, held=dict(self._held_by_trigger), closures=closures
+        )
+        if admission is None:  # this runner's closures are out of date, or it has no lease just now
+            await self._load_definitions()
             self._heartbeat.wake()
             return 0.0 if self._engine.closure_schedule.revision != closures.revision else 0.05
-        *claims, last = rows
-        if last["has_incoming"]:
-            self._post.wake()
-        plans = await self._plans.load({claim["version_id"] for claim in claims})
-        for claim in sorted(claims, key=itemgetter("id")):
-            if claim["fence"] == 1:
-                _WAITED.observe(time.time() - claim["id"] / 1e6)
-            self._held_by_trigger[claim["trigger_id"]] += 1
-            self._tasks[claim["id"], claim["fence"]] = asyncio.create_task(
-                self._carry(claim, plans[claim["version_id"]])
-            )
+        claims = admission.claims
+        if admission.has_incoming:
+            self._incoming.wake()
+        plans = await self._plans.load({claim.version_id for claim in claims})
+        for claim in sorted(claims, key=attrgetter("id")):
+            if claim.fence == 1:
+                _WAITED.observe(time.time() - claim.id / 1e6)
+            self._held_by_trigger[claim.trigger_id] += 1
+            self._tasks[claim.id, claim.fence] = asyncio.create_task(self._execute(claim, plans[claim.version_id]))
         _CLAIMED.inc(len(claims))
-        return min(_POLL_SECONDS, float(last["next_in"])) if free else _POLL_SECONDS
+        return min(_POLL_SECONDS, admission.next_in) if free else _POLL_SECONDS
 
-    async def _carry(self, claim: Record, plan: Plan) -> None:
+    async def _load_definitions(self) -> None:
+        """Those that admission and every run go by: calendars, maintenance windows and links between triggers."""
+        engine = self._engine
+        schedule = await readable_closure_schedule(self._database, engine.closure_schedule)
+        if schedule is not engine.closure_schedule or engine.followers.unreadable:
+            engine.followers, engine.closure_schedule = await load_followers(self._database), schedule
+        for problem in self._unreadable():
+            await engine.incidents.report(self._database, problem)
+
+    def _unreadable(self) -> list[str]:
+        schedule, links = self._engine.closure_schedule, self._engine.followers.unreadable
+        problems = (schedule.unreadable_settings, *schedule.unreadable_calendars.values(), *links.values())
+        return [problem for problem in problems if problem]
+
+    async def _execute(self, claim: Claim, plan: Plan) -> None:
         try:
-            if claim["firing"] is not None:
-                await self._load(claim, claim, plan).proceed()
+            if claim.firing is not None:
+                await self._load(claim, Payload(claim.firing, claim.event, claim.journal), plan).proceed()
             else:
-                async with self._memory.hold(claim["weight"]):
-                    if payload := await queries.payload(self._database, claim["id"], claim["fence"]):
+                async with self._memory.hold(claim.weight):
+                    if payload := await admit.payload(self._database, claim):
                         await self._load(claim, payload, plan).proceed()
         except Exception:
-            _log.exception("run_interrupted", run=claim["id"])  # reconciling hands it back
+            _log.exception("run_interrupted", run=claim.id)  # reconciling hands it back
         finally:
-            del self._tasks[claim["id"], claim["fence"]]
-            self._executions.pop((claim["id"], claim["fence"]), None)
-            self._count_slot(claim["trigger_id"], -1)
+            del self._tasks[claim.id, claim.fence]
+            self._executions.pop((claim.id, claim.fence), None)
+            self._count_slot(claim.trigger_id, -1)
 
     def _count_slot(self, trigger_id: int, change: int) -> None:
         if held := self._held_by_trigger.pop(trigger_id, 0) + change:
@@ -147,12 +163,12 @@ class Admitter:
             self._wants_slots = False  # the pass that this wakes looks again
             self._admission.wake()
 
-    def _load(self, claim: Record, payload: Record, plan: Plan) -> Execution:
-        firing = decode_firing(payload["firing"])
-        if payload["event"] is not None:
-            firing.event = data.decode(payload["event"])
-        run = Run(self._engine, plan, claim["id"], claim["trigger_id"], claim["key"], firing)
-        if journal := payload["journal"]:
+    def _load(self, claim: Claim, payload: Payload, plan: Plan) -> Execution:
+        firing = decode_firing(payload.firing)
+        if payload.event is not None:
+            firing.event = data.decode(payload.event)
+        run = Run(self._engine, plan, claim.id, claim.trigger_id, claim.key, firing)
+        if journal := payload.journal:
             run.replay(decode_journal(journal), len(journal))
-        execution = self._executions[claim["id"], claim["fence"]] = Execution(run, claim["fence"], self._count_slot)
+        execution = self._executions[claim.id, claim.fence] = Execution(run, claim.fence, self._count_slot)
         return execution

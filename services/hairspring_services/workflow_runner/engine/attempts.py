@@ -7,16 +7,18 @@ import time
 import structlog
 from msgspec import Raw
 
+from hairspring_core.connectors.http import CallError
 from hairspring_core.runs.journal import Entry
 from hairspring_core.runs.outcomes import Done, Failed, Outcome, Sleep, retry_delay
 from hairspring_core.runs.progress import Unit
 from hairspring_core.runtime.histogram import Histogram
+from hairspring_core.store.definitions.specs import UnreadableDefinition
 from hairspring_core.store.monitoring.incidents import raise_incident
 from hairspring_core.values import data
 from hairspring_core.values.times import format_duration
 from hairspring_services.workflow_runner.engine.plans import PlannedStep
 from hairspring_services.workflow_runner.engine.run import Run
-from hairspring_services.workflow_runner.records import effects as stored
+from hairspring_services.workflow_runner.records import effects as record_effects
 from hairspring_services.workflow_runner.records.base import Record, RecordSource
 from hairspring_services.workflow_runner.steps.base import Attempt
 
@@ -31,7 +33,7 @@ def describe(run: Run, step: PlannedStep, unit: Unit) -> Attempt:
     started_at = unit.asleep.started_at if unit.asleep else time.time()
     plan = run.plan
     return Attempt(
-        run.engine.world,
+        run.engine.resources,
         scope,
         run.id,
         run.trigger_id,
@@ -59,7 +61,12 @@ async def attempt(run: Run, step: PlannedStep, unit: Unit, halt: int) -> None:
         _interrupt(run, step, facts, halt)
         return
     else:
-        outcome = await _perform(run, step, facts)
+        try:
+            outcome = await _perform(run, step, facts)
+        except UnreadableDefinition as problem:
+            if run.kills == kills:  # a run that was killed meanwhile no longer needs it
+                run.unreadable = str(problem)
+            return
         if type(outcome) is Done or type(outcome) is Failed:
             _ATTEMPTS.observe(
                 time.time() - facts.started_at, (step.kind, "succeeded" if type(outcome) is Done else "failed")
@@ -108,6 +115,10 @@ async def _perform(run: Run, step: PlannedStep, facts: Attempt) -> Outcome:
                 return Failed(f"timeout after {format_duration(timeout)}")
             outcome.until = min(deadline, outcome.until or deadline)
         return outcome
+    except UnreadableDefinition:
+        raise
+    except CallError as error:
+        return Failed(str(error), error.transient, error.retry_after)
     except TimeoutError:
         return Failed(f"timeout after {format_duration(timeout or 0)}", transient=True)
     except ValueError as error:
@@ -159,16 +170,18 @@ def _note_end(
     _stamp(step, facts, entry)
     if step.for_each and unit.item is not None:
         is_real = run.firing.mode != "test"
-        if tally := run.progress.of(step.id).tally:
+        if stored := run.progress.of(step.id).stored:
             entry.output = encoded
-            run.effects.append(stored.settlement(run.id, tally, unit, entry, is_real and step.channel is not None))
+            run.effects.append(
+                record_effects.settlement(run.id, stored, unit, entry, is_real and step.channel is not None)
+            )
             entry.output = encoded = None
         elif is_real and isinstance(step.for_each.records, RecordSource):
             run.effects += step.for_each.records.settle(facts, Record(unit.item, unit.data), outcome)
     elif (step.selects or step.for_each) and entry.state != "skipped":
-        tally = run.progress.of(step.id).tally
-        if step.selects or tally:
-            run.effects += stored.closing(facts, entry, tally, step.channel, step.selects)
+        stored = run.progress.of(step.id).stored
+        if step.selects or stored:
+            run.effects += record_effects.closing(facts, entry, stored, step.channel, step.selects)
     run.note(entry, encoded)
 
 
@@ -224,4 +237,4 @@ async def _fail(run: Run, step: PlannedStep, facts: Attempt, failure: Failed, ma
         _end(run, step, facts, Entry("failed", error=error, log=failure.log), failure)
     if failure.incident:
         detail = f"Run {run.id} of {run.plan.name!r}: {error}"
-        await raise_incident(run.engine.world.database, failure.incident, detail, run.trigger_id)
+        await raise_incident(run.engine.resources.database, failure.incident, detail, run.trigger_id)

@@ -6,171 +6,234 @@ step, or of one `http` step, costs one write.
 
 import asyncio
 import math
+import random
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
-from asyncpg import Record
-
-from hairspring_core.runs.journal import decode_journal
-from hairspring_core.runs.outcomes import Effect
+from hairspring_core.runs.journal import answer, decode_journal
 from hairspring_core.runs.states import Ending, LiveStage
+from hairspring_core.store.constraints.effects import end_count_wait
+from hairspring_core.store.records.effects import wind_up_records
+from hairspring_core.store.runs.effects import set_deadline
+from hairspring_core.store.runs.journal import IncomingEntry, incoming_for_run
 from hairspring_core.store.runs.stages import Move
+from hairspring_core.store.tasks.effects import withdraw_task
+from hairspring_core.store.waits.effects import abandon_wait
 from hairspring_core.values.times import format_instant, parse_duration
-from hairspring_services.workflow_runner.engine import attempts, followers
-from hairspring_services.workflow_runner.engine.agenda import Agenda, Work
+from hairspring_services.workflow_runner.engine import attempts
 from hairspring_services.workflow_runner.engine.run import Run
+from hairspring_services.workflow_runner.engine.scheduler import StepScheduler, Work
+from hairspring_services.workflow_runner.engine.turns import Action, Situation, action_in, state_of, unreadable_delay
 
-_MOST_UNRECORDED = 500
 _RENDERS_AT_ONCE = 16  # a whole batch of runs may do so many without a break
 _RENDERS_IN_A_TURN = 200
 _RECHECK_SECONDS = 10.0  # a maintenance window may be called off
 # A run with many steps or records waits this long in memory, rather than read its whole journal again.
-_LINGER_SECONDS = 1.1
-_REMEMBERED_LETTERS = 20_000  # far more than can be unrecorded
+_IN_MEMORY_SECONDS = 1.1
+_REMEMBERED_ENTRIES = 20_000  # far more than can be unrecorded
+_NOTHING_LEFT = Situation()
 
 
 class Execution:
     def __init__(self, run: Run, fence: int, count_slot: Callable[[int, int], None]) -> None:
         self._count_slot = count_slot
-        self._run, self._fence, self._agenda = run, fence, Agenda(run)
+        self._run, self._fence, self._scheduler = run, fence, StepScheduler(run)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._stirred: asyncio.Event | None = None
+        self._woken: asyncio.Event | None = None
         self._known_ids: OrderedDict[int, None] = OrderedDict()
-        self._letters = 0
-        self._allowance = _RENDERS_AT_ONCE
+        self._received = 0  # incoming entries
+        self._read_ids: list[int] = []  # those of them that the next record includes
+        self._renders_left = _RENDERS_AT_ONCE
         self._worked_at = 0.0
-        self._read_ids: list[int] = []
-        # Whoever the run had already satisfied was told so with that record.
-        self._told = tuple(followers.newly_met(run, ())) if run.trigger_id in run.engine.followers else ()
 
-    def post(self, letters: Iterable[Record]) -> None:
-        """Mail stays in its table until it has been recorded, so the same letter may be offered again."""
-        for letter in letters:
-            if letter["id"] not in self._known_ids:
-                self._known_ids[letter["id"]] = None
-                self._letters += 1
-                if self._letters > _REMEMBERED_LETTERS:
+    def receive(self, incoming: Iterable[IncomingEntry]) -> None:
+        """An incoming entry stays in its table until it has been recorded, so the same one may be offered again."""
+        run = self._run
+        for row in incoming:
+            if row.id not in self._known_ids:
+                self._known_ids[row.id] = None
+                self._received += 1
+                if self._received > _REMEMBERED_ENTRIES:
                     self._known_ids.popitem(last=False)
-                self._read_ids.append(letter["id"])
-                for entry in decode_journal(letter["entry"]):
-                    self._run.note(entry)
-        self._stir()
+                self._read_ids.append(row.id)
+                for entry in decode_journal(row.entry):
+                    run.note(entry)
+                run.unreadable = run.unreadable_from_the_start()  # after a stop, it needs other steps than before
+        self._wake()
 
-    def _stir(self, _: object = None) -> None:
-        if self._stirred:
-            self._stirred.set()
+    def _wake(self, _: object = None) -> None:
+        if self._woken:
+            self._woken.set()
 
     async def proceed(self) -> None:
-        run = self._run
+        """Takes turns until the run is no longer this runner's."""
+        run, scheduler = self._run, self._scheduler
         stop = run.plan.trigger.stop_after
         if stop and stop.counted_from == "started" and not run.progress.steps:
-            run.effects.append(
-                Effect("set_deadlines", (run.id, parse_duration(stop.duration), stop.how == "kill"), "timers")
-            )
+            run.effects.append(set_deadline(run.id, parse_duration(stop.duration), kills=stop.how == "kill"))
         try:
-            while await self._take_turn():
-                pass
+            is_held = True
+            while is_held:
+                if self._woken:
+                    self._woken.clear()
+                    self._collect_finished_calls()
+                if run.called_out and run.plan.steps.cleanup and not run.progress.cleaning:
+                    # A kill that was sent during the call must not be taken for one of `finally`.
+                    is_held = await self._record("running")
+                    continue
+                now, received = time.time(), self._received
+                work = [] if run.progress.paused or run.unreadable else await scheduler.due(now)
+                if self._received == received:  # or else the work was chosen without knowing of an entry
+                    action, work = self._decide(work, now)
+                    is_held = await self._perform(action, work, now)
         finally:
             for task in self._tasks:
                 task.cancel()
 
-    async def _take_turn(self) -> bool:
-        """False once the run is no longer this runner's."""
-        run, agenda, now = self._run, self._agenda, time.time()
-        if self._stirred:
-            self._stirred.clear()
-            for task in [task for task in self._tasks if task.done()]:
-                self._tasks.remove(task)
-                task.result()
-        if run.called_out and run.plan.steps.cleanup and not run.progress.cleaning:
-            return await self._record("running")  # a kill sent during the call must not be taken for one of `finally`
-        paused, letters = run.progress.paused, self._letters
-        work = [] if paused else await agenda.due(now)
-        if self._letters != letters:  # the agenda was made before this mail was read
-            return True
-        if agenda.is_over:
-            return await self._record(*agenda.ending())
-        if paused and not self._tasks:
-            return await self._record("paused", "it was paused by hand")
+    def _collect_finished_calls(self) -> None:
+        for task in [task for task in self._tasks if task.done()]:
+            self._tasks.remove(task)
+            task.result()
 
-        calls_out = any(item.step.executor.calls_out for item in work)
-        held = calls_out and run.engine.draining
-        if held and not self._tasks:
-            return await self._record("resumable")
-        if work and (closures := run.engine.closure_schedule.at(now)).in_maintenance(now, run.plan.buffer):
-            # No step starts, but one that is waiting may end, and a run may be stopped.
-            work = [item for item in work if item.halt or item.unit.asleep]
-            if not work:
-                until = closures.maintenance_until or now
-                agenda.put_off(
-                    min(until, now + _RECHECK_SECONDS),
-                    f"a maintenance window, with its buffer, lasts until {format_instant(until)}",
+    def _decide(self, work: list[Work], now: float) -> tuple[Action, list[Work]]:
+        """Also returns the part of the work that may start."""
+        run, scheduler, engine = self._run, self._scheduler, self._run.engine
+        calls_out = False
+        if work:
+            for item in work:
+                calls_out = calls_out or item.step.executor.calls_out
+            if (closures := engine.closure_schedule.at(now)).in_maintenance(now, run.plan.buffer):
+                work = self._during_maintenance(work, closures.maintenance_until or now, now)
+        is_draining = calls_out and engine.draining
+        state = state_of(scheduler.is_over, run.progress.paused, run.unreadable is not None, is_draining, bool(work))
+        if state == "working":
+            self._worked_at = now
+        if run.trigger_id in engine.followers.activities and not is_draining:
+            run.notify_followers({item.step.id for item in work if not item.halt} if state == "working" else ())
+        if state == "over":
+            return action_in(state, _NOTHING_LEFT), work
+        in_flight, unrecorded = bool(self._tasks), bool(run.lines or run.effects)
+        out_of_renders = len(work) > self._renders_left
+        situation = Situation(in_flight, unrecorded, len(run.lines), run.called_out, calls_out, out_of_renders)
+        if state == "waiting":
+            situation.stays_in_memory = scheduler.is_worth_keeping and not engine.draining and self._is_wait_short(now)
+            situation.has_more, situation.lacks_input = scheduler.has_more, scheduler.lacks_input
+        elif state == "unreadable":
+            situation.must_end = run.progress.halt == 2 or bool(run.progress.stop and not run.progress.steps)
+        action = action_in(state, situation)
+        if action == "start" and not calls_out:
+            self._renders_left -= len(work)
+        return action, work
+
+    def _during_maintenance(self, work: list[Work], until: float, now: float) -> list[Work]:
+        """No step starts, but one that is waiting may end, and a run may be stopped."""
+        if not (work := [item for item in work if item.halt or item.unit.asleep]):
+            reason = f"a maintenance window, with its buffer, lasts until {format_instant(until)}"
+            self._scheduler.put_off(min(until, now + _RECHECK_SECONDS), reason)
+        return work
+
+    def _perform(self, action: Action, work: list[Work], now: float) -> Awaitable[bool]:
+        """Gives False once the run is no longer this runner's."""
+        scheduler = self._scheduler
+        match action:
+            case "start":
+                return self._start(work)
+            case "end":
+                return self._record(*scheduler.ending())
+            case "record":
+                return self._record("running")
+            case "give_way":
+                return self._give_way(len(work))
+            case "wait":
+                return self._wait(scheduler.wake_at - now if scheduler.wake_at < math.inf else None)
+            case "wait_for_calls":
+                return self._wait(None)
+            case "sleep":
+                return self._record(
+                    "sleeping", scheduler.reason, scheduler.wake_at if scheduler.wake_at < math.inf else None
                 )
-        lingers = agenda.is_worth_keeping and not run.engine.draining and self._lingers(now, bool(work))
-        if agenda.has_more and not work:
-            return await self._record("running")
-        if not (work or self._tasks or lingers):
-            if agenda.lacks_input:
-                return await self._record("paused", agenda.reason)
-            return await self._record("sleeping", agenda.reason, agenda.wake_at if agenda.wake_at < math.inf else None)
+            case "await_input":
+                return self._record("paused", scheduler.reason)
+            case "pause":
+                return self._record("paused", "it was paused by hand")
+            case "hand_back":
+                return self._record("resumable")
+            case "await_definition":
+                return self._await_definition(now)
+            case "abandon":
+                return self._abandon()
 
-        if run.trigger_id in run.engine.followers and not held:
-            self._told = followers.tell(run, self._told, {item.step.id for item in work if not item.halt})
-        # The record is also how a run learns, before its next step, that it was asked to stop during the last.
-        unrecorded = run.lines or run.effects
-        if unrecorded and (calls_out or run.called_out or not work or len(run.lines) >= _MOST_UNRECORDED):
-            return await self._record("running")
-        if not calls_out:
-            self._allowance -= len(work)
-            if self._allowance < 0:
-                self._allowance = len(work) + _RENDERS_IN_A_TURN
-                await run.engine.give_way()
-                return True  # mail may have come meanwhile
-        if work and not held:
-            await self._start(work)
-        else:
-            self._stirred = self._stirred or asyncio.Event()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(
-                    None if held or paused or agenda.wake_at == math.inf else agenda.wake_at - now
-                ):
-                    await self._stirred.wait()
+    async def _give_way(self, due: int) -> bool:
+        self._renders_left = due + _RENDERS_IN_A_TURN
+        await self._run.engine.give_way()
         return True
 
-    def _lingers(self, now: float, has_work: bool) -> bool:
+    async def _wait(self, seconds: float | None) -> bool:
+        self._woken = self._woken or asyncio.Event()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._woken.wait()
+        return True
+
+    async def _await_definition(self, now: float) -> bool:
+        run, problem = self._run, self._run.unreadable or ""
+        due_at = now + unreadable_delay(now - run.id / 1e6, random.random())
+        is_held = await self._record("sleeping", f"the workflow-runner {problem}", due_at)
+        await run.engine.incidents.report(run.engine.resources.database, problem)
+        return is_held
+
+    async def _abandon(self) -> bool:
+        """The kinds of its steps may be unknown, so each waiting attempt gives up all that one could hold."""
+        run = self._run
+        for name, step in run.progress.steps.items():
+            if step.stored and not step.whole.result:
+                run.effects.append(wind_up_records(run.id, name, step.stored.own))
+            for unit in (step.whole, *step.open.values()):
+                if unit.asleep and (attempt_id := unit.asleep.attempt_id):
+                    withdrawal = withdraw_task(run.id, attempt_id, kill=True, if_unclaimed=answer(attempt_id))
+                    run.effects += withdrawal, abandon_wait(run.id, attempt_id), end_count_wait(run.id, attempt_id)
+        _, reason = self._scheduler.ending()
+        return await self._record(
+            "stopped", f"{reason}; no further step was run, since the workflow-runner {run.unreadable}"
+        )
+
+    def _is_wait_short(self, now: float) -> bool:
         """An answer is waited for longer the more there would be to read again, which keeps that cost in proportion."""
-        agenda = self._agenda
-        if has_work:
-            self._worked_at = now
-        elif not self._tasks and agenda.awaits_answers:
+        scheduler = self._scheduler
+        if not self._tasks and scheduler.awaits_answers:
             until = self._worked_at + min(60.0, 0.25 + self._run.size / 200_000)
             if now < until:
-                agenda.wake_at = min(agenda.wake_at, until, now + 1)
-        return agenda.wake_at - now < _LINGER_SECONDS
+                scheduler.wake_at = min(scheduler.wake_at, until, now + 1)
+        return scheduler.wake_at - now < _IN_MEMORY_SECONDS
 
-    async def _start(self, work: list[Work]) -> None:
-        alone = len(work) == 1 and not self._tasks and self._agenda.reason is None and not self._run.plan.steps.is_graph
+    async def _start(self, work: list[Work]) -> bool:
         for item in work:
             if item.unit.item is not None and not item.unit.asleep:
                 self._run.progress.of(item.step.id).starts.append(time.time())
             item.unit.busy = True
-            if not item.step.executor.calls_out or (alone and not item.step.for_each):
-                await self._attempt(item)
+            if not item.step.executor.calls_out or (len(work) == 1 and not item.step.for_each and self._is_alone()):
+                await attempts.attempt(self._run, item.step, item.unit, item.halt)
+                item.unit.busy = False
             else:
-                self._stirred = self._stirred or asyncio.Event()
-                self._tasks.add(task := asyncio.create_task(self._attempt(item)))
-                task.add_done_callback(self._stir)
+                self._woken = self._woken or asyncio.Event()
+                self._tasks.add(task := asyncio.create_task(self._attempt_alongside(item)))
+                task.add_done_callback(self._wake)
+        return True
 
-    async def _attempt(self, item: Work) -> None:
-        await attempts.attempt(self._run, *item)
+    def _is_alone(self) -> bool:
+        """Whether nothing else of the run could need attention during a call."""
+        return not self._tasks and self._scheduler.reason is None and not self._run.plan.steps.is_graph
+
+    async def _attempt_alongside(self, item: Work) -> None:
+        await attempts.attempt(self._run, item.step, item.unit, item.halt)
         item.unit.busy = False
 
     async def _record(self, stage: LiveStage | Ending, reason: str | None = None, due_at: float | None = None) -> bool:
         run = self._run
-        if run.trigger_id in run.engine.followers:
-            self._told = followers.tell(run, self._told)
+        if run.trigger_id in run.engine.followers.activities:
+            run.notify_followers()
         if stage in ("running", "sleeping"):
             run.compact(self._fence + 1)
         move = Move(run.id, self._fence, stage, reason, due_at, b"".join(run.lines))
@@ -188,9 +251,5 @@ class Execution:
         if going_on.get(run.id) != move.fence:
             return False
         if run.id in with_incoming:
-            self.post(
-                await run.engine.world.database.fetch(
-                    "select id, entry from hairspring.incoming_entries where run_id = $1 order by id", run.id
-                )
-            )
+            self.receive(await incoming_for_run(run.engine.resources.database, run.id))
         return True

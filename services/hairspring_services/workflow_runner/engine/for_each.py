@@ -52,18 +52,18 @@ class Records(ABC):
             if (room := self._spec.parallel - self._working()) <= 0 or (units := await self._take(room)) is None:
                 break
             for unit in units:
-                self._sift(unit)
+                self._check_condition(unit)
             self.broke_off = self.broke_off or len(self._run.lines) > 500
         if not progress.open and (halt or self._drained):
             self._conclude(halt)
         return list(progress.open.values())
 
     def _working(self) -> int:
-        """A record that is waiting to be retried leaves its place to the next, up to a point."""
+        """A record that is waiting to be retried leaves its slot to the next, up to a point."""
         units = self._progress.open.values()
         return sum(not (unit.next_at and unit.failures) for unit in units) if len(units) < 1000 else len(units)
 
-    def _sift(self, unit: Unit) -> None:
+    def _check_condition(self, unit: Unit) -> None:
         try:
             if self._spec.wanted and not self._spec.wanted({**self._run.scope, "record": unit.data}):
                 attempts.skip(self._run, self._step, unit)
@@ -71,7 +71,7 @@ class Records(ABC):
             attempts.give_up(self._run, self._step, unit, str(error))
 
     def admit(self, units: list[Unit], now: float) -> list[Unit]:
-        """Those of these due units that `parallel` and the rate limit allow. One that has slept has its place already."""
+        """Those of these due units that `parallel` and the rate limit allow. One that has slept has its slot already."""
         room = self._spec.parallel - sum(unit.busy or unit.asleep is not None for unit in self._progress.open.values())
         starts, rates = self._progress.starts, self._spec.rates if self._run.firing.mode != "test" else []
         del starts[: bisect_left(starts, now - rates[-1][1]) if rates else None]

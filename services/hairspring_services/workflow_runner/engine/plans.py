@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 
 import msgspec
 
@@ -13,7 +13,13 @@ from hairspring_core.definitions.records import RecordsFrom
 from hairspring_core.definitions.triggers import Trigger
 from hairspring_core.definitions.workflows import Step, Workflow
 from hairspring_core.store.database import Database
-from hairspring_core.store.definitions.specs import decode_defaults, decode_trigger
+from hairspring_core.store.definitions.specs import (
+    UnreadableDefinition,
+    decode_defaults,
+    decode_trigger,
+    reading_definition,
+)
+from hairspring_core.store.definitions.workflows import RunnableVersion, runnable_versions, workflow_versions
 from hairspring_core.templates import Renderer, compile_template, compile_value
 from hairspring_core.values.times import parse_duration, parse_zone
 from hairspring_services.workflow_runner.records.base import RecordSource
@@ -36,7 +42,7 @@ class ForEach:
 @dataclass(frozen=True, slots=True)
 class PlannedStep:
     id: str
-    place: int  # in its section
+    position: int  # in its section
     kind: str
     executor: Executor
     needs: set[str]
@@ -60,6 +66,9 @@ class Steps:
     stores_records: bool
 
 
+_NO_STEPS = Steps([], [], set(), set(), False, {}, False)
+
+
 @dataclass(frozen=True, slots=True)
 class Plan:
     name: str
@@ -67,6 +76,7 @@ class Plan:
     steps: Steps
     zone: tzinfo
     buffer: float
+    unreadable: str | None = None  # why; the plan then has no steps, and nothing of its trigger but the name
 
 
 def _source_of(spec: object) -> Renderer | RecordSource | RecordsFrom:
@@ -75,7 +85,7 @@ def _source_of(spec: object) -> Renderer | RecordSource | RecordsFrom:
     return compile_value(spec)
 
 
-def _compile_step(step: Step, place: int, needs: set[str]) -> PlannedStep:
+def _compile_step(step: Step, position: int, needs: set[str]) -> PlannedStep:
     [kind] = step.kinds
     executor, for_each = EXECUTORS[kind](getattr(step, kind)), None
     wanted = (
@@ -98,7 +108,7 @@ def _compile_step(step: Step, place: int, needs: set[str]) -> PlannedStep:
         wanted = None if per_record else wanted
     return PlannedStep(
         id=step.id,
-        place=place,
+        position=position,
         kind=kind,
         executor=executor,
         needs=needs,
@@ -115,7 +125,7 @@ def _compile_step(step: Step, place: int, needs: set[str]) -> PlannedStep:
 def _compile(workflow: Workflow) -> Steps:
     def section(steps: list[Step]) -> list[PlannedStep]:
         needs = needs_of([(step.id, step.needs) for step in steps])
-        return [_compile_step(step, place, needs[step.id]) for place, step in enumerate(steps)]
+        return [_compile_step(step, position, needs[step.id]) for position, step in enumerate(steps)]
 
     is_graph = any(step.needs is not None for step in workflow.steps)
     main = section(workflow.steps)
@@ -141,27 +151,28 @@ class Plans:
         self._workflows: dict[int, Steps] = {}
 
     async def load(self, version_ids: Collection[int]) -> dict[int, Plan]:
-        """A mapping that has at least these."""
+        """A mapping that has at least these. One that cannot be read is not kept, and so is tried again."""
         if len(self._plans) > _MOST_PLANS or len(self._workflows) > _MOST_WORKFLOWS:
             self._plans, self._workflows = {}, {}
-        if missing := [version_id for version_id in version_ids if version_id not in self._plans]:
-            rows = await self._database.fetch(
-                """select v.id, t.name, v.spec, v.context, v.workflow_version_id
-                   from hairspring.trigger_versions v join hairspring.triggers t on t.id = v.trigger_id
-                   where v.id = any($1)""",
-                missing,
-            )
-            await self._load_workflows({row["workflow_version_id"] for row in rows} - self._workflows.keys())
-            for row in rows:
-                trigger, defaults = decode_trigger(row["spec"]), decode_defaults(row["context"])
-                buffer = parse_duration(trigger.maintenance_buffer or defaults.maintenance_buffer)
-                steps = self._workflows[row["workflow_version_id"]]
-                zone = parse_zone(trigger.timezone(defaults.timezone))
-                self._plans[row["id"]] = Plan(row["name"], trigger, steps, zone, buffer)
-        return self._plans
+        if not (missing := [version_id for version_id in version_ids if version_id not in self._plans]):
+            return self._plans
+        versions = await runnable_versions(self._database, missing)
+        uncompiled = list({version.workflow_version_id for version in versions} - self._workflows.keys())
+        specs = dict(await workflow_versions(self._database, uncompiled)) if uncompiled else {}
+        unreadable: dict[int, Plan] = {}
+        for version in versions:
+            try:
+                self._plans[version.id] = self._plan_of(version, specs)
+            except UnreadableDefinition as error:
+                unreadable[version.id] = Plan(version.name, Trigger(workflow=""), _NO_STEPS, UTC, 0.0, str(error))
+        return {version_id: unreadable.get(version_id) or self._plans[version_id] for version_id in version_ids}
 
-    async def _load_workflows(self, ids: set[int]) -> None:
-        if ids:
-            query = "select id, spec from hairspring.workflow_versions where id = any($1)"
-            for row in await self._database.fetch(query, list(ids)):
-                self._workflows[row["id"]] = _compile(msgspec.json.decode(row["spec"], type=Workflow))
+    def _plan_of(self, version: RunnableVersion, workflow_specs: dict[int, str]) -> Plan:
+        with reading_definition(f"the trigger {version.name!r}"):
+            trigger, defaults = decode_trigger(version.spec), decode_defaults(version.context)
+            buffer = parse_duration(trigger.maintenance_buffer or defaults.maintenance_buffer)
+            zone = parse_zone(trigger.timezone(defaults.timezone))
+        if (workflow_id := version.workflow_version_id) not in self._workflows:
+            with reading_definition(f"the workflow {trigger.workflow!r}"):
+                self._workflows[workflow_id] = _compile(msgspec.json.decode(workflow_specs[workflow_id], type=Workflow))
+        return Plan(version.name, trigger, self._workflows[workflow_id], zone, buffer)

@@ -2,17 +2,16 @@
 
 import asyncio
 from collections.abc import Awaitable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import structlog
-from asyncpg import Record
 from prometheus_client import Counter
 
 from hairspring._batcher import Batcher
 from hairspring_core.bus.bus import Bus
-from hairspring_core.messages.subjects import Hint
 from hairspring_core.runs.outcomes import Effect
 from hairspring_core.store.database import UNAVAILABLE, Database
+from hairspring_core.store.runs.recording import RecordedMoves, record_moves
 from hairspring_core.store.runs.stages import Move
 
 _log = structlog.get_logger()
@@ -47,21 +46,11 @@ class Recorder:
         offered, by_fence = len(records), sorted(records, key=lambda record: record[0].fence)
         records = list({record[0].id: record for record in by_fence}.values())
         moves = [move for move, _, _ in records]
-        rows: dict[str, list[tuple[Any, ...]]] = {}
-        hints: set[str | None] = set()
-        for _, effects, _ in records:
-            for effect in effects:
-                rows.setdefault(effect.function, []).append(effect.row)
-                hints.add(effect.hint)
-        # By name, so that every runner takes their locks in one order.
-        functions = sorted(rows)
-        calls = "".join(f", fn.{function}(${number}, recorded)" for number, function in enumerate(functions, 3))
-        read_ids = [number for _, _, numbers in records for number in numbers]
-        result = await self._write(
-            f"select r.*{calls} from fn.record_moves($1, $2) r", moves, read_ids, *map(rows.get, functions)
-        )
+        effects = [effect for _, effects, _ in records for effect in effects]
+        hints = {effect.hint for effect in effects if effect.hint}
+        result = await self._write(moves, effects, [number for _, _, numbers in records for number in numbers])
 
-        recorded, going_on = set(result["recorded"]), set(result["going_on"])
+        recorded, going_on = set(result.recorded), set(result.going_on)
         moved = [move for move in moves if move.id in recorded and move.id not in going_on]
         stages = [move.stage for move in moved]
         for ending in ("succeeded", "failed", "stopped"):
@@ -69,19 +58,18 @@ class Recorder:
         _REFUSED.inc(offered - len(recorded))
         if any(move.due_at for move in moved):
             hints.add("timers")
-        if result["made_room"]:
+        if result.made_room:
             hints.add("runs")
-        for hint in hints - {None}:
-            await self._bus.hint(cast(Hint, hint))
-        return Recorded({move.id: move.fence for move in moves if move.id in going_on}, set(result["with_incoming"]))
+        for hint in hints:
+            await self._bus.hint(hint)
+        return Recorded({move.id: move.fence for move in moves if move.id in going_on}, set(result.with_incoming))
 
-    async def _write(self, query: str, *arguments: Any) -> Record:
+    async def _write(self, moves: list[Move], effects: list[Effect], read_ids: list[int]) -> RecordedMoves:
         """Repeating a write that did take effect is harmless: it raised the fences, so the repeat is refused."""
         failures = 0
         while True:
             try:
-                [result] = await self._database.fetch(query, *arguments)
-                return result
+                return await record_moves(self._database, moves, effects, read_ids)
             except UNAVAILABLE as error:
                 if failures % 50 == 0:
                     _log.warning("results_waiting", cause=str(error) or type(error).__name__)

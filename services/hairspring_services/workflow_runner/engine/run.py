@@ -2,23 +2,28 @@
 
 import time
 from asyncio import Lock, Timeout, sleep
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import Raw
 
 from hairspring_core.runs import compaction
+from hairspring_core.runs.activity import qualifies
 from hairspring_core.runs.firing import Firing, run_view
 from hairspring_core.runs.journal import Entry, encode_journal
 from hairspring_core.runs.outcomes import Effect
 from hairspring_core.runs.progress import Progress
+from hairspring_core.store.activity.effects import note_activity
+from hairspring_core.store.runs.effects import compact_journal
 from hairspring_core.timing.closures import ClosureSchedule
 from hairspring_core.values import data, limits
 from hairspring_services.workflow_runner.engine.alarms import Alarms
 from hairspring_services.workflow_runner.engine.followers import Followers
+from hairspring_services.workflow_runner.engine.incidents import UnreadableIncidents
 from hairspring_services.workflow_runner.engine.plans import Plan
 from hairspring_services.workflow_runner.engine.recorder import Recorder
-from hairspring_services.workflow_runner.steps.base import World
+from hairspring_services.workflow_runner.steps.base import Resources
 
 _SLACK_BYTES = 32 * 1024
 
@@ -27,13 +32,14 @@ _SLACK_BYTES = 32 * 1024
 class Engine:
     """What all of a runner's runs share."""
 
-    world: World
+    resources: Resources
     recorder: Recorder
     closure_schedule: ClosureSchedule = field(default_factory=ClosureSchedule.outdated)
-    followers: Followers = field(default_factory=dict)
+    followers: Followers = field(default_factory=lambda: Followers({}, {}))
+    incidents: UnreadableIncidents = field(default_factory=UnreadableIncidents)
     alarms: Alarms = field(default_factory=Alarms)
     draining: bool = False
-    _turnstile: Lock = field(default_factory=Lock)
+    _yielding: Lock = field(default_factory=Lock)
 
     async def give_way(self) -> None:
         """Lets one run through for each pass of the event loop.
@@ -41,7 +47,7 @@ class Engine:
         Steps that only render await nothing. Many runs of many would keep the runner from renewing its lease, and
         their results would be refused each time that they were done again.
         """
-        async with self._turnstile:
+        async with self._yielding:
             await sleep(0)
 
 
@@ -73,6 +79,17 @@ class Run:
         self.called_out = False  # something has happened outside that the record does not have yet
         self.size = 0  # of its journal
         self._journal: list[Entry] | None = [] if plan.steps.stores_records else None  # kept in order to shorten it
+        self._notified: tuple[int, ...] = ()  # the followers that know of it
+        self.unreadable = self.unreadable_from_the_start()  # why it cannot go on here
+
+    def unreadable_from_the_start(self) -> str | None:
+        """Of the definitions that every step needs. A step may yet find that one of its own cannot be read."""
+        engine = self.engine
+        return (
+            self.plan.unreadable
+            or engine.closure_schedule.unreadable_settings
+            or engine.followers.unreadable.get(self.trigger_id)
+        )
 
     def replay(self, entries: list[Entry], size: int) -> None:
         self.size = size
@@ -83,6 +100,26 @@ class Run:
         for name, step in self.progress.steps.items():
             if step.whole.result:
                 self._publish(name, step.whole.result)
+        if self.trigger_id in self.engine.followers.activities:
+            self._notified = self._newly_met(())  # each was notified with the record that satisfied it
+
+    def notify_followers(self, starting: Collection[str] = ()) -> None:
+        """With the next record. `starting` is the steps that are about to be attempted."""
+        met = self._newly_met(starting)
+        self.effects += (note_activity(self.id, follower_id=follower, upstream_id=self.trigger_id) for follower in met)
+        self._notified += met
+
+    def _newly_met(self, starting: Collection[str]) -> tuple[int, ...]:
+        """The followers whose `start_when` the run meets, and that have not been notified."""
+        if self.firing.mode == "test":
+            return ()
+        steps, notified = self.plan.steps, set(self._notified)
+        names = [step.id for step in steps.main]
+        return tuple(
+            follower
+            for follower, activity in self.engine.followers.activities[self.trigger_id].items()
+            if follower not in notified and qualifies(activity, self.progress, names, steps.may_fail, starting)
+        )
 
     def _publish(self, name: str, result: Entry) -> None:
         self.results[name] = {"output": result.output, "state": result.state, "error": result.error}
@@ -108,7 +145,7 @@ class Run:
         entries = encode_journal(self._journal)
         entries += encode_journal([compaction.summary(self.progress, len(entries), time.time())])
         self.lines, self.size, self.progress.compacted = [], len(entries), len(entries)
-        self.effects.append(Effect("compact_journals", (self.id, fence, entries)))
+        self.effects.append(compact_journal(self.id, fence, entries))
 
     def note(self, entry: Entry, encoded_output: Raw | None = None) -> None:
         output = entry.output

@@ -6,9 +6,11 @@ from collections.abc import Collection
 from hairspring_core.queues.items import Lease
 from hairspring_core.runs.outcomes import Done, Effect, Failed, Sleep
 from hairspring_core.store.database import UNAVAILABLE
-from hairspring_core.store.definitions.closures import closure_schedule
+from hairspring_core.store.definitions.closures import readable_closure_schedule
+from hairspring_core.store.definitions.specs import UnreadableDefinition
 from hairspring_core.store.queues import items
-from hairspring_core.store.queues.items import ItemResult, StoredQueue
+from hairspring_core.store.queues.effects import settle_item
+from hairspring_core.store.queues.items import ItemResult
 from hairspring_core.timing.closures import ClosureSchedule
 from hairspring_core.values import data
 from hairspring_services.workflow_runner.records.base import Record, RecordSource
@@ -17,20 +19,12 @@ from hairspring_services.workflow_runner.steps.base import Attempt
 _RECHECK_SECONDS = 3600.0  # a closed calendar may be edited meanwhile
 _MOST_RUNS = 20_000
 
-_STANDING = """
-    select id, lease, spec, array(select id || '.' || fence from hairspring.items
-                                  where state = 'in_progress' and run_id = $2 and holder = $3 and due_at is null) as held
-    from hairspring.queues where name = $1 and removed_at is null"""
-_HELD = "select id, fence, data from hairspring.items where (id, fence) in (select * from unnest($1::bigint[], $2::integer[]))"
-_PREVIEW = """select id, fence + 1 as fence, data from hairspring.items
-              where queue_id = $1 and state = 'new' and priority >= 0 order by priority, id limit $2"""
-
 
 class QueueRecords(RecordSource):
     def __init__(self, name: str) -> None:
         self._name = name
-        self._forecaster = ClosureSchedule.outdated()
-        # By run, the latest last. Until its result is recorded an item is still held, and must not pass for a stray.
+        self._closure_schedule = ClosureSchedule.outdated()
+        # By run, the latest last. Until its result is recorded an item is still held, and must not be taken again.
         self._settled: dict[int, set[str]] = {}
 
     async def take(self, attempt: Attempt, count: int, known: Collection[str]) -> list[Record] | Sleep:
@@ -40,28 +34,30 @@ class QueueRecords(RecordSource):
             return Sleep(time.time() + 1, "waiting for the database")
 
     async def _take(self, attempt: Attempt, count: int, known: Collection[str]) -> list[Record] | Sleep:
-        database = attempt.world.database
-        row = await database.fetchrow(_STANDING, self._name, attempt.run_id, attempt.step_id)
-        if row is None:
+        database = attempt.resources.database
+        holdings = await items.holdings(database, self._name, attempt.run_id, attempt.step_id)
+        if holdings is None:
             raise ValueError(f"there is no queue {self._name!r} any more")
-        queue, held = StoredQueue(*row[:3]), set(row["held"])
+        queue, held = holdings
         if unrecorded := self._settled.pop(attempt.run_id, set()) & held:
             self._settled[attempt.run_id] = unrecorded
         if attempt.firing.mode == "test":
-            rows = await database.fetch(_PREVIEW, queue.id, count)
+            rows = await items.preview(database, queue, count)
         elif closed := await self._closure(attempt):
             return closed
-        elif strays := sorted(map(Lease.parse, held.difference(known, unrecorded)))[:count]:
+        elif unjournaled := sorted(map(Lease.parse, held.difference(known, unrecorded)))[:count]:
             # Taken before a crash, or by a call whose answer was lost, and so missing from the journal.
-            rows = await database.fetch(_HELD, *zip(*strays, strict=True))
+            rows = await items.held_items(database, unjournaled)
         else:
             rows = await items.take(database, queue, count, attempt.run_id, attempt.step_id, leased=False)
-        return [Record(str(Lease(item["id"], item["fence"])), data.decode(item["data"])) for item in rows]
+        return [Record(str(Lease(item.id, item.fence)), data.decode(item.data)) for item in rows]
 
     async def _closure(self, attempt: Attempt) -> Sleep | None:
         if calendar := attempt.trigger.calendar:
-            self._forecaster = await closure_schedule(attempt.world.database, self._forecaster)
-            closures = self._forecaster.at(now := time.time())
+            self._closure_schedule = await readable_closure_schedule(attempt.resources.database, self._closure_schedule)
+            if problem := self._closure_schedule.unreadable_calendars.get(calendar):
+                raise UnreadableDefinition(problem)
+            closures = self._closure_schedule.at(now := time.time())
             if calendar in closures.closed_calendars:
                 opens_at = closures.calendars_open_at[closures.closed_calendars.index(calendar)]
                 return Sleep(min(opens_at, now + _RECHECK_SECONDS), f"waiting for a working day of {calendar!r}")
@@ -76,4 +72,4 @@ class QueueRecords(RecordSource):
             result = ItemResult.of(lease, "succeeded", output=data.encode(outcome.output))
         else:
             result = ItemResult.of(lease, "failed", outcome.error) if outcome else ItemResult.of(lease, "returned")
-        return (Effect("settle_items", result._replace(run_id=attempt.run_id), None if outcome else "queues"),)
+        return (settle_item(attempt.run_id, result),)

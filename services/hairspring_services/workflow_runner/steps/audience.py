@@ -4,15 +4,15 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
-from hairspring_core.connectors.http import CallError
 from hairspring_core.connectors.sql import SqlCall
 from hairspring_core.definitions.records import Audience
 from hairspring_core.gates.rule import as_key
 from hairspring_core.runs.outcomes import Done, Failed, Outcome
 from hairspring_core.store.database import UNAVAILABLE
+from hairspring_core.store.records.fulfilment import add_members
 from hairspring_core.templates import compile_value
 from hairspring_core.values import data, limits
-from hairspring_services.workflow_runner.records import queries
+from hairspring_services.workflow_runner.records.sets import open_set_for
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 _PAGE = 1000
@@ -32,14 +32,12 @@ class AudienceStep(Executor):
     async def perform(self, attempt: Attempt) -> Outcome:
         try:
             return Done(await self._select(attempt))
-        except CallError as error:
-            return Failed(str(error), error.transient)
         except UNAVAILABLE:
             return Failed("the audience could not be stored, since Hairspring's database did not answer", True)
 
     async def _select(self, attempt: Attempt) -> dict[str, Any]:
-        database, scope = attempt.world.database, dict(attempt.scope)
-        own = await queries.open_set(attempt, None)
+        database, scope = attempt.resources.database, dict(attempt.scope)
+        own = await open_set_for(attempt, None)
         row = invalid = repeated = 0
         problems: list[tuple[int, str]] = []
         async with aclosing(self._pages(attempt)) as pages:
@@ -52,17 +50,18 @@ class AudienceStep(Executor):
                     except ValueError as error:
                         invalid += 1
                         problems.append((row, str(error)))
-                again = await queries.add_members(database, own, members)
+                again = await add_members(database, own, members)
                 repeated += len(again)
                 problems += [
-                    (place, f"an earlier record has the id {data.excerpt(members[place][0])!r}") for place in again
+                    (ordinal, f"an earlier record has the id {data.excerpt(members[ordinal][0])!r}")
+                    for ordinal in again
                 ]
                 problems = sorted(problems)[:_PROBLEMS_SHOWN]
         return {
             "count": row - invalid - repeated,
             "invalid": invalid,
             "repeated": repeated,
-            "problems": [{"row": place, "reason": reason} for place, reason in problems],
+            "problems": [{"row": ordinal, "reason": reason} for ordinal, reason in problems],
             "id": own,
         }
 
@@ -79,7 +78,7 @@ class AudienceStep(Executor):
 
     async def _pages(self, attempt: Attempt) -> AsyncGenerator[list[Any]]:
         if self._call:
-            rows = self._call.stream(attempt.scope, attempt.world.connections, attempt.timeout, _PAGE)
+            rows = self._call.stream(attempt.scope, attempt.resources.connections, attempt.timeout, _PAGE)
             async with aclosing(rows):
                 async for page in rows:
                     yield page

@@ -19,7 +19,7 @@ from hairspring_core.templates import Scope
 
 
 @dataclass(slots=True)
-class World:
+class Resources:
     """What steps can reach."""
 
     http: HttpConnector
@@ -32,7 +32,7 @@ class World:
 
 @dataclass(slots=True)
 class Attempt:
-    world: World
+    resources: Resources
     scope: Scope
     run_id: int
     trigger_id: int
@@ -51,7 +51,7 @@ class Attempt:
         """The same on every attempt, and different for every other step, record or round of any run anywhere."""
         if not self._idempotency_key:
             text = f"{self.run_id}\0{self.step_id}\0{self.unit.rounds}\0{self.unit.item}".encode()
-            self._idempotency_key = blake2b(text, digest_size=16, key=self.world.installation).hexdigest()
+            self._idempotency_key = blake2b(text, digest_size=16, key=self.resources.installation).hexdigest()
         return self._idempotency_key
 
     @property
@@ -73,7 +73,11 @@ class Attempt:
 
 
 class Executor(ABC):
-    """Built once for each version of a workflow. A ValueError from it is a failure that waiting will not mend."""
+    """Built once for each version of a workflow.
+
+    A ValueError from it is a failure that waiting will not mend, and a CallError says itself whether it is one.
+    An UnreadableDefinition is no failure: the run waits, and the attempt is made again.
+    """
 
     # Whether it calls out. If so it is timed, and what came before it is recorded first.
     calls_out = False

@@ -5,11 +5,10 @@ import time
 from typing import Any
 
 from hairspring_core.connectors.emails import OutgoingEmail
-from hairspring_core.connectors.http import CallError
 from hairspring_core.connectors.smtp import Mailer
 from hairspring_core.definitions.fields import listed
 from hairspring_core.definitions.steps.email import MOST_RECIPIENTS, Email
-from hairspring_core.runs.outcomes import Done, Failed, Outcome
+from hairspring_core.runs.outcomes import Done, Outcome
 from hairspring_core.templates import Renderer, Scope, compile_template, compile_value
 from hairspring_core.templates.budget import concatenate
 from hairspring_core.values.data import as_text
@@ -31,32 +30,26 @@ class EmailStep(Executor):
         self._headers = compile_value(spec.headers or {})
 
     async def perform(self, attempt: Attempt) -> Outcome:
-        try:
-            mailer = await attempt.world.connections.mailer()
-            refused = await mailer.send(letter := self._letter(attempt, mailer))
-        except CallError as error:
-            return Failed(str(error), error.transient)
-        return Done(_output(letter, refused), log=f"the mail server refused {', '.join(refused)}" if refused else None)
+        mailer = await attempt.resources.connections.mailer()
+        refused = await mailer.send(message := self._compose(attempt, mailer))
+        return Done(_output(message, refused), log=f"the mail server refused {', '.join(refused)}" if refused else None)
 
     async def test_run(self, attempt: Attempt) -> Outcome:
-        try:
-            letter = self._letter(attempt, await attempt.world.connections.mailer())
-        except CallError as error:
-            return Failed(str(error))
-        letter.encode(time.time())  # refuses what a real run would
+        message = self._compose(attempt, await attempt.resources.connections.mailer())
+        message.encode(time.time())  # refuses what a real run would
         shown = {
-            "from": str(letter.sender),
-            **{name: list(map(str, getattr(letter, name))) for name in ("to", "cc", "bcc")},
-            "subject": letter.subject,
-            "body": letter.text,
-            "html": letter.html,
-            "headers": letter.headers,
+            "from": str(message.sender),
+            **{name: list(map(str, getattr(message, name))) for name in ("to", "cc", "bcc")},
+            "subject": message.subject,
+            "body": message.text,
+            "html": message.html,
+            "headers": message.headers,
         }
-        return Done(_output(letter, {}) | {"email": shown}, log=f"would e-mail {', '.join(letter.recipients)}")
+        return Done(_output(message, {}) | {"email": shown}, log=f"would e-mail {', '.join(message.recipients)}")
 
-    def _letter(self, attempt: Attempt, mailer: Mailer) -> OutgoingEmail:
+    def _compose(self, attempt: Attempt, mailer: Mailer) -> OutgoingEmail:
         scope = attempt.scope
-        letter = OutgoingEmail(
+        message = OutgoingEmail(
             attempt.idempotency_key,
             parse_mailbox(self._sender.text(scope)) if self._sender else mailer.sender,
             _mailboxes(self._to, scope),
@@ -67,9 +60,9 @@ class EmailStep(Executor):
             _mailboxes(self._bcc, scope),
             {name: one_line(as_text(value)) for name, value in self._headers(scope).items()},
         )
-        if not 0 < len(letter.recipients) <= MOST_RECIPIENTS:
-            raise ValueError(f"an e-mail takes 1 to {MOST_RECIPIENTS} recipients, not {len(letter.recipients)}")
-        return letter
+        if not 0 < len(message.recipients) <= MOST_RECIPIENTS:
+            raise ValueError(f"an e-mail takes 1 to {MOST_RECIPIENTS} recipients, not {len(message.recipients)}")
+        return message
 
     def _escaped_html(self, scope: Scope) -> str | None:
         if not self._html:
@@ -86,6 +79,6 @@ def _mailboxes(renderers: list[Renderer], scope: Scope) -> list[Mailbox]:
     return [parse_mailbox(as_text(value)) for value in values]
 
 
-def _output(letter: OutgoingEmail, refused: dict[str, str]) -> dict[str, Any]:
-    accepted = [address for address in letter.recipients if address not in refused]
-    return {"message_id": letter.message_id, "accepted": accepted, "refused": refused}
+def _output(message: OutgoingEmail, refused: dict[str, str]) -> dict[str, Any]:
+    accepted = [address for address in message.recipients if address not in refused]
+    return {"message_id": message.message_id, "accepted": accepted, "refused": refused}

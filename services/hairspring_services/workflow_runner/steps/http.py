@@ -18,29 +18,28 @@ class HttpStep(Executor):
         self._call = HttpCall(spec)
 
     async def perform(self, attempt: Attempt) -> Outcome:
-        world = attempt.world
+        resources = attempt.resources
         try:
             reply = await self._call.send(
                 attempt.scope,
-                http=world.http,
-                connections=world.connections,
+                http=resources.http,
+                connections=resources.connections,
                 idempotency_key=attempt.idempotency_key,
                 trace=trace_of(attempt.firing.event),
             )
         except CallError as error:
-            return Failed(str(error), error.transient, error.retry_after, error.reply and _output(error.reply))
+            if error.reply is None:
+                raise
+            return Failed(str(error), error.transient, error.retry_after, _output(error.reply))
         return Done(_output(reply))
 
     async def test_run(self, attempt: Attempt) -> Outcome:
-        try:
-            request = await self._call.describe(
-                attempt.scope,
-                connections=attempt.world.connections,
-                idempotency_key=attempt.idempotency_key,
-                trace=trace_of(attempt.firing.event),
-            )
-        except CallError as error:
-            return Failed(str(error))
+        request = await self._call.describe(
+            attempt.scope,
+            connections=attempt.resources.connections,
+            idempotency_key=attempt.idempotency_key,
+            trace=trace_of(attempt.firing.event),
+        )
         output: dict[str, Any] = {"status": None, "headers": {}, "body": None, "request": request}
         return Done(output, log=f"would send {request['method']} {request['url']}")
 

@@ -5,7 +5,8 @@ from typing import Any
 from hairspring_core.alerts.wording import LONGEST_SUBJECT
 from hairspring_core.definitions.fields import listed
 from hairspring_core.definitions.steps.notify import Notify
-from hairspring_core.runs.outcomes import Done, Effect, Outcome
+from hairspring_core.runs.outcomes import Done, Outcome
+from hairspring_core.store.alerts.effects import Notification, notify_contacts
 from hairspring_core.templates import compile_template
 from hairspring_core.values.data import encode, excerpt
 from hairspring_core.values.mailboxes import one_line
@@ -26,5 +27,12 @@ class NotifyStep(Executor):
         if attempt.firing.mode == "test":
             return Done(output | {"subject": subject, "text": text}, log=f"would notify {', '.join(self._to)}")
         wording = encode({"subject": subject, "text": text}).decode()
-        row = (attempt.run_id, attempt.trigger_id, attempt.key, attempt.step_id, self._to, wording)
-        return Done(output, effects=(Effect("notify_contacts", row, "notices"),))
+        notification = Notification(
+            run_id=attempt.run_id,
+            trigger_id=attempt.trigger_id,
+            key=attempt.key,
+            step=attempt.step_id,
+            contacts=self._to,
+            wording=wording,
+        )
+        return Done(output, effects=(notify_contacts(notification),))

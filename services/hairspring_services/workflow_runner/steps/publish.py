@@ -4,7 +4,8 @@ import time
 
 from hairspring_core.bus.link import BusError, Outgoing
 from hairspring_core.definitions.steps.publish import Publish
-from hairspring_core.runs.outcomes import Done, Effect, Failed, Outcome, Sleep
+from hairspring_core.runs.outcomes import Done, Failed, Outcome, Sleep
+from hairspring_core.store.events.effects import emit_event
 from hairspring_core.store.events.inbox import NewEvent
 from hairspring_core.templates import compile_template, compile_value
 from hairspring_core.values import data, limits
@@ -24,7 +25,7 @@ class PublishStep(Executor):
     def _render(self, attempt: Attempt) -> tuple[str, bytes]:
         name = self._name.text(attempt.scope)
         check_topic(name, self._kind)
-        if self.calls_out and attempt.world.bus.subjects.is_reserved(name):
+        if self.calls_out and attempt.resources.bus.subjects.is_reserved(name):
             raise ValueError(f"the subject {name!r} belongs to Hairspring or NATS; to emit an event, use topic")
         return name, data.encode_bounded(self._data(attempt.scope), "the event")
 
@@ -39,12 +40,17 @@ class PublishStep(Executor):
         if attempt.firing.depth >= limits.EVENT_CHAIN:
             error = f"this event would be more than {limits.EVENT_CHAIN} deep in a chain of events, which is a loop"
             return Failed(error, incident="event_loop")
-        if attempt.world.inbox_full:
+        if attempt.resources.inbox_full:
             return Sleep(time.time() + 5, "waiting for room in the inbox")
         event = NewEvent(
-            name, attempt.idempotency_key, None, attempt.firing.depth + 1, data.encode(trace) if trace else b"{}", body
+            topic=name,
+            event_id=attempt.idempotency_key,
+            webhook=None,
+            depth=attempt.firing.depth + 1,
+            headers=data.encode(trace) if trace else b"{}",
+            body=body,
         )
-        return Done(output, effects=(Effect("emit_events", (attempt.run_id, event), "inbox"),))
+        return Done(output, effects=(emit_event(attempt.run_id, event),))
 
     async def test_run(self, attempt: Attempt) -> Outcome:
         name, body = self._render(attempt)
@@ -54,7 +60,7 @@ class PublishStep(Executor):
 
 async def _send(attempt: Attempt, message: Outgoing) -> Failed | None:
     try:
-        link = attempt.world.bus.link
+        link = attempt.resources.bus.link
         if len(message.body) > link.largest_body:
             return Failed(f"the message is larger than the {link.largest_body:,} bytes that NATS allows")
         await link.publish(message)

@@ -1,9 +1,8 @@
 """The sql step."""
 
-from hairspring_core.connectors.http import CallError
 from hairspring_core.connectors.sql import SqlCall
 from hairspring_core.definitions.steps.sql import Sql
-from hairspring_core.runs.outcomes import Done, Failed, Outcome
+from hairspring_core.runs.outcomes import Done, Outcome
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 
@@ -15,15 +14,9 @@ class SqlStep(Executor):
         self._call = SqlCall(spec)
 
     async def perform(self, attempt: Attempt) -> Outcome:
-        try:
-            return Done(await self._call.run(attempt.scope, attempt.world.connections, None))  # the engine times it
-        except CallError as error:
-            return Failed(str(error), error.transient)
+        return Done(await self._call.run(attempt.scope, attempt.resources.connections, None))  # the engine times it
 
     async def test_run(self, attempt: Attempt) -> Outcome:
         """Not even a select is sent, since one can call a function that has effects."""
-        try:
-            request = self._call.describe(attempt.scope)
-        except CallError as error:
-            return Failed(str(error))
+        request = self._call.describe(attempt.scope)
         return Done({"rows": [], "count": 0, "request": request}, log=f"would query {request['connection']}")

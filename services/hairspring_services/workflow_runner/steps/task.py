@@ -6,7 +6,8 @@ from hairspring_core.definitions.fields import check_name
 from hairspring_core.definitions.steps.task import Task
 from hairspring_core.runs.journal import answer
 from hairspring_core.runs.outcomes import Done, Effect, Failed, Outcome, Sleep
-from hairspring_core.runs.placement import place
+from hairspring_core.runs.placement import task_placement
+from hairspring_core.store.tasks.effects import NewTask, offer_task, withdraw_task
 from hairspring_core.templates import compile_template, compile_value
 from hairspring_core.values import data
 from hairspring_core.values.tracing import trace_of
@@ -31,7 +32,7 @@ class TaskStep(Executor):
         _check_name(name)
         if pool is not None:
             _check_name(pool)
-        pool, workers = place(attempt.trigger.target, pool, attempt.firing.worker)
+        pool, workers = task_placement(attempt.trigger.target, pool, attempt.firing.worker)
         return name, pool, workers, data.encode_bounded(self._input(attempt.scope), "the task's input")
 
     async def perform(self, attempt: Attempt) -> Outcome:
@@ -43,15 +44,23 @@ class TaskStep(Executor):
             return Sleep(None, "waiting for a task")
         name, pool, workers, value = self._render(attempt)
         trace = trace_of(attempt.firing.event)
-        offer = (
-            *(attempt.run_id, attempt.attempt_id, attempt.trigger_id, name, pool, workers),
-            *(attempt.timeout, attempt.idempotency_key, value, trace and data.encode(trace)),
+        task = NewTask(
+            run_id=attempt.run_id,
+            attempt_id=attempt.attempt_id,
+            trigger_id=attempt.trigger_id,
+            name=name,
+            pool=pool,
+            workers=workers,
+            timeout=attempt.timeout,
+            idempotency_key=attempt.idempotency_key,
+            input=value,
+            trace=data.encode(trace) if trace else None,
         )
-        return Sleep(None, "waiting for a task", effects=(Effect("offer_tasks", offer, "tasks"),))
+        return Sleep(None, "waiting for a task", effects=(offer_task(task),))
 
     def interrupt(self, attempt: Attempt, kill: bool) -> tuple[tuple[Effect, ...], bool]:
         unclaimed = answer(attempt.attempt_id, error=_UNCLAIMED)
-        return (Effect("withdraw_tasks", (attempt.run_id, attempt.attempt_id, kill, unclaimed), "runs"),), True
+        return (withdraw_task(attempt.run_id, attempt.attempt_id, kill=kill, if_unclaimed=unclaimed),), True
 
     async def test_run(self, attempt: Attempt) -> Outcome:
         name, pool, workers, value = self._render(attempt)

@@ -7,7 +7,9 @@ from hairspring_core.gates.waits import address_of, clause_of, lookback_of, stam
 from hairspring_core.runs.constraints import Counter
 from hairspring_core.runs.outcomes import Done, Effect, Outcome, Sleep
 from hairspring_core.runs.waits import wait_output
-from hairspring_core.values.data import encode, excerpt
+from hairspring_core.store.constraints.effects import begin_count_wait, end_count_wait
+from hairspring_core.store.waits.effects import NewWait, abandon_wait, begin_wait, take_arrival
+from hairspring_core.values.data import excerpt
 from hairspring_core.values.times import format_instant
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
@@ -34,25 +36,28 @@ class WaitForStep(Executor):
             return _count(self._counter, attempt, Sleep(due_at, reason))
         if attempt.answer:
             arrival, event = attempt.answer.output
-            taking = Effect("take_arrivals", (arrival, attempt.run_id, attempt.step_id), None)
+            taking = take_arrival(attempt.run_id, attempt.step_id, arrival)
             return Done(wait_output(event), effects=(taking,) if arrival else ())
         if attempt.slept:
             return Sleep(None, reason)
         if attempt.key is None or attempt.firing.arrived_at is None:
             raise ValueError("the run has no key, so no event can be for it")
-        wait = (
-            *(attempt.run_id, attempt.attempt_id, attempt.step_id, attempt.trigger_id),
-            *(address_of(attempt.trigger_id, self._clause, attempt.key), stamp_of(attempt.firing.event)),
-            *(attempt.firing.arrived_at - self._lookback, due_at),
+        wait = NewWait(
+            run_id=attempt.run_id,
+            attempt_id=attempt.attempt_id,
+            step_id=attempt.step_id,
+            trigger_id=attempt.trigger_id,
+            address=address_of(attempt.trigger_id, self._clause, attempt.key),
+            own_stamp=stamp_of(attempt.firing.event),
+            since=attempt.firing.arrived_at - self._lookback,
+            due_at=due_at,
         )
-        return Sleep(None, reason, effects=(Effect("begin_waits", wait, "waits"),))
+        return Sleep(None, reason, effects=(begin_wait(wait),))
 
     def interrupt(self, attempt: Attempt, kill: bool) -> tuple[tuple[Effect, ...], bool]:
         if self._counter:
-            return (_end_of_count(attempt),), False
-        return (
-            () if self._is_manual else (Effect("abandon_waits", (attempt.run_id, attempt.attempt_id), "waits"),)
-        ), False
+            return (end_count_wait(attempt.run_id, attempt.attempt_id),), False
+        return (() if self._is_manual else (abandon_wait(attempt.run_id, attempt.attempt_id),)), False
 
     async def test_run(self, attempt: Attempt) -> Outcome:
         if self._counter:
@@ -64,11 +69,6 @@ def _count(counter: Counter, attempt: Attempt, sleep: Sleep) -> Outcome:
     if attempt.answer:
         return Done(wait_output(None) | {"timed_out": False, "count": attempt.answer.output})
     if attempt.slept:
-        return Done(wait_output(None), effects=(_end_of_count(attempt),))
-    wait = (attempt.run_id, attempt.attempt_id, encode(counter.need(attempt.scope)).decode())
-    sleep.effects = (Effect("begin_count_waits", wait, "constraints"),)
+        return Done(wait_output(None), effects=(end_count_wait(attempt.run_id, attempt.attempt_id),))
+    sleep.effects = (begin_count_wait(attempt.run_id, attempt.attempt_id, counter.need(attempt.scope)),)
     return sleep
-
-
-def _end_of_count(attempt: Attempt) -> Effect:
-    return Effect("end_count_waits", (attempt.run_id, attempt.attempt_id))

@@ -88,9 +88,8 @@ create type fn.claim as (
 );
 
 -- Starts up to `batch` runs for a runner that has `free` slots, and holds `held` runs of the triggers `holders`.
--- The last row has no id, and says in how many seconds a call could next start something, and whether
--- running runs have incoming entries. There are no rows if the
--- runner has no lease, or its closures are out of date.
+-- The last row has no id, and says in how many seconds a call could next start something, and whether running runs have
+-- incoming entries. There are no rows if the runner has no lease, or its closures are out of date.
 create function fn.admit(
     runner uuid, batch integer, free integer, holders integer[], held integer[], heavy integer, closures fn.closures
 ) returns setof fn.claim

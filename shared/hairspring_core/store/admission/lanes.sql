@@ -2,7 +2,8 @@
 
 -- What a runner has worked out from calendars and maintenance schedules, as of `revision`.
 create type fn.closures as (
-    revision bigint, closed_calendars text[], calendars_open_at float8[], maintenance_from float8, maintenance_until float8
+    revision bigint, closed_calendars text[], calendars_open_at float8[], maintenance_from float8, maintenance_until float8,
+    unreadable_calendars text[]
 );
 
 create type fn.hold as (room integer, until timestamptz, cause text);
@@ -46,6 +47,8 @@ begin
         return (0, moment + interval '1 microsecond', null::text);  -- a run has just ended, and the next call counts it
     elsif lane = 'ready' and exists (select from hairspring.requeues where trigger_id = t.id) then
         return (0, moment + interval '10 ms', null::text);  -- its limits per key have changed
+    elsif lane = 'ready' and policy.calendar = any(closures.unreadable_calendars) then
+        return (0, moment + interval '2 seconds', 'unreadable_calendar'::text);  -- another runner may be the next to look
     elsif lane = 'ready' and closed is not null then
         return (0, to_timestamp(closures.calendars_open_at[closed]), 'calendar'::text);
     -- A started run minds maintenance itself, so that it can be stopped meanwhile.

@@ -9,3 +9,9 @@ from hairspring_core.store.database import Database
 async def applied_settings(database: Database) -> Settings:
     spec = await database.fetchval("select spec from hairspring.definitions where section = 'settings'")
     return msgspec.json.decode(spec or "{}", type=Settings)
+
+
+def decode_settings(spec: str, *fields: str) -> Settings:
+    """Only these fields, so that one which cannot be read holds up nothing that does without it."""
+    stored = msgspec.json.decode(spec, type=dict[str, object])
+    return msgspec.convert({name: stored[name] for name in fields if name in stored}, Settings)

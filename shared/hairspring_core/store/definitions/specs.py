@@ -21,7 +21,7 @@ decode_inputs = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, Input]).de
 class UnreadableDefinition(Exception):
     """This replica cannot decode or compile a stored definition."""
 
-    def __init__(self, message: str, trigger_id: int | None) -> None:
+    def __init__(self, message: str, trigger_id: int | None = None) -> None:
         super().__init__(message)
         self.trigger_id = trigger_id
 

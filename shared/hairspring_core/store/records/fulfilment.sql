@@ -150,7 +150,6 @@ end $$;
 create type fn.ended_record_step as (run_id bigint, step text, set_id bigint);
 
 -- Gives up what the steps had claimed and not begun, and discards the sets of their other tries.
--- Effects are applied in the order of their names, and this must follow settle_records.
 create function fn.wind_up_records(steps fn.ended_record_step[], recorded bigint[]) returns void
 language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off

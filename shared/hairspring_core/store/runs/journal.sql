@@ -71,6 +71,7 @@ begin
     select array(select (run_id, true, convert_to(entry::text || E'\n', 'UTF8'))::fn.incoming_entry from owed) into incoming;
     perform fn.send_entries(incoming);
 end $$;
+
 create function fn.journal_of(run bigint) returns bytea language plpgsql stable set enable_seqscan = off as $$
 begin
     return (select string_agg(entries, '' order by fence) from hairspring.journals where run_id = run);

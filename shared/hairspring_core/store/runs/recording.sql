@@ -19,7 +19,9 @@ begin
     insert into hairspring.deadlines
     select d.run_id, r.started_at + d.seconds * interval '1 second', d.kills
     from unnest(wanted) d, lateral (select started_at from hairspring.live_runs where id = d.run_id offset 0) r
-    where d.run_id = any(recorded);
+    where d.run_id = any(recorded)
+      -- A run that waits before its first step asks again each time that it is claimed.
+      and (select true from hairspring.deadlines where run_id = d.run_id limit 1) is null;
 end $$;
 
 -- A runner's results, and the incoming entries that it has read into them. A run that has others stays with the runner, which
@@ -92,6 +94,7 @@ begin
     perform fn.wake_lanes(refs);
     return cardinality(refs);
 end $$;
+
 create type fn.compaction as (run_id bigint, fence integer, entries bytea);
 
 -- Puts a shorter journal that says the same in the place of a live run's.

@@ -29,7 +29,7 @@ begin
                 where t.id = watch.after and since + (t.policy).patience + 1 <= date_part('epoch', moment)
                   and not t.paused and t.deleted_at is null);
             continue when exists (select from hairspring.failure_counts where trigger_id = watch.after and paused)
-                or (select held_by from hairspring.lanes where trigger_id = watch.after and stage = 'ready') in ('calendar', 'maintenance')
+                or (select held_by from hairspring.lanes where trigger_id = watch.after and stage = 'ready') in ('calendar', 'unreadable_calendar', 'maintenance')
                 or (select raised_at from hairspring.queue_time_alerts where trigger_id = watch.after) > moment - interval '1 hour';
             insert into hairspring.queue_time_alerts values (watch.after, moment) on conflict (trigger_id) do update set raised_at = moment;
             insert into hairspring.incidents (kind, trigger_id, detail)

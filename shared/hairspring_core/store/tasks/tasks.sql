@@ -199,7 +199,6 @@ end $$;
 create type fn.task_interruption as (run_id bigint, attempt_id text, kill boolean, entry bytea);
 
 -- A claimed task that is killed is left for the clock to answer, with the log that its heartbeats brought.
--- Effects are applied in the order of their names, and this must follow offer_tasks.
 create function fn.withdraw_tasks(interruptions fn.task_interruption[], recorded bigint[]) returns void
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 declare

@@ -2,24 +2,24 @@
 
 import msgspec
 
-RECORDS_CAME = "records"  # the attempt_id of the mail that has a run look again for its input
+RECORDS_CAME = "records"  # the attempt_id of the answer that has a run look again for its input
 
 
-class Tally(msgspec.Struct, omit_defaults=True, gc=False):
+class StoredProgress(msgspec.Struct, omit_defaults=True, gc=False):
     started_at: float = 0.0
     own: int | None = None  # the set that holds its results; None until it has its records
     source: int = 0  # the set that it goes through
     total: int = 0
-    after: int = 0  # the place of the last record that it has taken
+    after: int = 0  # the ordinal of the last record that it has taken
     redone: int | None = None  # the same among those that it failed, while a retry goes through them
     counts: dict[str, int] = {}
     first_error: str | None = None
 
-    def reach(self, place: int) -> None:
-        if place > self.after:
-            self.after, self.redone = place, None
+    def reach(self, ordinal: int) -> None:
+        if ordinal > self.after:
+            self.after, self.redone = ordinal, None
         else:
-            self.redone = place
+            self.redone = ordinal
 
     def count(self, state: str, record: str, error: str | None = None) -> None:
         self.counts[state] = self.counts.get(state, 0) + 1
@@ -40,5 +40,5 @@ class Summary(msgspec.Struct, gc=False):
     """Stands for the entries that were dropped from a journal."""
 
     size: int  # of what was kept
-    tallies: dict[str, Tally]
+    steps: dict[str, StoredProgress] = msgspec.field(name="tallies")
     starts: dict[str, list[tuple[int, int]]]  # for rate limits: so many attempts began by this millisecond

@@ -1,11 +1,13 @@
 """What a run can do now, what it is waiting for, and how it has ended."""
 
 import math
-from typing import NamedTuple
+
+import msgspec
 
 from hairspring_core.definitions.records import RecordsFrom
 from hairspring_core.runs.progress import Unit
 from hairspring_core.runs.states import Ending
+from hairspring_core.store.definitions.specs import UnreadableDefinition
 from hairspring_core.values.times import format_instant
 from hairspring_services.workflow_runner.engine import attempts
 from hairspring_services.workflow_runner.engine.for_each import ListedRecords, Records, SourcedRecords
@@ -17,7 +19,7 @@ from hairspring_services.workflow_runner.records.base import RecordSource
 _LONG_STEPS = 16  # beyond so many, reading the journal again costs more than the step that it is read for
 
 
-class Work(NamedTuple):
+class Work(msgspec.Struct, gc=False):
     step: PlannedStep
     unit: Unit
     halt: int
@@ -30,7 +32,7 @@ def _records_of(run: Run, step: PlannedStep) -> Records:
     return SourcedRecords(run, step, source) if isinstance(source, RecordSource) else ListedRecords(run, step, source)
 
 
-class Agenda:
+class StepScheduler:
     def __init__(self, run: Run) -> None:
         self._run, self._progress = run, run.progress
         # This section from its first step with no result. Of a graph, only the steps that wait for no other.
@@ -40,13 +42,10 @@ class Agenda:
         if run.plan.steps.is_graph:
             self._left = [step for step in self._left if step.needs <= run.results.keys() or self._is_under_way(step)]
         self._awaits_task = False
+        self.is_over = False
         self.has_more = False  # it broke off so that what it has done can be recorded
         self.wake_at = math.inf
         self.reason: str | None = None  # why it waits; None if nothing does
-
-    @property
-    def is_over(self) -> bool:
-        return self._cleaning and not self._left
 
     @property
     def is_worth_keeping(self) -> bool:
@@ -77,7 +76,8 @@ class Agenda:
         """Also settles what needs no attempt, such as a step whose `if` does not hold. Calling it again changes nothing."""
         while True:
             self._drop_finished()
-            if self.is_over:
+            if self._cleaning and not self._left:
+                self.is_over = True
                 return []
             progress, settled = self._progress, len(self._run.results)
             halt = progress.cleanup_halt if self._cleaning else progress.halt or int(progress.failure is not None)
@@ -122,16 +122,16 @@ class Agenda:
     def _advance_graph(self) -> None:
         results, dependants = self._run.results, self._run.plan.steps.dependants
         while finished := [step for step in self._left if step.id in results]:
-            left = {step.place: step for step in self._left if step.id not in results}
+            left = {step.position: step for step in self._left if step.id not in results}
             for step in finished:
-                left.update((other.place, other) for other in dependants[step.id] if other.needs <= results.keys())
-            self._left = [left[place] for place in sorted(left)]
+                left.update((other.position, other) for other in dependants[step.id] if other.needs <= results.keys())
+            self._left = [left[position] for position in sorted(left)]
 
     def _is_under_way(self, step: PlannedStep) -> bool:
         known = self._progress.steps.get(step.id)
         if known is None:
             return False
-        if known.whole.busy or known.whole.pause or known.open or known.tally or step.id in self._records:
+        if known.whole.busy or known.whole.pause or known.open or known.stored or step.id in self._records:
             return True
         return any(unit.result for unit in known.finished.values())
 
@@ -155,6 +155,9 @@ class Agenda:
             units = [unit for unit in await records.open_units(halt) if self._is_due(step, unit, halt, now)]
         except ValueError as error:
             attempts.give_up(self._run, step, whole, str(error))
+            return []
+        except UnreadableDefinition as error:
+            self._run.unreadable = str(error)
             return []
         self.has_more = self.has_more or records.broke_off
         if not halt:

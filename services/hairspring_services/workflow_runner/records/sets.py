@@ -1,0 +1,35 @@
+"""The sets of records that a step fills, and the channel that it takes its input from."""
+
+import msgspec
+
+from hairspring_core.definitions.workflows import Workflow
+from hairspring_core.store.database import Database
+from hairspring_core.store.definitions.specs import reading_definition
+from hairspring_core.store.definitions.workflows import current_workflow
+from hairspring_core.store.records.fulfilment import Channel, open_set
+from hairspring_services.workflow_runner.steps.base import Attempt
+
+
+async def open_set_for(attempt: Attempt, channel: str | None) -> int:
+    return await open_set(
+        attempt.resources.database,
+        run_id=attempt.run_id,
+        trigger_id=attempt.trigger_id,
+        step=attempt.step_id,
+        channel=channel,
+        once=attempt.trigger.once_per_record,
+        is_test=attempt.firing.mode == "test",
+    )
+
+
+async def find_channel(database: Database, trigger: str, name: str | None) -> Channel:
+    """With no name, the first. Raises ValueError if definitions have changed since the run was made."""
+    found = await current_workflow(database, trigger, with_spec=name is None)
+    if found is None:
+        raise ValueError(f"there is no trigger {trigger!r} any more")
+    if name is None and found.spec:
+        with reading_definition(f"the workflow of {trigger!r}"):
+            name = next(iter(msgspec.json.decode(found.spec, type=Workflow).channels), None)
+    if name is None:
+        raise ValueError(f"the trigger {trigger!r} has no channel any more")
+    return Channel(found.trigger_id, name)
