@@ -13,9 +13,9 @@ from hairspring_services.gateway.inbox_writer import InboxWriter
 from hairspring_services.gateway.subprocess_pool import PLANS, PREVIEWS, SubprocessPool
 from hairspring_services.gateway.tasks.claims import Claims
 from hairspring_services.gateway.tasks.reports import Reports
+from hairspring_services.gateway.trigger_versions import Versions
 from hairspring_services.gateway.views.upcoming import UpcomingFirings
 from hairspring_services.gateway.webhooks import Webhooks
-from hairspring_services.gateway.why.versions import Versions
 from hairspring_services.gateway.work_queues import WorkQueues
 
 

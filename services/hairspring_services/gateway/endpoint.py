@@ -12,6 +12,7 @@ from hairspring_core.definitions.problems import InvalidDefinitions
 from hairspring_core.runtime.health import Health
 from hairspring_core.runtime.histogram import Histogram
 from hairspring_core.store.database import UNAVAILABLE
+from hairspring_core.store.definitions.specs import UnreadableDefinition
 from hairspring_core.values import data
 from hairspring_services.gateway.access.audit import action_of
 from hairspring_services.gateway.access.roles import FEED, Caller
@@ -109,7 +110,9 @@ def as_refusal(error: Exception, route: str) -> Refusal:
     if isinstance(error, UNAVAILABLE):
         _log.warning("database_unavailable", route=route, cause=str(error) or type(error).__name__)
         return Refusal(503, "The database is not answering. Ask again, with the same Idempotency-Key if there was one.")
-    _log.error("request_failed", route=route, exc_info=error)
-    if isinstance(error, msgspec.ValidationError):  # what callers send is refused where it is read, so this was stored
+    # What callers send is refused where it is read, so a ValidationError that gets here is of something stored.
+    if isinstance(error, UnreadableDefinition | msgspec.ValidationError):
+        _log.warning("definition_unreadable", route=route, cause=str(error))
         return cannot_read(None, error)
+    _log.error("request_failed", route=route, exc_info=error)
     return Refusal(500, "Something went wrong in the gateway. Its log has the cause.")

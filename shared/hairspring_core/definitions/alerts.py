@@ -3,10 +3,9 @@
 from itertools import product
 from typing import Any, Literal, cast, get_args
 
-from hairspring_core.definitions.fields import Contacts, Faults, Name, SecretName, Some, Span, Spec, Text, listed
+from hairspring_core.definitions.fields import Contacts, Faults, Mode, Name, SecretName, Some, Span, Spec, Text, listed
 from hairspring_core.definitions.scopes import Names, template_faults
 from hairspring_core.definitions.smtp import Address
-from hairspring_core.runs.states import Mode
 
 RunEvent = Literal["run_failed", "run_succeeded", "run_expired", "audience_complete", "fulfillment_complete"]
 Event = Literal[

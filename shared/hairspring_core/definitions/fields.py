@@ -5,7 +5,7 @@ A field's `check` runs during validation, and raises ValueError with the remedy.
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -46,6 +46,7 @@ def _check_positive(text: str) -> None:
 Text = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 Name = Annotated[str, checked(check_name, "a name")]
+Mode = Literal["production", "test"]
 Contacts = Annotated[list[Name], Meta(min_length=1, max_length=100)]
 SecretName = Annotated[str, checked(check_secret_name, "a secret's name")]
 Duration = Annotated[str, checked(parse_duration, "a duration with its unit, like 30s or 5m")]

@@ -12,10 +12,11 @@ A live run has a stage, which users see as a state with a reason. A finished run
 
 from typing import Literal, get_args
 
+from hairspring_core.definitions.fields import Mode as Mode
+
 LiveStage = Literal["delayed", "parked", "constrained", "queued", "ready", "running", "sleeping", "paused", "resumable"]
 Ending = Literal["succeeded", "failed", "stopped", "expired", "skipped"]
 State = Literal["pending", "running", "paused", "succeeded", "failed", "stopped", "expired", "skipped"]
-Mode = Literal["production", "test"]
 
 STATES: tuple[State, ...] = get_args(State)
 ENDINGS: tuple[Ending, ...] = get_args(Ending)

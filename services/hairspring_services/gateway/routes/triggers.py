@@ -13,12 +13,11 @@ from hairspring_core.store.definitions.triggers import TriggerFilter
 from hairspring_core.values import limits
 from hairspring_services.gateway import schedulers
 from hairspring_services.gateway.access.audit import note, note_changes
-from hairspring_services.gateway.access.roles import ACT, DEFINE, READ, SCHEDULERS
+from hairspring_services.gateway.access.roles import ACT, DEFINE, READ, SCHEDULERS, Caller
 from hairspring_services.gateway.applying.changes import API_OWNER, Request
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Handler, Route
 from hairspring_services.gateway.views import triggers as views
-from hairspring_services.gateway.views.constraints import prefix_for
 from hairspring_services.gateway.web import (
     CALLER,
     PAGING,
@@ -59,12 +58,19 @@ def filter_of(request: web.Request) -> TriggerFilter:
     )
 
 
+def _signal_prefix(gateway: Gateway, caller: Caller) -> str | None:
+    """A GUID is a credential, so only those who may act are told how to send a signal."""
+    return gateway.bus.subjects.signals if caller.role in ACT else None
+
+
 async def _page(
     gateway: Gateway, request: web.Request, wanted: TriggerFilter, after: str | None, size: int
 ) -> Page[TriggerView]:
     caller = request[CALLER]
     wanted.owner, wanted.workflows = caller.owner, caller.workflows
-    return await views.page(gateway.database, gateway.eras, wanted, after, size, prefix_for(gateway, request[CALLER]))
+    return await views.page(
+        gateway.database, gateway.eras, wanted, after, size, _signal_prefix(gateway, request[CALLER])
+    )
 
 
 async def _apply(gateway: Gateway, request: web.Request, change: Request, names: list[str]) -> Applied:

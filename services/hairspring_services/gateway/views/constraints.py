@@ -7,16 +7,9 @@ from hairspring_core.messages.constraints import ConstraintView
 from hairspring_core.runs.constraints import ConstraintSet, label_of
 from hairspring_core.store.constraints.reading import ConstraintRow, constraint_rows
 from hairspring_core.store.database import Database
-from hairspring_services.gateway.access.roles import ACT, Caller
-from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.views.paging import instant
 
 _decode_set = msgspec.json.Decoder(ConstraintSet).decode
-
-
-def prefix_for(gateway: Gateway, caller: Caller) -> str | None:
-    """A GUID is a credential, so only those who may act are told how to send a signal."""
-    return gateway.bus.subjects.signals if caller.role in ACT else None
 
 
 async def of_triggers(

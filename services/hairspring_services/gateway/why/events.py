@@ -13,12 +13,12 @@ from hairspring_core.store.definitions.horizon import is_behind_horizon
 from hairspring_core.values import data
 from hairspring_services.gateway.retained_events import view_of
 from hairspring_services.gateway.time_slices import TimeSlice
+from hairspring_services.gateway.trigger_versions import Versions
 from hairspring_services.gateway.why import event_effects
 from hairspring_services.gateway.why.event_search import Found
 from hairspring_services.gateway.why.recorded_outcomes import RecordedOutcomes
 from hairspring_services.gateway.why.runs import add_reasons
 from hairspring_services.gateway.why.stateless_gates import StatelessGates
-from hairspring_services.gateway.why.versions import Versions
 
 _SHOWN_BYTES = 256 * 1024
 _FOUND_LENGTH = 500

@@ -13,8 +13,8 @@ from hairspring_core.gates.trial import findings
 from hairspring_core.messages.answers import Outcome, Verdict
 from hairspring_core.values import topics
 from hairspring_core.values.times import format_instant
+from hairspring_services.gateway.trigger_versions import Version, VersionsAtRevision
 from hairspring_services.gateway.unreadable import unreadable_note
-from hairspring_services.gateway.why.versions import Version, VersionsAtRevision
 
 _MOST_COMPARED = 300
 
