@@ -111,6 +111,9 @@ class Cluster:
         child.start()
         await child.wait_until(lambda: is_ready(child.url))
 
+    async def revive_all(self):
+        await asyncio.gather(*(self.revive(child) for children in self.replicas.values() for child in children))
+
     def only(self, name):
         [child] = self.replicas[name]
         return child
