@@ -1,6 +1,7 @@
 """JSON as it travels: read and written within the limits, and shown as text."""
 
 import codecs
+from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -9,6 +10,9 @@ from hairspring import _limits
 
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder().decode
+
+_IN_AND_OUT = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # 1 and -1
+_UNMARKED = bytes(set(range(256)) - set(b'[{]}"'))
 
 
 class TooDeep(ValueError):
@@ -22,30 +26,39 @@ def parse(body: bytes) -> Any:
         value = decode(body.removeprefix(codecs.BOM_UTF8))
     except RecursionError:
         raise TooDeep from None
-    check_depth(value, body)
+    check_depth(body)
     return value
 
 
-def check_depth(value: Any, encoded: bytes) -> None:
+def parse_as[T](body: bytes, kind: type[T]) -> T:
+    """For an envelope, whose Raw parts the caller checks one by one. Raises as `parse` does."""
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except RecursionError:
+        raise TooDeep from None
+
+
+def check_depth(encoded: bytes) -> None:
+    """Counts brackets. A decoder cannot be left to refuse: it follows tens of thousands of levels, as its stack allows."""
     if encoded.count(b"{") + encoded.count(b"[") <= _limits.DEPTH:
         return
-    level = [value]
-    for _ in range(_limits.DEPTH + 1):
-        containers = [item for item in level if type(item) in (dict, list)]
-        if not containers:
-            return
-        level = [child for item in containers for child in (item.values() if type(item) is dict else item)]
-    raise TooDeep
+    marks = encoded.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_IN_AND_OUT, _UNMARKED)
+    outside_text = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    if max(accumulate(memoryview(outside_text).cast("b")), default=0) > _limits.DEPTH:
+        raise TooDeep
 
 
 def encode_bounded(value: Any, what: str) -> bytes:
     """Encodes a value that is about to be stored. Raises ValueError if it is past a limit."""
-    encoded = encode(value)
+    try:
+        encoded = encode(value)
+    except RecursionError:
+        raise TooDeep from None
     if len(encoded) > _limits.VALUE_BYTES:
         raise ValueError(
             f"{what} would be {len(encoded):,} bytes; the limit is {_limits.in_words(_limits.VALUE_BYTES)}"
         )
-    check_depth(value, encoded)
+    check_depth(encoded)
     return encoded
 
 

@@ -121,3 +121,16 @@ def test_wildcards(pattern, matched):
 def test_bad_topics(pattern, cause):
     with pytest.raises(ValueError, match=cause):
         topics.check_pattern(pattern)
+
+
+@given(st.recursive(st.text('[]{}"\\a'), lambda inner: st.lists(inner) | st.dictionaries(st.text('[}"\\'), inner)))
+def test_depth_is_that_of_the_value_whatever_its_text_holds(value):
+    def depth(value):
+        members = value.values() if type(value) is dict else value
+        return 0 if type(value) is str else 1 + max(map(depth, members), default=0)
+
+    for _ in range(128 - depth(value)):
+        value = ["[[", value]
+    data.check_depth(data.encode(value))
+    with pytest.raises(data.TooDeep):
+        data.check_depth(data.encode([value]))

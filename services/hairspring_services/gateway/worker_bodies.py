@@ -12,6 +12,7 @@ from typing import Annotated, Any, get_args
 import msgspec
 from msgspec import Raw, Struct
 
+from hairspring_core.values import data
 from hairspring_core.values.data import excerpt
 from hairspring_services.gateway.web import Refusal
 
@@ -19,11 +20,9 @@ _RESULTS = "results"  # the one field that holds objects of the protocol
 _NULL = Raw(b"null")
 
 
-def _decode_json(body: bytes, kind: type[Any]) -> Any:
-    return msgspec.json.decode(body, type=kind)
-
-
-def parse_worker_body[T: Struct](body: bytes, kind: type[T], decode: Callable[[bytes, type[T]], T] = _decode_json) -> T:
+def parse_worker_body[T: Struct](
+    body: bytes, kind: type[T], decode: Callable[[bytes, type[T]], T] = data.parse_as
+) -> T:
     """A body with no unknown field, which is the usual case, is decoded only once."""
     try:
         try:
@@ -32,7 +31,7 @@ def parse_worker_body[T: Struct](body: bytes, kind: type[T], decode: Callable[[b
             parsed = decode(body, kind)
             _check_spelling(body, kind)
             return parsed
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise Refusal(400, f"The body is not what this route takes: {error}.") from None
 
 

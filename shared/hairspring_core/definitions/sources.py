@@ -45,6 +45,7 @@ def _read_json(text: str) -> Any:
 
     encoded = text.encode()
     try:
+        data.check_depth(encoded)
         json.loads(text, object_pairs_hook=note_repeats, parse_constant=constants.append)
         document = data.parse(encoded)
     except json.JSONDecodeError as error:
@@ -52,8 +53,8 @@ def _read_json(text: str) -> Any:
         raise unreadable(
             yaml.line_at(text, error.pos), f"not valid JSON: {error.msg.removesuffix(' at')}; {remedy}"
         ) from None
-    except RecursionError:
-        raise unreadable(None, str(data.TooDeep())) from None
+    except data.TooDeep as error:
+        raise unreadable(None, str(error)) from None
     except ValueError as error:
         place = re.search(r" \(byte (\d+)\)", str(error))
         line = encoded.count(b"\n", 0, int(place[1])) + 1 if place else None

@@ -12,6 +12,7 @@ from hairspring._json import encode as encode
 from hairspring._json import encode_bounded as encode_bounded
 from hairspring._json import excerpt as excerpt
 from hairspring._json import parse as parse
+from hairspring._json import parse_as as parse_as
 
 
 def parse_or_text(body: bytes) -> Any:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 from uuid import uuid7
 
-import msgspec
 from aiohttp import web
 
 from hairspring_core.gates.event import safe_raw_headers
@@ -44,8 +43,8 @@ async def emit_batch(gateway: Gateway, request: web.Request) -> Receipt:
     topic, body = _topic_of(request), await read_body(request, 2 * limits.VALUE_BYTES)
     headers, webhooks = safe_raw_headers(request.raw_headers), await gateway.webhooks.current()
     try:
-        given = msgspec.json.decode(body, type=list[BatchedEvent])
-    except (ValueError, RecursionError) as error:
+        given = data.parse_as(body, list[BatchedEvent])
+    except ValueError as error:
         raise Refusal(400, f'Nothing was stored. The body must be a list of {{"data", "id"}}: {error}.') from None
 
     def events() -> Iterator[NewEvent]:

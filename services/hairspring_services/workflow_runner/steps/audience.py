@@ -73,7 +73,7 @@ class AudienceStep(Executor):
         encoded = data.encode(scope["record"])
         if len(encoded) > limits.RECORD_BYTES:
             raise ValueError(f"it takes {len(encoded):,} bytes; the limit is {limits.in_words(limits.RECORD_BYTES)}")
-        data.check_depth(scope["record"], encoded)
+        data.check_depth(encoded)
         return record_id, encoded
 
     async def _pages(self, attempt: Attempt) -> AsyncGenerator[list[Any]]:
