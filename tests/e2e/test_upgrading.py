@@ -39,7 +39,7 @@ async def main():
         triggers = {"old": {"workflow": "old", "event": {"topic": "old"}}}
         await client.apply({"workflows": {"old": {"steps": steps}}, "triggers": triggers, "queues": {"old": {}}})
         [step] = (await client.wait(await client.fire("old", data=21), timeout=30))["steps"]
-        assert (step["output"], step["attempts"][0]["log"]) == (42, "doubling\\n"), step
+        assert (step["output"], step["attempts"][0]["log"]) == (42, "doubling\\n"), step["attempts"][0]["log"]
         event_id = await client.emit("old", 1)
         assert (await client.why(event_id))["event"]["event"]["id"] == event_id
         await client.add_item("old", {"n": 1})
@@ -97,7 +97,8 @@ async def test_its_data_folder_goes_on_and_is_not_migrated_while_it_runs(release
         }
         file.write_text(json.dumps({"workflows": {"note": NOTE, "wait": {"steps": waiting}}, "triggers": triggers}))
         try:
-            await laptop.up(file, old)
+            laptop.program = old
+            await laptop.up(file)
             [token], [servers] = (tmp_path.glob(f"*/{name}") for name in ("token", "servers.env"))
             async with Client(url, token.read_text()) as admin:
                 operator = (await admin.create_token("operator", "operator"))["token"]
@@ -110,7 +111,8 @@ async def test_its_data_folder_goes_on_and_is_not_migrated_while_it_runs(release
             assert status == 1 and "needs the services stopped" in error and "gateway at" in error
             await stop()
 
-            assert "Made no change" in await laptop.up(file, PROGRAM)
+            laptop.program = PROGRAM
+            assert "Made no change" in await laptop.up(file)
             async with Client(url, operator) as client:
                 api.items += items([3])
                 await publish("orders", "first")  # a repeat
