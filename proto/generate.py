@@ -12,11 +12,12 @@ import msgspec
 from result_types import module_text
 
 from hairspring_core.definitions.document import Definitions
+from hairspring_core.hints import HINTS
 from hairspring_core.messages.access import Role
 from hairspring_core.messages.api import Page, ProblemDetails
 from hairspring_core.messages.control import Action, ControlledRuns
 from hairspring_core.messages.internal import REQUESTS
-from hairspring_core.messages.subjects import HINTS, Subjects
+from hairspring_core.messages.subjects import Subjects
 from hairspring_core.runs.states import Ending, Mode, State
 from hairspring_services.gateway.routes import ROUTES
 

@@ -12,7 +12,7 @@ from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.link import BusError
 from hairspring_core.bus.reader import Reader
 from hairspring_core.bus.stream import Position, Stream
-from hairspring_core.runtime.config import from_environment
+from hairspring_core.config import from_environment
 from support.cluster import kill
 from support.waiting import until
 

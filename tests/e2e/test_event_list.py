@@ -8,7 +8,7 @@ import pytest
 from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.scanning import NewestFirst, Stretch
 from hairspring_core.bus.stream import OWN, Stream
-from hairspring_core.runtime.config import from_environment
+from hairspring_core.config import from_environment
 
 
 async def page(user, **query):

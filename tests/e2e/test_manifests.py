@@ -14,8 +14,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from hairspring import Client
+from hairspring_core.config import from_environment
 from hairspring_core.messages.overview import SERVICES
-from hairspring_core.runtime.config import from_environment
 from hairspring_services.cli.arguments import build_parser
 from hairspring_services.gateway.routes import ROUTES
 from hairspring_services.gateway.subprocess_pool import PLANS, PREVIEWS

@@ -10,7 +10,7 @@ import aiohttp
 import psutil
 import pytest
 
-from hairspring_core.runtime.config import ConfigError
+from hairspring_core.config import ConfigError
 from hairspring_services.cli.up import nats, postgres
 from support.cases import ROOT
 from support.cluster import is_ready

@@ -8,7 +8,7 @@ from hairspring_core.bus import reader as module
 from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.link import BusError, Outgoing
 from hairspring_core.bus.stream import Stream
-from hairspring_core.runtime.config import from_environment
+from hairspring_core.config import from_environment
 from support.waiting import until
 
 

@@ -10,7 +10,7 @@ import pytest
 from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.link import BusError, Outgoing
 from hairspring_core.bus.stream import Stream
-from hairspring_core.runtime.config import ConfigError, from_environment
+from hairspring_core.config import ConfigError, from_environment
 from hairspring_core.store.database import UNAVAILABLE, connect_options, open_pool
 from hairspring_core.store.migrate import migrate
 from hairspring_core.store.pooler import settings_fault

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import aiohttp
 import asyncpg
 
+from hairspring_core.config import from_environment
 from hairspring_core.messages.overview import SERVICES
-from hairspring_core.runtime.config import from_environment
 from hairspring_core.store.function_sets import qualify
 from hairspring_services.cli.serving import bring_up_to_date
 from hairspring_services.cli.up.nats import Nats

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+from hairspring_core.config import Config
 from hairspring_core.connectors.connections import Connections
-from hairspring_core.runtime.config import Config
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service, serve
 from hairspring_services.alert import retention

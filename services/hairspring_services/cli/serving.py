@@ -6,7 +6,7 @@ from importlib import import_module
 from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.link import BusError
 from hairspring_core.bus.stream import Stream
-from hairspring_core.runtime.config import Config, ConfigError, from_environment
+from hairspring_core.config import Config, ConfigError, from_environment
 from hairspring_core.runtime.logs import configure_logs
 from hairspring_core.store import migrate as migrations
 from hairspring_services.cli.output import print_json

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from hairspring_core.runtime.config import Config
+from hairspring_core.config import Config
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service, serve
 from hairspring_services.clock import gauges, queues, records, retention, sampling, stalls, tasks, timers

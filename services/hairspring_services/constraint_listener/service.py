@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, closing
 
+from hairspring_core.config import Config
 from hairspring_core.connectors.connections import Connections
-from hairspring_core.runtime.config import Config
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service, serve
 from hairspring_services.constraint_listener.constraints.checker import Checker

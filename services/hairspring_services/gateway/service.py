@@ -10,7 +10,7 @@ import aiohttp
 import structlog
 from aiohttp import web
 
-from hairspring_core.runtime.config import Config, ConfigError
+from hairspring_core.config import Config, ConfigError
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service, serve
 from hairspring_services.gateway.console_files import add_console

@@ -18,7 +18,7 @@ from aiohttp import web
 
 from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.link import BusError
-from hairspring_core.runtime.config import Config
+from hairspring_core.config import Config
 from hairspring_core.store.database import Pool
 from hairspring_core.values import limits
 from hairspring_services.gateway.web import Refusal

@@ -18,8 +18,8 @@ from prometheus_client import Gauge
 
 from hairspring_core.bus.link import Outgoing
 from hairspring_core.bus.stream import Stream
+from hairspring_core.config import Config
 from hairspring_core.messages.internal import REQUESTS
-from hairspring_core.runtime.config import Config
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service, serve
 from hairspring_core.store.definitions.specs import UnreadableDefinition

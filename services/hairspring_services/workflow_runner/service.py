@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from hairspring_core.config import Config
 from hairspring_core.connectors.connections import Connections
 from hairspring_core.connectors.http import HttpConnector
-from hairspring_core.runtime.config import Config
 from hairspring_core.runtime.service import Service, serve
 from hairspring_services.workflow_runner.admission.admitter import Admitter
 from hairspring_services.workflow_runner.engine.recorder import Recorder

@@ -6,7 +6,7 @@ from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
-from hairspring_core.runtime.config import ConfigError, NatsAccess
+from hairspring_core.config import ConfigError, NatsAccess
 
 _JWT = re.compile(rb"^\s*(eyJ[\w-]+\.[\w-]+\.[\w-]+)\s*$", re.MULTILINE)
 _SEED = re.compile(rb"^\s*(SU[A-Z2-7]{56})\s*$", re.MULTILINE)

@@ -10,8 +10,9 @@ import structlog
 from prometheus_client import Gauge
 
 from hairspring_core.bus.link import BusError, Link, Outgoing, Sink
-from hairspring_core.messages.subjects import Hint, Subjects
-from hairspring_core.runtime.config import Config
+from hairspring_core.config import Config
+from hairspring_core.hints import Hint
+from hairspring_core.messages.subjects import Subjects
 
 _log = structlog.get_logger()
 _CONNECTED = Gauge("hairspring_nats_connected", "1 while this process has a connection to NATS.")

@@ -11,7 +11,7 @@ from nats.errors import Error as NatsError
 from nats.protocol.command import hpub_cmd
 
 from hairspring_core.bus.access import connect_options, remedy
-from hairspring_core.runtime.config import ConfigError, NatsAccess
+from hairspring_core.config import ConfigError, NatsAccess
 
 # Subject, reply subject, body and header block, as they came off the wire.
 type Sink = Callable[[bytes, bytes, bytes, bytes | None], None]

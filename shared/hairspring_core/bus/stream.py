@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from hairspring_core.bus.link import BusError, Link, Outgoing
+from hairspring_core.config import Config
 from hairspring_core.messages.subjects import Subjects
-from hairspring_core.runtime.config import Config
 from hairspring_core.values import data
 
 OWN = ""  # the key of Hairspring's own stream; that of a user's is its name

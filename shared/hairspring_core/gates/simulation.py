@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from hairspring_core.gates.dedupe import SeenIds
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.index import TriggerIndex
@@ -13,12 +15,22 @@ from hairspring_core.gates.rule import GateError
 from hairspring_core.gates.stateful import StatefulGates
 from hairspring_core.gates.trial import trial_inputs
 from hairspring_core.gates.windows import Held, Window
-from hairspring_core.messages.plans import Simulated
 from hairspring_core.values import data, limits
 
 REMEMBERED_IDS = 200_000  # at least; and at most twice as many
 _ENTRY_BYTES = 300  # about what Python spends on a key's state, a seen id, a timer or a held event
 _WEIGH_EVERY = 16 * limits.MIB
+
+
+class Simulated(Struct):
+    """What one definition of a trigger makes of the retained events, starting with no memory of earlier ones."""
+
+    firings: int = 0
+    failures: int = 0  # those of the firings whose runs would fail at once
+    error: str | None = None  # the first of those
+    dropped: dict[str, int] = {}  # by reason
+    cancellations: int = 0
+    held: int = 0  # events in windows that are still open
 
 
 class Fired(NamedTuple):

@@ -4,18 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from hairspring_core.gates.simulation import Simulated
 from hairspring_core.messages.api import Change, TriggerState
-
-
-class Simulated(Struct):
-    """What one definition of a trigger makes of the retained events, starting with no memory of earlier ones."""
-
-    firings: int = 0
-    failures: int = 0  # those of the firings whose runs would fail at once
-    error: str | None = None  # the first of those
-    dropped: dict[str, int] = {}  # by reason
-    cancellations: int = 0
-    held: int = 0  # events in windows that are still open
 
 
 class Example(Struct):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from hairspring_core.definitions.limits import Retry
-from hairspring_core.messages.subjects import Hint
+from hairspring_core.hints import Hint
 from hairspring_core.values.times import parse_duration
 
 LONGEST_DELAY = 3600.0

@@ -7,7 +7,7 @@ import sys
 import structlog
 from structlog.typing import Processor
 
-from hairspring_core.runtime.config import ConfigError
+from hairspring_core.config import ConfigError
 
 
 def configure_logs(service: str) -> None:

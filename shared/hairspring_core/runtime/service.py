@@ -13,7 +13,7 @@ import structlog
 from aiohttp import web
 
 from hairspring_core.bus.bus import Bus
-from hairspring_core.runtime.config import Config, ConfigError
+from hairspring_core.config import Config, ConfigError
 from hairspring_core.runtime.health import Health
 from hairspring_core.runtime.presence import present
 from hairspring_core.store.database import UNAVAILABLE, Pool, explain, open_pool

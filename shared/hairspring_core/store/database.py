@@ -105,6 +105,14 @@ class Pool(Database):
         self._source.terminate()
 
 
+async def accepts_connections(url: str) -> bool:
+    try:
+        await (await asyncpg.connect(url, timeout=5)).close()
+    except UNAVAILABLE:
+        return False
+    return True
+
+
 async def _keep_state(_: object) -> None:
     """No connection is ever changed, so the round trip that would reset it is saved."""
 

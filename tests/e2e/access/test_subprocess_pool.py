@@ -8,7 +8,7 @@ import psutil
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
-from hairspring_core.runtime.config import from_environment
+from hairspring_core.config import from_environment
 from hairspring_core.values import limits
 from hairspring_services.gateway.subprocess_pool import PLANS, JobLimits, SubprocessPool
 from hairspring_services.gateway.web import Refusal

@@ -14,10 +14,10 @@ from pathlib import Path
 import aiohttp
 
 from hairspring.client import Client, local
+from hairspring_core.config import ConfigError, from_environment
 from hairspring_core.definitions import document
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.messages.overview import SERVICES
-from hairspring_core.runtime.config import ConfigError, from_environment
 from hairspring_services.cli import applying
 from hairspring_services.cli.files import read_sources
 from hairspring_services.cli.serving import bring_up_to_date

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 from hairspring_core.bus.link import HEADER_ALLOWANCE
-from hairspring_core.runtime.config import ConfigError
+from hairspring_core.config import ConfigError
 from hairspring_core.values import limits
 from hairspring_services.cli.up.processes import Child
 

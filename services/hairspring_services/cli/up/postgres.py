@@ -13,10 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import asyncpg
-
-from hairspring_core.runtime.config import ConfigError
-from hairspring_core.store.database import UNAVAILABLE
+from hairspring_core.config import ConfigError
+from hairspring_core.store.database import accepts_connections
 from hairspring_services.cli.up.processes import Child
 
 _OLDEST = 15
@@ -102,11 +100,7 @@ class Postgres:
         (self._home / "new").rename(self._home / "data")
 
     async def is_ready(self) -> bool:
-        try:
-            await (await asyncpg.connect(self.url, timeout=5)).close()
-        except UNAVAILABLE:
-            return False
-        return True
+        return await accepts_connections(self.url)
 
     def clean_up(self) -> None:
         shutil.rmtree(self._sockets, ignore_errors=True)

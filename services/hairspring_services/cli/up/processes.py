@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-from hairspring_core.runtime.config import ConfigError
+from hairspring_core.config import ConfigError
 
 _PR_SET_PDEATHSIG = 1
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from hairspring_core.runtime.config import Config
+from hairspring_core.config import Config
 from hairspring_core.store.constraints.notifications import NotificationListener
 
 _PING_SECONDS = 1.0

@@ -8,8 +8,8 @@ from hairspring_core.bus.stream import OWN
 from hairspring_core.definitions.document import Definitions
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.rule import Rule
-from hairspring_core.gates.simulation import Fired, SimulatedTrigger, Simulation
-from hairspring_core.messages.plans import Difference, Example, Simulated, TriggerPlan
+from hairspring_core.gates.simulation import Fired, Simulated, SimulatedTrigger, Simulation
+from hairspring_core.messages.plans import Difference, Example, TriggerPlan
 from hairspring_core.timing.timing import instant_of
 
 _EXAMPLES = 5

@@ -21,7 +21,8 @@ from hairspring_services.workflow_runner.engine.for_each import Records
 from hairspring_services.workflow_runner.engine.plans import PlannedStep
 from hairspring_services.workflow_runner.engine.run import Run
 from hairspring_services.workflow_runner.records import effects
-from hairspring_services.workflow_runner.records.sets import find_channel, open_set_for
+from hairspring_services.workflow_runner.records.channels import find_channel
+from hairspring_services.workflow_runner.steps.audience import open_set_for
 
 _LARGEST_PAGE = 1000
 

@@ -9,10 +9,9 @@ from hairspring_core.definitions.records import Audience
 from hairspring_core.gates.rule import as_key
 from hairspring_core.runs.outcomes import Done, Failed, Outcome
 from hairspring_core.store.database import UNAVAILABLE
-from hairspring_core.store.records.fulfilment import add_members
+from hairspring_core.store.records.fulfilment import add_members, open_set
 from hairspring_core.templates import compile_value
 from hairspring_core.values import data, limits
-from hairspring_services.workflow_runner.records.sets import open_set_for
 from hairspring_services.workflow_runner.steps.base import Attempt, Executor
 
 _PAGE = 1000
@@ -87,3 +86,15 @@ class AudienceStep(Executor):
         else:
             for start in range(0, len(items), _PAGE):
                 yield items[start : start + _PAGE]
+
+
+async def open_set_for(attempt: Attempt, channel: str | None) -> int:
+    return await open_set(
+        attempt.resources.database,
+        run_id=attempt.run_id,
+        trigger_id=attempt.trigger_id,
+        step=attempt.step_id,
+        channel=channel,
+        once=attempt.trigger.once_per_record,
+        is_test=attempt.firing.mode == "test",
+    )

@@ -1,4 +1,4 @@
-"""The sets of records that a step fills, and the channel that it takes its input from."""
+"""The channel that a step takes its input from."""
 
 import msgspec
 
@@ -6,20 +6,7 @@ from hairspring_core.definitions.workflows import Workflow
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.specs import reading_definition
 from hairspring_core.store.definitions.workflows import current_workflow
-from hairspring_core.store.records.fulfilment import Channel, open_set
-from hairspring_services.workflow_runner.steps.base import Attempt
-
-
-async def open_set_for(attempt: Attempt, channel: str | None) -> int:
-    return await open_set(
-        attempt.resources.database,
-        run_id=attempt.run_id,
-        trigger_id=attempt.trigger_id,
-        step=attempt.step_id,
-        channel=channel,
-        once=attempt.trigger.once_per_record,
-        is_test=attempt.firing.mode == "test",
-    )
+from hairspring_core.store.records.fulfilment import Channel
 
 
 async def find_channel(database: Database, trigger: str, name: str | None) -> Channel:
