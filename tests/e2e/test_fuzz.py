@@ -38,10 +38,11 @@ def with_real_names(document, run_id):
     return document
 
 
-async def test_no_request_is_answered_with_a_server_error_or_outside_its_schema(launch, tmp_path):
+async def test_no_request_is_answered_with_a_server_error_or_outside_its_schema(launch, tmp_path, monkeypatch):
     # These three are all that call out, so no definition that is invented here can reach anywhere.
     user = await launch(without=["workflow-runner", "constraint-listener", "alert"])
     await user.apply(DEFINITIONS, owner="fixture")
+    monkeypatch.syspath_prepend(ROOT / "proto")
     document = runpy.run_path(str(ROOT / "proto/generate.py"))["openapi"]()
     (tmp_path / "openapi.json").write_text(json.dumps(with_real_names(document, await user.fire("known"))))
     options = {

@@ -192,7 +192,8 @@ async def test_old_and_new_replicas_work_side_by_side_through_a_migration(stocke
         await user.reach(len(accepted) + 5, trigger="through-upgrade")
         assert [await is_ready(cluster.replicas[name][1].url) for name in SERVICES] == [False] * len(SERVICES)
         await report.close()
-        assert json.loads((await migrating.communicate())[0])["applied"][:-1] == list(later)
+        said = json.loads((await migrating.communicate())[0])
+        assert said.get("applied", [])[:-1] == list(later), said
         await stock.read_everything(user)
         await starting
         await stock.carry_on(user, user.target)

@@ -41,7 +41,7 @@ def play_window(gate, arrivals, until):
     return [(at, [held.stored_as for held in events]) for at, events in firings]
 
 
-@pytest.key_state.parametrize("kind", ["debounce", "batch", "threshold", "join", "silence"])
+@pytest.mark.parametrize("kind", ["debounce", "batch", "threshold", "join", "silence"])
 def test_a_window_fires_as_the_model_does(kind):
     for seed in range(100):
         random, at, arrivals = Random(seed), 0, []
@@ -54,7 +54,7 @@ def test_a_window_fires_as_the_model_does(kind):
         assert play_window(gate, arrivals, at + 9000) == expected, (seed, options)
 
 
-@pytest.key_state.parametrize("on_change", [None, "fire", "record"])
+@pytest.mark.parametrize("on_change", [None, "fire", "record"])
 def test_version_and_on_change_sift_as_the_model_does(on_change):
     for seed in range(100):
         random, key_state, verdicts = Random(seed), key_states.KeyState(), []
@@ -77,7 +77,7 @@ def test_a_silence_counts_from_when_its_trigger_was_enabled_again():
     assert (windows.expire(window, gate, None), window.events) == ([], [])
 
 
-@pytest.key_state.parametrize(
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"debounce": {"quiet": "1s"}, "silence": "1s"}, "this one has debounce"),

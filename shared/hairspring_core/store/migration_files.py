@@ -6,13 +6,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from hairspring_core.values.errors import UserError
+from hairspring_core.config import ConfigError
 
 FOLDER = Path(__file__).with_name("migrations")
 _INDEX = re.compile(r"(create (?:unique )?index) concurrently (\w+) on hairspring\.(\w+) ([^;]+);?")
 
 
-class MigrationError(UserError):
+class MigrationError(ConfigError):
     """A migration was refused or rolled back. Those before it stay applied."""
 
 
