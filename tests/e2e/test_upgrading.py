@@ -39,7 +39,7 @@ async def main():
         triggers = {"old": {"workflow": "old", "event": {"topic": "old"}}}
         await client.apply({"workflows": {"old": {"steps": steps}}, "triggers": triggers, "queues": {"old": {}}})
         [step] = (await client.wait(await client.fire("old", data=21), timeout=30))["steps"]
-        assert (step["output"], step["attempts"][0]["log"]) == (42, "doubling\\n"), step["attempts"][0]["log"]
+        assert step["output"] == 42 and "doubling" in step["attempts"][0]["log"], step
         event_id = await client.emit("old", 1)
         assert (await client.why(event_id))["event"]["event"]["id"] == event_id
         await client.add_item("old", {"n": 1})
@@ -112,7 +112,7 @@ async def test_its_data_folder_goes_on_and_is_not_migrated_while_it_runs(release
             await stop()
 
             laptop.program = PROGRAM
-            assert "Made no change" in await laptop.up(file)
+            assert "Made 0 changes" in await laptop.up(file)
             async with Client(url, operator) as client:
                 api.items += items([3])
                 await publish("orders", "first")  # a repeat

@@ -1,10 +1,11 @@
 -- Counting runs without reading them.
 
-create view fn.run_counts as select * from hairspring.finished_counts union all select * from hairspring.new_finished_counts;
+create view fn.run_counts as
+select trigger_id, stage, runs from hairspring.finished_counts union all select trigger_id, stage, runs from hairspring.new_finished_counts;
 
 -- Summed, each trigger's live runs, exactly and without reading them.
 create view fn.live_run_counts as
-select * from hairspring.live_counts
+select trigger_id, runs from hairspring.live_counts
 union all select unnest(trigger_ids), 1 from hairspring.run_count_changes
 union all select trigger_id, -runs from hairspring.new_finished_counts where runs > 0;
 
