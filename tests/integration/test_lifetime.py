@@ -14,6 +14,7 @@ import pytest
 import pytest_asyncio
 
 import hairspring_core
+from hairspring import Client
 from hairspring_core.messages.overview import SERVICES
 from hairspring_services.cli.up.processes import Child
 from support import dumps, stock
@@ -198,6 +199,8 @@ async def test_old_and_new_replicas_work_side_by_side_through_a_migration(stocke
         await starting
         await stock.carry_on(user, user.target)
     await each_ran_once(user, "through-upgrade", accepted)
+    async with Client(cluster.replicas["gateway"][1].url, cluster.token) as newer:
+        await newer.emit("to-the-newer")
     assert await cluster.sql("select from hairspring.weighings limit 1")
     assert all(await asyncio.gather(*(is_ready(child.url) for child in old)))
 
