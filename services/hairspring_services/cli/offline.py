@@ -1,7 +1,6 @@
 """The commands that need nothing running."""
 
 import sys
-import time
 from argparse import Namespace
 from datetime import datetime
 from importlib.resources import files
@@ -9,6 +8,7 @@ from itertools import islice
 
 import msgspec
 
+from hairspring_core import clock
 from hairspring_core.definitions.document import SECTIONS
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.rule import Rule
@@ -36,7 +36,7 @@ def init(arguments: Namespace) -> None:
 
 
 def validate(arguments: Namespace) -> None:
-    definitions = read_definitions(arguments.path, time.time())
+    definitions = read_definitions(arguments.path, clock.now())
     counts = {section: len(getattr(definitions, section)) for section in SECTIONS if section != "settings"}
     if arguments.json:
         print_json({"ok": True, "errors": [], **counts})
@@ -48,7 +48,7 @@ def validate(arguments: Namespace) -> None:
 
 def next_firings(arguments: Namespace) -> None:
     try:
-        after = parse_instant(arguments.after) if arguments.after else time.time()
+        after = parse_instant(arguments.after) if arguments.after else clock.now()
     except ValueError as error:
         raise UserError(f"--after: {error}.") from None
     definitions = read_definitions(arguments.path, after)
@@ -87,7 +87,7 @@ def test(arguments: Namespace) -> None:
             raise UserError(f"{arguments.file} is not valid JSON: {error}.") from None
         print(f"{arguments.file} is not JSON, so the event's data is its text.", file=sys.stderr)
         content = body.decode()
-    event = Event("test", arguments.topic, content, time.time(), time.time())
+    event = Event("test", arguments.topic, content, clock.now(), clock.now())
     trials = {
         name: try_event(
             Rule(name, trigger, definitions.workflows[trigger.workflow].inputs, definitions.settings.timezone), event

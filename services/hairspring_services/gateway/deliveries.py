@@ -1,10 +1,10 @@
 """Makes a verified delivery into events: splits it, and gives each its topic and id."""
 
-import time
 from collections.abc import Collection, Iterator
 from hashlib import sha256
 from typing import Any
 
+from hairspring_core import clock
 from hairspring_core.conditions.paths import compile_path
 from hairspring_core.definitions.webhooks import Webhook
 from hairspring_core.gates.event import Event
@@ -23,7 +23,7 @@ def events_of(delivery: Delivery, name: str, webhook: Webhook, webhooks: Collect
         topic = usual_topic
         try:
             if webhook.topic or webhook.id:
-                now = time.time()
+                now = clock.now()
                 scope = {"event": Event(event_id, topic, content, now, now, delivery.headers).view()}
                 topic = compile_template(webhook.topic).text(scope) if webhook.topic else topic
                 event_id = as_key(compile_template(webhook.id).value(scope)) if webhook.id else event_id

@@ -8,6 +8,7 @@ the seen ids, and no second run is made.
 import time
 from typing import Any
 
+from hairspring_core import clock
 from hairspring_core.gates.dedupe import fingerprint
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.rule import GateError, Rule
@@ -83,7 +84,7 @@ def _listens(version: Version, notice: Notice) -> bool:
 
 
 def _decide(batch: Batch, version: Version, notice: Notice, run: UpstreamRun) -> None:
-    rule, now, at = version.rule, time.time(), notice.noticed_at
+    rule, now, at = version.rule, clock.now(), notice.noticed_at
     assert rule.activity
     if batch.seen_ids.recall(_identity(notice), now):
         return

@@ -1,10 +1,10 @@
 """The active evaluator's position, and the commit that moves it."""
 
 import math
-import time
 
 from prometheus_client import Counter
 
+from hairspring_core import clock
 from hairspring_core.bus.decoding import topic_of
 from hairspring_core.bus.reader import Message
 from hairspring_core.bus.stream import OWN
@@ -38,7 +38,7 @@ class Committer:
         return topic_of(message, self.service.config.events_prefix)
 
     async def new_batch(self, identities: list[bytes]) -> Batch:
-        batch = Batch(self.position.last_run_id, time.time(), await find_seen_ids(self.database, identities))
+        batch = Batch(self.position.last_run_id, clock.now(), await find_seen_ids(self.database, identities))
         if self.catalog.counted_pools:
             batch.present = await present_workers(self.database, list(self.catalog.counted_pools))
         return batch

@@ -4,11 +4,11 @@ After an outage the relay puts the inbox behind all that NATS took meanwhile. We
 stand, time would run ahead of them, and every device that reports by HTTP would look silent.
 """
 
-import time
 from collections.abc import Callable, Iterator
 
 from prometheus_client import Counter, Gauge
 
+from hairspring_core import clock
 from hairspring_core.bus import decoding
 from hairspring_core.bus.reader import Message
 from hairspring_core.bus.stream import OWN, Position, Stream
@@ -45,7 +45,7 @@ class LiveEvaluation:
         if messages := await self._streams.peek(dict.fromkeys(committer.sequences(), 2**63)):
             await self._evaluate(messages)
             return 0.0
-        now, pace = time.time(), _GUARDED_SECONDS if self._catalog.guarded else _UNGUARDED_SECONDS
+        now, pace = clock.now(), _GUARDED_SECONDS if self._catalog.guarded else _UNGUARDED_SECONDS
         if (due := min(committer.next_due, committer.waits_due, committer.position.watermark + pace)) > now:
             return due - now
         # Time moves to the present only if nothing that arrived before it is still to be read.
@@ -87,7 +87,7 @@ class LiveEvaluation:
             self._streams.consume(read)
             _EVENTS.inc(len(read))
             if read:
-                _LATENCY.observe(time.time() - done[0].at, times=len(read))
+                _LATENCY.observe(clock.now() - done[0].at, times=len(read))
             _BACKLOG.set(self._streams.backlog)
             skipped = position.sequence - before.sequence - sum(message.stream == OWN for message in read)
             if before.sequence and skipped > 0:

@@ -1,7 +1,6 @@
 """Firings by hand. They skip the gates that sift events, and meet the same delay, ttl and limits as any other."""
 
-import time
-
+from hairspring_core import clock
 from hairspring_core.gates.dedupe import fingerprint
 from hairspring_core.gates.event import Event
 from hairspring_core.messages.internal import FireReply, FireRequest
@@ -19,7 +18,7 @@ async def fire(committer: Committer, requests: list[FireRequest]) -> list[FireRe
         versions = (committer.catalog.current.get(request.trigger) for request in requests)
         stand_ins = {stand_in(version.trigger_id) for version in versions if version and version.rule.activity}
         batch = await committer.new_batch([*map(_identity, requests), *stand_ins])
-        replies = [_decide(request, committer.catalog, batch, time.time()) for request in requests]
+        replies = [_decide(request, committer.catalog, batch, clock.now()) for request in requests]
         if await committer.commit(batch):
             return replies
 

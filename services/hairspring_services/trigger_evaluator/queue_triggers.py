@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import uuid7
 
+from hairspring_core import clock
 from hairspring_core.definitions.queues import QueueSource
 from hairspring_core.gates.event import Event
 from hairspring_core.queues.demand import backoff, saturation, wanted_runs
@@ -68,7 +69,7 @@ class QueueTriggers:
 
     async def _look(self) -> bool:
         """True if some trigger wants runs, and so must see its runs end."""
-        committer, watches, now = self._committer, self._watches, time.time()
+        committer, watches, now = self._committer, self._watches, clock.now()
         watched = [
             WatchedQueue(trigger_id, watch.source.name, saturation(watch.source))
             for trigger_id, watch in watches.items()

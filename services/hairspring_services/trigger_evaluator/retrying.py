@@ -1,10 +1,10 @@
 """Retries. They pass through here since a run may have to be made afresh, and its waits' clauses indexed again."""
 
-import time
 from typing import Any
 
 from msgspec import Raw, structs
 
+from hairspring_core import clock
 from hairspring_core.gates.dedupe import key_hash
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.rule import GateError, Rule
@@ -76,7 +76,7 @@ def _as_retried(committer: Committer, row: RetryableRun) -> tuple[RetriedRun, bo
     is_test, due_at = firing.mode == "test", row.created_at + rule.delay
     hashed = key_hash(key) if not is_test and (key is not None or rule.limits_keys) else None
     stage: LiveStage = "resumable" if is_test else "queued" if rule.limits_keys else "ready"
-    if is_delayed := (row.untouched and not is_test and due_at > time.time()):
+    if is_delayed := (row.untouched and not is_test and due_at > clock.now()):
         stage = "delayed"
     if rule.is_constrained and row.untouched and row.started_at is None and not is_test:
         stage = "constrained"
@@ -93,7 +93,7 @@ def _as_retried(committer: Committer, row: RetryableRun) -> tuple[RetriedRun, bo
         is_test=is_test,
         key=key,
         firing=remade,
-        stop_at=span and time.time() + span,
+        stop_at=span and clock.now() + span,
         stop_kills=rule.stop_kills,
     )
     return run, firing.arrived_at is not None and version_id != current.id

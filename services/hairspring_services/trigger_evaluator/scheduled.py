@@ -1,8 +1,8 @@
 """Runs for schedules: the clock's ticks, and backfills."""
 
 import math
-import time
 
+from hairspring_core import clock
 from hairspring_core.gates.event import Event
 from hairspring_core.messages.internal import BackfillReply, BackfillRequest, TickReply, TickRequest
 from hairspring_core.store.evaluation.commit import ClosedRange, ScheduleAdvance
@@ -68,7 +68,7 @@ async def backfill(committer: Committer, requests: list[BackfillRequest]) -> lis
 async def _backfill(committer: Committer, request: BackfillRequest) -> BackfillReply:
     """A backfilled run's delay and ttl count from now, since every one of them is late."""
     while True:
-        batch, now = await committer.new_batch([]), time.time()
+        batch, now = await committer.new_batch([]), clock.now()
         version = committer.catalog.version_at(request.trigger_id, math.inf)
         ran = await fired_ranges_between(
             committer.database, request.trigger_id, request.instants[0], request.instants[-1]

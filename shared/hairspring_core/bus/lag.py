@@ -1,9 +1,9 @@
 """How far the evaluator is behind."""
 
 import asyncio
-import time
 from contextlib import suppress
 
+from hairspring_core import clock
 from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.link import BusError
 from hairspring_core.bus.stream import OWN, Stream
@@ -26,7 +26,7 @@ async def measure(database: Database, bus: Bus) -> Lag:
 async def _of_stream(bus: Bus, name: str, reached: int) -> Lag:
     with suppress(BusError, TimeoutError):
         async with asyncio.timeout(_NATS_SECONDS):
-            stream, now = Stream(bus.link, bus.subjects, name), time.time()
+            stream, now = Stream(bus.link, bus.subjects, name), clock.now()
             state = await stream.state()
             if (first := max(reached + 1, state.first)) <= state.last.sequence:
                 oldest = await stream.time_at(first) or state.last.time

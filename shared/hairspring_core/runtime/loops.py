@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 from prometheus_client import Counter
 
+from hairspring_core import clock
 from hairspring_core.bus.link import BusError
 from hairspring_core.store.database import UNAVAILABLE
 
@@ -55,9 +56,7 @@ class Loop:
             if pause <= 0:
                 await asyncio.sleep(0)
                 continue
-            timer = asyncio.get_running_loop().call_later(max(pause, 0.001), self.wake)
-            await self._woken.wait()
-            timer.cancel()
+            await clock.wait(self._woken, clock.now() + pause)
 
     def _report(self, error: Exception, failures: int) -> None:
         self._failures.inc()

@@ -1,34 +1,60 @@
-"""Each replica's heartbeat, from which the overview tells which services are alive."""
+"""Each replica's heartbeat. It shows that the replica is alive, sets its clock, and notices a database that forgets."""
 
 import asyncio
 import socket
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 
 from hairspring import __version__
+from hairspring_core import clock
 from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.link import BusError
 from hairspring_core.runtime.loops import Loop
-from hairspring_core.store.database import UNAVAILABLE, Pool
+from hairspring_core.runtime.skew import SkewWatch
+from hairspring_core.store.database import UNAVAILABLE, Database, Pool
 from hairspring_core.store.monitoring import replicas
+from hairspring_core.store.monitoring.incidents import report_going_back
 
-BEAT_SECONDS = 5.0
+_BEAT_SECONDS = 1.0
+LOST_SECONDS = 15.0
+
+
+async def set_clock(database: Database) -> None:
+    asked_at = time.monotonic()
+    clock.follow(await replicas.read_clock(database), asked_at)
+
+
+class _Heartbeat:
+    def __init__(self, replica: replicas.Replica, database: Pool, bus: Bus) -> None:
+        self._replica, self._database, self._bus = replica, database, bus
+        self._skew = SkewWatch(database, "machine", f"{replica.service} at {replica.address}")
+        self._written = 0.0
+        self._went_back: tuple[float, float] | None = None  # kept until it is reported, since the beat hides it
+
+    async def work(self) -> float:
+        try:
+            _, fault = self._bus.link, None
+        except BusError as error:
+            fault = str(error)
+        await set_clock(self._database)
+        beat = await replicas.beat(self._database, self._replica, fault)
+        if beat.previous is not None and beat.previous < self._written:
+            self._went_back = beat.previous, self._written
+        self._written = beat.at
+        if self._went_back:
+            await report_going_back(self._database, *self._went_back)
+            self._went_back = None
+        await self._skew.note(clock.machine_skew())
+        return _BEAT_SECONDS
 
 
 @asynccontextmanager
 async def present(service: str, port: int, database: Pool, bus: Bus) -> AsyncIterator[None]:
-    replica = replicas.Replica(service, f"{socket.gethostname()}:{port}", __version__, datetime.now(UTC))
-
-    async def beat() -> float:
-        try:
-            _, fault = bus.link, None
-        except BusError as error:
-            fault = str(error)
-        await replicas.beat(database, replica, fault)
-        return 1.0 if fault else BEAT_SECONDS
-
-    loop = Loop("presence", beat).start()
+    started_at = datetime.fromtimestamp(clock.now(), UTC)
+    replica = replicas.Replica(service, f"{socket.gethostname()}:{port}", __version__, started_at)
+    loop = Loop("presence", _Heartbeat(replica, database, bus).work).start()
     try:
         yield
     finally:

@@ -15,7 +15,7 @@ from aiohttp import web
 from hairspring_core.bus.bus import Bus
 from hairspring_core.config import Config, ConfigError
 from hairspring_core.runtime.health import Health
-from hairspring_core.runtime.presence import present
+from hairspring_core.runtime.presence import present, set_clock
 from hairspring_core.store.database import UNAVAILABLE, Pool, explain, open_pool
 from hairspring_core.store.migrate import schema_fault
 from hairspring_core.store.pooler import settings_fault
@@ -107,6 +107,7 @@ async def _await_schema(database: Pool, stop: asyncio.Event) -> bool:
     while not stop.is_set():
         try:
             fault = await schema_fault(database) or await settings_fault(database)
+            await set_clock(database)
         except Exception as error:
             fault = explain(error)
         if fault is None:

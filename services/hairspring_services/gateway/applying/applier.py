@@ -1,8 +1,8 @@
 """Makes revisions. The checking happens outside the transaction, which commits only if nothing has changed since."""
 
 import asyncio
-import time
 
+from hairspring_core import clock
 from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.stream import OWN, Position
 from hairspring_core.messages.api import Applied
@@ -31,7 +31,7 @@ class Applier:
             while True:
                 revision: int | None = await applying.current_revision(self._database)
                 stored = await applying.stored_entries(self._database, named if only_triggers else None, groups)
-                changes = await asyncio.to_thread(work_out, request, stored, time.time())
+                changes = await asyncio.to_thread(work_out, request, stored, clock.now())
                 new_streams = await streams.check(self._bus, changes)
                 if not dry_run and (changes.written or changes.deleted):
                     revision = await self._commit(changes, new_streams, revision)

@@ -1,8 +1,8 @@
 """Turns an apply's changes into rows, and writes them in the caller's transaction."""
 
-import time
 from datetime import timedelta
 
+from hairspring_core import clock
 from hairspring_core.definitions.alerts import OF_NO_TRIGGER
 from hairspring_core.definitions.document import Definitions
 from hairspring_core.definitions.fields import listed
@@ -39,7 +39,7 @@ async def write_changes(database: Database, changes: Changes, triggers: list[New
         database, _links(changes), written=changes.names("triggers"), deleted=deleted, revision=revision
     )
     starts = {
-        ids[name]: policies.replay_start(definitions.triggers[name], definitions.settings.defaults, time.time())
+        ids[name]: policies.replay_start(definitions.triggers[name], definitions.settings.defaults, clock.now())
         for section, name in changes.created
         if section == "triggers"
     }

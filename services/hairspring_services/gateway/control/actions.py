@@ -1,9 +1,9 @@
 """Carries out an action on a batch of runs, and says why not where it cannot."""
 
-import time
 from dataclasses import dataclass
 from uuid import UUID, uuid4
 
+from hairspring_core import clock
 from hairspring_core.gates.event import Event
 from hairspring_core.messages.control import Action, Control
 from hairspring_core.messages.internal import RetryReply, RetryRequest
@@ -47,7 +47,7 @@ async def carry_out(gateway: Gateway, wanted: RunAction, ids: list[int]) -> dict
 async def _control(gateway: Gateway, wanted: RunAction, ids: list[int]) -> list[int]:
     action, database, entry = wanted.action, gateway.database, None
     if action == "release":
-        now, given = time.time(), wanted.options.data
+        now, given = clock.now(), wanted.options.data
         event = Event(str(wanted.request or uuid4()), None, {} if given is None else given, now, now)
         entry = journal.release(wanted.options.step, wait_output(event.view(), released=True))
         before = await control.already_controlled(database, wanted.request, ids)

@@ -1,10 +1,10 @@
 """Previewing a draft: its problems, and what it would do."""
 
 import asyncio
-import time
 
 from msgspec.structs import replace
 
+from hairspring_core import clock
 from hairspring_core.definitions.problems import InvalidDefinitions, Problem
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.gates.event import Event
@@ -55,7 +55,7 @@ async def _preview(connections: Connections, wanted: PreviewRequest, event: Even
         faulty = [problem.path[2:] for problem in problems if problem.path[:2] == key]
         forecast = Forecast(draft.name, request.checked.entries[key], faulty, stored)
         trial = forecast.trial(event) if event else None
-        timeline = forecast.timeline(time.time(), wanted.firings, schedule.cursor if schedule else None)
+        timeline = forecast.timeline(clock.now(), wanted.firings, schedule.cursor if schedule else None)
         inputs = forecast.inputs(event, trial.key if trial else None)
         return Preview(draft, problems[:_MOST_PROBLEMS], timeline, trial, inputs, entries.is_stale(draft, stored))
 

@@ -7,6 +7,7 @@ from contextlib import aclosing
 
 import msgspec
 
+from hairspring_core import clock
 from hairspring_core.bus.scanning import oldest_first
 from hairspring_core.definitions import document
 from hairspring_core.definitions.document import Definitions, Key
@@ -35,7 +36,7 @@ _COUNTED_RUNS = 2_000_000  # over all the triggers that are listed
 async def make(connections: Connections, request: Request, since: float, most: int, deadline: float) -> Plan:
     """Runs in a subprocess. Its threads and time slices are for the link to NATS, which must go on answering."""
     await connections.connect_bus()
-    now, time_slice = time.time(), TimeSlice()
+    now, time_slice = clock.now(), TimeSlice()
     stored = await stored_entries(connections.database)
     changes = await asyncio.to_thread(work_out, request, stored, now)
     await streams.check(connections.bus, changes)

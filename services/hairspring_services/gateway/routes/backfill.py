@@ -1,11 +1,11 @@
 """Running a past range of a schedule."""
 
-import time
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from aiohttp import web
 
+from hairspring_core import clock
 from hairspring_core.messages.api import Backfill, Backfilled, BackfilledMany, BackfillMany
 from hairspring_core.messages.internal import BackfillReply, BackfillRequest
 from hairspring_core.store.schedules.fired_ranges import fired_ranges_between
@@ -83,10 +83,10 @@ async def _range_of(gateway: Gateway, name: str, wanted: Backfill, room: int) ->
         end = parse_instant(f"{wanted.end}T23:59:59.999" if len(wanted.end) == 10 else wanted.end, table.zone)
     except ValueError as error:
         raise Refusal(400, sentence(error)) from None
-    if start > min(end, time.time()):
+    if start > min(end, clock.now()):
         raise Refusal(400, "`from` must be in the past, and no later than `to`.")
     # What the clock has yet to account for is left to it, or both would run it.
-    end = min(end, time.time(), first_owed(schedule.cursor, schedule.eras) - 0.001)
+    end = min(end, clock.now(), first_owed(schedule.cursor, schedule.eras) - 0.001)
     instants = list(islice(takewhile(lambda instant: instant <= end, table.after(start - 0.001)), room + 1))
     if len(instants) > room:
         raise Refusal(400, f"The range holds more than the limit of {_MOST_FIRINGS:,} firings. Backfill it in parts.")

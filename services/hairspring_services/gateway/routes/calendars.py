@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 import msgspec
 from aiohttp import web
 
+from hairspring_core import clock
 from hairspring_core.definitions.calendars import Calendar
 from hairspring_core.messages.api import Page
 from hairspring_core.messages.overview import CalendarView, CalendarYear, DayOff
@@ -27,7 +28,10 @@ async def list_calendars(gateway: Gateway, request: web.Request) -> Page[Calenda
 
 async def show(gateway: Gateway, request: web.Request) -> CalendarYear:
     """One calendar's days off in a year, each with its reason."""
-    name, year = name_of(request), number(parameter(request, "year"), "year", datetime.now(UTC).year, 9999)
+    name, year = (
+        name_of(request),
+        number(parameter(request, "year"), "year", datetime.fromtimestamp(clock.now(), UTC).year, 9999),
+    )
     if (spec := await calendar_spec(gateway.database, name)) is None:
         raise Refusal(404, f"There is no calendar {name!r}.")
     try:

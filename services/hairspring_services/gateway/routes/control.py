@@ -6,6 +6,7 @@ from uuid import UUID
 
 from aiohttp import web
 
+from hairspring_core import clock
 from hairspring_core.gates.dedupe import fingerprint
 from hairspring_core.messages.api import RunView
 from hairspring_core.messages.control import ACTIONS, Action, Control, Controlled, ControlMany, Refused
@@ -40,7 +41,7 @@ def _run_action(action: Action, options: Control, request: web.Request) -> RunAc
 def _one(action: Action) -> Handler:
     async def act(gateway: Gateway, request: web.Request) -> RunView | Controlled:
         run_id, run_action = run_id_of(request), _run_action(action, await read_json(request, Control), request)
-        began = time.time()
+        began = clock.now()
         if reason := (await carry_out(gateway, run_action, [run_id])).get(run_id):
             verb = "roll back" if action == "rollback" else action
             raise Refusal(404 if reason == NO_SUCH_RUN else 409, f"Cannot {verb} run {run_id}: {reason}.")

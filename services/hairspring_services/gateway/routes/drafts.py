@@ -1,11 +1,11 @@
 """Drafts: a trigger and its own alert, tried and saved as one."""
 
 import asyncio
-import time
 from functools import partial
 
 from aiohttp import web
 
+from hairspring_core import clock
 from hairspring_core.gates.event import Event, safe_headers
 from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest, SampleEvent, StoredDraft, YamlText
 from hairspring_core.store.definitions.applying import stored_entries
@@ -61,7 +61,7 @@ async def _preview(body: bytes, connections: Connections) -> Preview:
 
 
 def _event(sample: SampleEvent) -> Event:
-    now = time.time()
+    now = clock.now()
     try:
         if sample.topic is not None:
             topics.check_topic(sample.topic)

@@ -1,10 +1,10 @@
 """How things stand: history, services and upcoming firings."""
 
-import time
 from datetime import datetime
 
 from aiohttp import web
 
+from hairspring_core import clock
 from hairspring_core.messages.api import Page
 from hairspring_core.messages.overview import PERIODS, Overview, ServiceView, Upcoming, UpcomingHour
 from hairspring_core.values.times import parse_instant, parse_zone
@@ -28,7 +28,7 @@ async def services(gateway: Gateway, request: web.Request) -> Page[ServiceView]:
 async def upcoming(gateway: Gateway, request: web.Request) -> Upcoming:
     """The next ten firings of schedules, and how many there are in each hour of the coming week."""
     try:
-        offset = datetime.now(parse_zone(parameter(request, "timezone") or "UTC")).utcoffset()
+        offset = datetime.fromtimestamp(clock.now(), parse_zone(parameter(request, "timezone") or "UTC")).utcoffset()
     except ValueError as error:
         raise Refusal(400, sentence(error)) from None
     return await gateway.upcoming.week(-int(offset.total_seconds()) % 3600 if offset else 0)
@@ -37,7 +37,7 @@ async def upcoming(gateway: Gateway, request: web.Request) -> Upcoming:
 async def upcoming_hour(gateway: Gateway, request: web.Request) -> UpcomingHour:
     """The schedules that fire in the hour from this instant."""
     try:
-        start, now = parse_instant(text_of(request.match_info["hour"], "The hour")), time.time()
+        start, now = parse_instant(text_of(request.match_info["hour"], "The hour")), clock.now()
     except ValueError as error:
         raise Refusal(400, sentence(error)) from None
     if start % 900 or not now < start <= now + WEEK * 3600:

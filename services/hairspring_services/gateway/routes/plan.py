@@ -5,6 +5,7 @@ from functools import partial
 
 from aiohttp import web
 
+from hairspring_core import clock
 from hairspring_core.definitions.document import Definitions
 from hairspring_core.definitions.triggers import is_instant
 from hairspring_core.messages.plans import Plan
@@ -36,10 +37,10 @@ async def _plan(upload: Upload, since: float, most: int, connections: Connection
 
 def _start(since: str) -> float:
     try:
-        start = parse_instant(since) if is_instant(since) else time.time() - parse_duration(since)
+        start = parse_instant(since) if is_instant(since) else clock.now() - parse_duration(since)
     except ValueError as error:
         raise Refusal(400, f"since: {error}.") from None
-    if start > time.time():
+    if start > clock.now():
         raise Refusal(400, "since is in the future, where there are no events yet.")
     return max(0.0, start)
 

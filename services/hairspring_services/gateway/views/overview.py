@@ -4,7 +4,7 @@ from hairspring_core.bus import lag
 from hairspring_core.bus.bus import Bus
 from hairspring_core.messages.api import Incident, Page
 from hairspring_core.messages.overview import PERIODS, SERVICES, Overview, Replica, Sample, ServiceView
-from hairspring_core.runtime.presence import BEAT_SECONDS
+from hairspring_core.runtime.presence import LOST_SECONDS
 from hairspring_core.store.database import Database
 from hairspring_core.store.monitoring.reading import (
     ReplicaRow,
@@ -27,7 +27,7 @@ async def overview(database: Database, bus: Bus, period: str) -> Overview:
 
 
 async def services(database: Database) -> list[ServiceView]:
-    rows = await known_replicas(database, 3 * BEAT_SECONDS)
+    rows = await known_replicas(database, LOST_SECONDS)
     return [_service(name, [_replica(row) for row in rows if row.service == name]) for name in SERVICES]
 
 

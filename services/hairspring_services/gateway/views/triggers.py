@@ -1,11 +1,11 @@
 """Triggers."""
 
-import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 
 from msgspec import DecodeError
 
+from hairspring_core import clock
 from hairspring_core.messages.api import Drop, Page, TriggerView
 from hairspring_core.messages.constraints import ConstraintView
 from hairspring_core.runs.states import STATES, state_of
@@ -72,7 +72,7 @@ def _view(
         with suppress(Exception):  # a schedule that throws shows the clock's error, and must not hide the others
             view.schedule = timing.in_words
             # Worked out here, because just after a change the stored time is only a mark for the clock.
-            ahead = advance(schedule.cursor, schedule.eras, time.time())
+            ahead = advance(schedule.cursor, schedule.eras, clock.now())
             if view.state == "enabled" and ahead.next_at is not None:
                 view.next_fire_at = format_instant(ahead.next_at)
     return view

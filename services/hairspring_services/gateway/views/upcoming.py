@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import add, sub
 
+from hairspring_core import clock
 from hairspring_core.messages.overview import Firings, NextFiring, Upcoming, UpcomingHour
 from hairspring_core.store.database import Database
 from hairspring_core.store.schedules.reading import enabled_version_ids, next_due, schedules_by_version
@@ -42,7 +43,7 @@ class UpcomingFirings:
         self._lock = asyncio.Lock()
 
     async def week(self, offset: int) -> Upcoming:
-        now = time.time()
+        now = clock.now()
         count = await self._updated_count(offset, now)
         first = int(now - count.start) // 3600 + 1
         soonest = [NextFiring(name, format_instant(at)) for name, at in await next_due(self._database, now)]

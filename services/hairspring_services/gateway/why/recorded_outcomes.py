@@ -1,7 +1,6 @@
 """How an event that passed the stateless gates ended, from what its evaluation recorded."""
 
-import time
-
+from hairspring_core import clock
 from hairspring_core.gates.stateful import cancellation_reason
 from hairspring_core.gates.windows import BatchGate, Gate, JoinGate, ThresholdGate, Window
 from hairspring_core.messages.answers import Outcome
@@ -49,7 +48,7 @@ class RecordedOutcomes:
         )
         for check in checks:
             if check.match and not check.match.cancels and (window := held.get(check.match.window or b"")):
-                _hold(check, window, self._event.arrived_at, time.time())
+                _hold(check, window, self._event.arrived_at, clock.now())
         spans = await event_effects.evaluated_in(self._database, self._event.arrived_at)
         for span in spans:
             if checks := [check for check in checks if check.verdict.outcome == "pending"]:

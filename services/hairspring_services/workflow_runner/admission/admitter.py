@@ -9,6 +9,7 @@ from uuid import uuid4
 import prometheus_client
 import structlog
 
+from hairspring_core import clock
 from hairspring_core.runs.firing import decode_firing
 from hairspring_core.runs.journal import decode_journal
 from hairspring_core.runtime.histogram import Histogram
@@ -107,7 +108,7 @@ class Admitter:
         # With none free it asks all the same, since this call is also what sends stops on their way.
         free = max(0, min(slots - self._held_by_trigger.total(), 2 * slots - len(self._tasks)))
         self._wants_slots = free <= max(self._held_by_trigger.values(), default=0)
-        closures = self._engine.closure_schedule.at(time.time())
+        closures = self._engine.closure_schedule.at(clock.now())
         admission = await admit.admit(
             self._hot, self._id, batch=min(free, _BATCH), free=free, held=dict(self._held_by_trigger), closures=closures
         )
@@ -121,7 +122,7 @@ class Admitter:
         plans = await self._plans.load({claim.version_id for claim in claims})
         for claim in sorted(claims, key=attrgetter("id")):
             if claim.fence == 1:
-                _WAITED.observe(time.time() - claim.id / 1e6)
+                _WAITED.observe(clock.now() - claim.id / 1e6)
             self._held_by_trigger[claim.trigger_id] += 1
             self._tasks[claim.id, claim.fence] = asyncio.create_task(self._execute(claim, plans[claim.version_id]))
         _CLAIMED.inc(len(claims))

@@ -2,11 +2,11 @@
 
 import asyncio
 import random
-import time
 
 import structlog
 from msgspec import Raw
 
+from hairspring_core import clock
 from hairspring_core.connectors.http import CallError
 from hairspring_core.runs.journal import Entry
 from hairspring_core.runs.outcomes import Done, Failed, Outcome, Sleep, retry_delay
@@ -30,7 +30,7 @@ _ATTEMPTS = Histogram("hairspring_step_seconds", "Attempts at steps that ended."
 
 def describe(run: Run, step: PlannedStep, unit: Unit) -> Attempt:
     scope = run.scope if unit.item is None else {**run.scope, "record": unit.data}
-    started_at = unit.asleep.started_at if unit.asleep else time.time()
+    started_at = unit.asleep.started_at if unit.asleep else clock.now()
     plan = run.plan
     return Attempt(
         run.engine.resources,
@@ -69,7 +69,7 @@ async def attempt(run: Run, step: PlannedStep, unit: Unit, halt: int) -> None:
             return
         if type(outcome) is Done or type(outcome) is Failed:
             _ATTEMPTS.observe(
-                time.time() - facts.started_at, (step.kind, "succeeded" if type(outcome) is Done else "failed")
+                clock.now() - facts.started_at, (step.kind, "succeeded" if type(outcome) is Done else "failed")
             )
     if isinstance(outcome, Failed) and (
         run.kills != kills or (halt and (halt == 2 or outcome.withdrawn or outcome.transient))
@@ -133,7 +133,7 @@ def _stamp(step: PlannedStep, facts: Attempt, entry: Entry) -> Entry:
         step.id,
         facts.unit.item,
         facts.started_at,
-        time.time(),
+        clock.now(),
     )
     return entry
 
@@ -206,7 +206,7 @@ def _succeed(run: Run, step: PlannedStep, facts: Attempt, done: Done) -> Failed 
     try:
         if step.repeat and run.firing.mode != "test" and not _is_last_round(step, facts, done):
             run.encode(None)
-            run.note(_stamp(step, facts, Entry("repeating", log=done.log, due_at=time.time() + step.repeat[1])))
+            run.note(_stamp(step, facts, Entry("repeating", log=done.log, due_at=clock.now() + step.repeat[1])))
         else:
             _end(run, step, facts, Entry("succeeded", output=done.output, log=done.log), done)
     except ValueError as error:
@@ -229,7 +229,7 @@ async def _fail(run: Run, step: PlannedStep, facts: Attempt, failure: Failed, ma
     elif may_retry:
         delay = retry_delay(step.retry or run.plan.trigger.retry, failure, facts.unit.failures + 1, random.random())
     if delay is not None:
-        run.note(_stamp(step, facts, Entry("failed", error=error, log=failure.log, due_at=time.time() + delay)))
+        run.note(_stamp(step, facts, Entry("failed", error=error, log=failure.log, due_at=clock.now() + delay)))
         return
     try:
         _end(run, step, facts, Entry("failed", output=failure.output, error=error, log=failure.log), failure)

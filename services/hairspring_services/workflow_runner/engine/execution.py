@@ -7,11 +7,10 @@ step, or of one `http` step, costs one write.
 import asyncio
 import math
 import random
-import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
 
+from hairspring_core import clock
 from hairspring_core.runs.journal import answer, decode_journal
 from hairspring_core.runs.states import Ending, LiveStage
 from hairspring_core.store.constraints.effects import end_count_wait
@@ -83,7 +82,7 @@ class Execution:
                     # A kill that was sent during the call must not be taken for one of `finally`.
                     is_held = await self._record("running")
                     continue
-                now, received = time.time(), self._received
+                now, received = clock.now(), self._received
                 work = [] if run.progress.paused or run.unreadable else await scheduler.due(now)
                 if self._received == received:  # or else the work was chosen without knowing of an entry
                     action, work = self._decide(work, now)
@@ -147,9 +146,9 @@ class Execution:
             case "give_way":
                 return self._give_way(len(work))
             case "wait":
-                return self._wait(scheduler.wake_at - now if scheduler.wake_at < math.inf else None)
+                return self._wait(scheduler.wake_at)
             case "wait_for_calls":
-                return self._wait(None)
+                return self._wait(math.inf)
             case "sleep":
                 return self._record(
                     "sleeping", scheduler.reason, scheduler.wake_at if scheduler.wake_at < math.inf else None
@@ -170,11 +169,9 @@ class Execution:
         await self._run.engine.give_way()
         return True
 
-    async def _wait(self, seconds: float | None) -> bool:
+    async def _wait(self, until: float) -> bool:
         self._woken = self._woken or asyncio.Event()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._woken.wait()
+        await (clock.wait(self._woken, until) if until < math.inf else self._woken.wait())
         return True
 
     async def _await_definition(self, now: float) -> bool:
@@ -211,7 +208,7 @@ class Execution:
     async def _start(self, work: list[Work]) -> bool:
         for item in work:
             if item.unit.item is not None and not item.unit.asleep:
-                self._run.progress.of(item.step.id).starts.append(time.time())
+                self._run.progress.of(item.step.id).starts.append(clock.now())
             item.unit.busy = True
             if not item.step.executor.calls_out or (len(work) == 1 and not item.step.for_each and self._is_alone()):
                 await attempts.attempt(self._run, item.step, item.unit, item.halt)

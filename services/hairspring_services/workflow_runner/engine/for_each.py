@@ -1,7 +1,6 @@
 """A step with for_each: which of its records go next, and the step's own result once they all have."""
 
 import math
-import time
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections import Counter
@@ -10,6 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from hairspring_core import clock
 from hairspring_core.runs.journal import Entry
 from hairspring_core.runs.outcomes import Sleep
 from hairspring_core.runs.progress import Unit
@@ -25,7 +25,7 @@ class Records(ABC):
     def __init__(self, run: Run, step: PlannedStep) -> None:
         assert step.for_each
         self._run, self._step, self._spec, self._progress = run, step, step.for_each, run.progress.of(step.id)
-        self._started_at = min(self._progress.starts, default=time.time())
+        self._started_at = min(self._progress.starts, default=clock.now())
         self._drained = False
         self.broke_off = False
         self.lacks_input = False
@@ -46,7 +46,7 @@ class Records(ABC):
     async def open_units(self, halt: int) -> list[Unit]:
         """Tops them up to `parallel`. When there are none and will be none, it notes the step's result."""
         progress, self.broke_off = self._progress, False
-        if self.put_off and (self.put_off.until or math.inf) <= time.time():
+        if self.put_off and (self.put_off.until or math.inf) <= clock.now():
             self.put_off = None
         while not (halt or self._drained or self.put_off or self.broke_off):
             if (room := self._spec.parallel - self._working()) <= 0 or (units := await self._take(room)) is None:

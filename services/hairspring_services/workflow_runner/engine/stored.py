@@ -5,6 +5,7 @@ from collections import deque
 
 import msgspec
 
+from hairspring_core import clock
 from hairspring_core.definitions.records import RecordsFrom
 from hairspring_core.runs.journal import Entry
 from hairspring_core.runs.outcomes import Sleep
@@ -36,7 +37,7 @@ class StoredRecords(Records):
         self._input_notices = 0
         self._log: str | None = None
         if self._progress.stored is None:
-            self._note(StoredProgress(started_at=time.time()))
+            self._note(StoredProgress(started_at=clock.now()))
 
     @property
     def _stored(self) -> StoredProgress:
@@ -60,7 +61,7 @@ class StoredRecords(Records):
             if not self._page:
                 await self._fetch(self._stored.own, count)
         except UNAVAILABLE:
-            self.put_off = Sleep(time.time() + 1, "waiting for the database")
+            self.put_off = Sleep(clock.now() + 1, "waiting for the database")
             return None
         units: list[Unit] = []
         passed_over = False

@@ -1,8 +1,8 @@
 """for_each over a work queue. The run holds its items with no lease: they return when it ends, however it ends."""
 
-import time
 from collections.abc import Collection
 
+from hairspring_core import clock
 from hairspring_core.queues.items import Lease
 from hairspring_core.runs.outcomes import Done, Effect, Failed, Sleep
 from hairspring_core.store.database import UNAVAILABLE
@@ -31,7 +31,7 @@ class QueueRecords(RecordSource):
         try:
             return await self._take(attempt, count, known)
         except UNAVAILABLE:
-            return Sleep(time.time() + 1, "waiting for the database")
+            return Sleep(clock.now() + 1, "waiting for the database")
 
     async def _take(self, attempt: Attempt, count: int, known: Collection[str]) -> list[Record] | Sleep:
         database = attempt.resources.database
@@ -57,7 +57,7 @@ class QueueRecords(RecordSource):
             self._closure_schedule = await readable_closure_schedule(attempt.resources.database, self._closure_schedule)
             if problem := self._closure_schedule.unreadable_calendars.get(calendar):
                 raise UnreadableDefinition(problem)
-            closures = self._closure_schedule.at(now := time.time())
+            closures = self._closure_schedule.at(now := clock.now())
             if calendar in closures.closed_calendars:
                 opens_at = closures.calendars_open_at[closures.closed_calendars.index(calendar)]
                 return Sleep(min(opens_at, now + _RECHECK_SECONDS), f"waiting for a working day of {calendar!r}")

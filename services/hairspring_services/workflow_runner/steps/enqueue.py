@@ -1,10 +1,10 @@
 """The enqueue step. The item is stored with the step's result, and so is added once."""
 
-import time
 from typing import Any
 
 import msgspec
 
+from hairspring_core import clock
 from hairspring_core.definitions.queues import Enqueue
 from hairspring_core.messages.queues import NewItem
 from hairspring_core.queues.items import check_item
@@ -26,7 +26,7 @@ class EnqueueStep(Executor):
         try:
             queue = await find_queue(attempt.resources.database, self._queue)
         except UNAVAILABLE:
-            return Sleep(time.time() + 1, "waiting for the database")
+            return Sleep(clock.now() + 1, "waiting for the database")
         if queue is None:
             raise ValueError(f"there is no queue {self._queue!r} any more")
         with reading_definition(f"the queue {self._queue!r}"):

@@ -1,7 +1,6 @@
 """The publish step."""
 
-import time
-
+from hairspring_core import clock
 from hairspring_core.bus.link import BusError, Outgoing
 from hairspring_core.definitions.steps.publish import Publish
 from hairspring_core.runs.outcomes import Done, Failed, Outcome, Sleep
@@ -41,7 +40,7 @@ class PublishStep(Executor):
             error = f"this event would be more than {limits.EVENT_CHAIN} deep in a chain of events, which is a loop"
             return Failed(error, incident="event_loop")
         if attempt.resources.inbox_full:
-            return Sleep(time.time() + 5, "waiting for room in the inbox")
+            return Sleep(clock.now() + 5, "waiting for room in the inbox")
         event = NewEvent(
             topic=name,
             event_id=attempt.idempotency_key,

@@ -10,3 +10,13 @@ begin
                         and raised_at > now() - interval '1 day');
     return found;
 end $$;
+
+-- False if it has been reported since the write that was forgotten.
+create function fn.report_going_back(with_detail text, forgotten timestamptz) returns boolean
+language plpgsql as $$
+begin
+    perform pg_advisory_xact_lock(hashtextextended('incident database_went_back', 0));
+    insert into hairspring.incidents (kind, detail) select 'database_went_back', with_detail
+    where not exists (select from hairspring.incidents where kind = 'database_went_back' and raised_at > forgotten);
+    return found;
+end $$;

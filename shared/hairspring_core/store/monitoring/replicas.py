@@ -14,12 +14,25 @@ class Replica(NamedTuple):
     started_at: datetime
 
 
-async def beat(database: Database, replica: Replica, fault: str | None) -> None:
-    await database.execute(
+class Beat(NamedTuple):
+    at: float
+    previous: float | None  # the last that the database remembers from this address
+
+
+async def read_clock(database: Database) -> float:
+    reading: float = await database.fetchval("select date_part('epoch', clock_timestamp())")
+    return reading
+
+
+async def beat(database: Database, replica: Replica, fault: str | None) -> Beat:
+    return await database.one(
+        Beat,
         """with used as (
                update hairspring.function_sets set used_at = now() where name = $6 and used_at < now() - interval '1 minute')
            insert into hairspring.replicas values ($1, $2, $3, $4, now(), $5)
-           on conflict (service, address) do update set version = $3, started_at = $4, seen_at = now(), fault = $5""",
+           on conflict (service, address) do update set version = $3, started_at = $4, seen_at = now(), fault = $5
+           returning date_part('epoch', seen_at) as at,
+                     (select date_part('epoch', seen_at) from hairspring.replicas where service = $1 and address = $2) as previous""",
         *(*replica, fault, function_sets.name()),
     )
 

@@ -1,0 +1,51 @@
+"""The one clock, which is PostgreSQL's. Every service reads the present here, and waits for an instant here.
+
+SQL reads it with `now()` and `clock_timestamp()`. A process keeps its distance from its own steady clock, which each
+heartbeat corrects. So the machine's time of day decides nothing, and moving the database's clock moves every service.
+Timeouts, and pauses that only pace work, use `time.monotonic` or asyncio directly.
+"""
+
+import asyncio
+import time
+
+_MOVED_SECONDS = 0.05  # a smaller correction is not worth ending waits for
+
+_offset = time.time() - time.monotonic()  # until PostgreSQL has been heard, and in commands that work offline
+_waiting: set[asyncio.Event] = set()
+
+
+def now() -> float:
+    return time.monotonic() + _offset
+
+
+def machine_skew() -> float:
+    """How far this machine's time of day is ahead."""
+    return time.time() - now()
+
+
+def error_of(reading: float, asked_at: float, answered_at: float) -> float:
+    """How far another clock must be ahead, to have given this reading between two instants of ours.
+
+    A slow answer proves less, and never something false, so clocks that agree are never set apart.
+    """
+    return reading - min(max(reading, asked_at), answered_at)
+
+
+def follow(reading: float, asked_at: float) -> None:
+    """Takes a reading of PostgreSQL's clock, which has just come. `asked_at` is by `time.monotonic`."""
+    global _offset
+    _offset += (error := error_of(reading, asked_at + _offset, now()))
+    if abs(error) > _MOVED_SECONDS:
+        for woken in _waiting:
+            woken.set()
+
+
+async def wait(woken: asyncio.Event, until: float) -> None:
+    """Waits for the event, and sets it at `until` or when the clock is moved. The caller then sees what is due."""
+    timer = asyncio.get_running_loop().call_later(max(until - now(), 0.001), woken.set)
+    _waiting.add(woken)
+    try:
+        await woken.wait()
+    finally:
+        _waiting.discard(woken)
+        timer.cancel()
