@@ -125,13 +125,15 @@ class Model:
     def _sift(self, event):
         options, data = self.options, event.data
         matches = data["on"] or not options.when
-        if not (matches or options.version or options.on_change):
+        is_faulty = (options.keyed and "k" not in data) or (options.version and type(data.get("v")) is not int)
+        if not matches and (is_faulty or not (options.version or options.on_change)):
             return
         if self._is_repeat(event, "event", event.topic, event.id):
             return
-        if (options.keyed and "k" not in data) or (options.version and type(data.get("v")) is not int):
+        if is_faulty:
             self._fail(event)
             return
+        side = event.topic if options.window[0] == "join" else None
         key = str(data["k"]) if options.keyed else None
         if options.version:
             if data["v"] < self.newest.get(key, -math.inf):
@@ -145,7 +147,7 @@ class Model:
             self.drops.append((event.id, "unchanged"))
         elif options.by and "biz" not in data:
             self._fail(event)
-        elif not (options.by and self._is_repeat(event, "business", data["biz"])):
+        elif not (options.by and self._is_repeat(event, "business", side, data["biz"])):
             self._gather(key, event)
 
     def _fail(self, event):

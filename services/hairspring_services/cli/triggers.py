@@ -11,6 +11,9 @@ from hairspring_services.cli import runs
 from hairspring_services.cli.events import parse_argument
 from hairspring_services.cli.output import count, print_json, print_list, print_table, print_yaml, printable
 
+# The state that an action leaves in place, and the action that ends it.
+_STILL = {"resume": ("disabled", "enable"), "enable": ("paused", "resume")}
+
 
 def _counts(trigger: TriggerView) -> str:
     return ", ".join(f"{number:,} {state}" for state, number in trigger["runs"].items() if number) or "none"
@@ -103,11 +106,12 @@ async def act(arguments: Namespace) -> None:
             print_json({"names": arguments.names})
             return
         print(f"{arguments.action.capitalize()}d {count(len(arguments.names), 'trigger')}.")
-        if arguments.action == "resume":
+        if arguments.action in _STILL:
+            state, remedy = _STILL[arguments.action]
             named, search = set(arguments.names), arguments.names[0] if len(arguments.names) == 1 else None
-            async for trigger in client.triggers(state="disabled", search=search):
+            async for trigger in client.triggers(state=state, search=search):
                 if trigger["name"] in named:
-                    print(printable(f"{trigger['name']} is still disabled; `triggers enable` ends that."))
+                    print(printable(f"{trigger['name']} is still {state}; `triggers {remedy}` ends that."))
 
 
 async def backfill(arguments: Namespace) -> None:

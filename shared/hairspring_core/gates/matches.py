@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from hairspring_core.gates.dedupe import fingerprint
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.rule import GateError, Listener, Rule
+from hairspring_core.gates.windows import JoinGate
 from hairspring_core.values import topics
 
 
@@ -105,18 +106,30 @@ def _firing[V: Versioned, C: Caused, W](match: Match[V, C, W], event: Event) -> 
         return False
     try:
         if rule.hears_all:
-            match.key, match.number = rule.key(scope), rule.version(scope)
+            try:
+                match.key, match.number = rule.key(scope), rule.version(scope)
+            except GateError:
+                if rule.accepts(event, scope):
+                    raise
+                return False  # it is neither wanted nor about any key
             match.key_state = _of_key(match, "mark")  # stored fingerprints hold this word
         match.holds = rule.accepts(event, scope)
         if not match.holds:
             return rule.hears_all
         match.key = match.key or rule.key(scope)
         if business_id := rule.business_id(scope):
-            match.business_identity = fingerprint(rule.name, "business", business_id)
+            match.business_identity = fingerprint(rule.name, "business", *_side(rule, event), business_id)
         _name_key_state(match)
     except GateError as error:
         match.error = error
     return True
+
+
+def _side(rule: Rule, event: Event) -> list[str]:
+    """A join needs an event on each of its topics, so one topic's event does not repeat another's."""
+    if not isinstance(rule.gate, JoinGate):
+        return []
+    return [pattern for pattern in sorted(rule.gate.patterns) if topics.matches(pattern, event.topic or "")]
 
 
 def _cancellation[V: Versioned, C: Caused, W](match: Match[V, C, W], event: Event) -> bool:

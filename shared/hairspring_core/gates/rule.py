@@ -106,12 +106,12 @@ class Rule(Listener):
                     values[name], sources[name] = given[name], "manual"
                 elif name in self._mapped:
                     values[name], sources[name] = self._mapped[name](scope), "trigger"
+                elif type(fields) is dict and name in fields and not _leaves_default(declared, fields[name]):
+                    values[name], sources[name] = fields[name], "event"
                 elif declared.default is not UNSET:
                     values[name], sources[name] = declared.default, "default"
-                elif type(fields) is dict and name in fields:
-                    values[name], sources[name] = fields[name], "event"
                 else:
-                    raise ValueError("has no value: the trigger, a default or a field of the event must give one")
+                    raise ValueError("has no value: the trigger, a field of the event or a default must give one")
                 if mismatch := declared.mismatch(values[name]):
                     raise ValueError(mismatch)
         except ValueError as error:
@@ -127,6 +127,11 @@ class Rule(Listener):
             if name not in self._declared:
                 return f"the workflow has no input {data.excerpt(name, 60)!r}{data.suggest(name, self._declared)}"
         return None
+
+
+def _leaves_default(declared: Input, field: Any) -> bool:
+    """Many senders write null for a field that has no value."""
+    return field is None and declared.default is not UNSET and bool(declared.mismatch(None))
 
 
 def as_key(value: Any) -> str:

@@ -7,6 +7,7 @@ import msgspec
 
 from hairspring_core.definitions.document import Checked, Definitions, Key, check_entries, nest
 from hairspring_core.definitions.problems import InvalidDefinitions, Problem
+from hairspring_core.validation.event_data import event_data_faults
 from hairspring_core.validation.references import reference_faults
 from hairspring_core.validation.schedules import timing_faults
 
@@ -24,6 +25,7 @@ def link(
     definitions = msgspec.convert(nest({**others, **checked.entries}), Definitions)
     faults = [
         *reference_faults(definitions, checked.broken),
+        *event_data_faults(definitions, checked.entries, checked.broken),
         *timing_faults(definitions, anchors or {}, checked.broken, may_have_ended),
     ]
     if problems := [*checked.problems, *(Problem(path, message) for path, message in faults)]:

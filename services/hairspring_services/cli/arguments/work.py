@@ -35,7 +35,7 @@ def add_triggers(commands: Any) -> None:
     fire.add_argument("--wait", action="store_true", help="show the run once it ends, and fail unless it succeeded")
 
     for action, summary in {
-        "enable": "have disabled or paused triggers fire again",
+        "enable": "have disabled triggers listen to their source again",
         "disable": "have triggers ignore their source",
         "pause": "keep triggers' firings waiting",
         "resume": "let paused triggers' runs start",

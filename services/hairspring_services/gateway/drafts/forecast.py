@@ -96,7 +96,7 @@ class Forecast:
             ):
                 return origin
         elif declared.default is not UNSET:
-            origin = InputOrigin(name, "default")
+            origin = InputOrigin(name, "default")  # unless the event has the field
         elif not (trigger.event or trigger.poll or (trigger.activity and trigger.activity.use_data)):
             return InputOrigin(name, "missing")
         else:
@@ -105,10 +105,11 @@ class Forecast:
                 return origin
         scope = {"event": event.view() if event else {"data": {}}, "run": run}
         try:
-            values = self._rule({name: declared}).inputs({**scope, "events": [scope["event"]]}).values
-        except GateError as error:
-            return replace(origin, error=str(error))
-        return replace(origin, value=values[name], known=True)
+            found = self._rule({name: declared}).inputs({**scope, "events": [scope["event"]]})
+        except GateError as error:  # a default is never at fault
+            return InputOrigin(name, "event" if mapped is UNSET else "trigger", error=str(error))
+        source: Any = found.sources[name]
+        return InputOrigin(name, source, value=found.values[name], known=True)
 
 
 def _firings(timing: Timing, cursor: Cursor) -> Iterator[float]:

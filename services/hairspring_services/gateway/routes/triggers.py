@@ -32,7 +32,7 @@ from hairspring_services.gateway.web import (
 
 # What each action makes of (enabled, paused), and its description.
 _ACTIONS = {
-    "enable": (True, False, "Has a disabled or paused trigger fire again."),
+    "enable": (True, None, "Has a disabled trigger listen to its source again. A paused one stays paused."),
     "disable": (False, None, "Has the trigger ignore its source. Runs that exist go on."),
     "pause": (None, True, "Keeps the trigger's firings waiting, in order. Started runs go on."),
     "resume": (None, False, "Lets a paused trigger's waiting runs start."),

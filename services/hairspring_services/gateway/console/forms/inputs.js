@@ -65,7 +65,7 @@ export function inputFields(slot, workflow) {
     row(slot, name, given.get(name), declared.get(name)),
   );
   const order =
-    "An input takes the first of: a value given by hand, the one set here, the workflow's default, the event's field of its name.";
+    "An input takes the first of: a value given by hand, the one set here, the event's field of its name, the workflow's default.";
   const about = rows.length
     ? order
     : workflow
