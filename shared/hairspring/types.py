@@ -284,6 +284,7 @@ class Why(TypedDict):
     retained: int
     unsearched: int
     next: str | None
+    other_topics: list[str]
 
 
 class EventPage(TypedDict):
@@ -967,15 +968,22 @@ class Alert(TypedDict):
     events: (
         Literal[
             "audience_complete",
+            "clock_skew",
+            "database_went_back",
+            "definition_unreadable",
             "event_loop",
             "events_lost",
             "fulfillment_complete",
+            "item_failed",
             "poll_failing",
             "queue_time_exceeded",
             "run_expired",
             "run_failed",
+            "run_held",
+            "run_stopped",
             "run_succeeded",
             "sla_at_risk",
+            "stalled",
             "stream_unavailable",
             "trigger_overdue",
             "trigger_paused",
@@ -983,15 +991,22 @@ class Alert(TypedDict):
         | list[
             Literal[
                 "audience_complete",
+                "clock_skew",
+                "database_went_back",
+                "definition_unreadable",
                 "event_loop",
                 "events_lost",
                 "fulfillment_complete",
+                "item_failed",
                 "poll_failing",
                 "queue_time_exceeded",
                 "run_expired",
                 "run_failed",
+                "run_held",
+                "run_stopped",
                 "run_succeeded",
                 "sla_at_risk",
+                "stalled",
                 "stream_unavailable",
                 "trigger_overdue",
                 "trigger_paused",
@@ -1162,6 +1177,7 @@ class Attempt(TypedDict):
     finished_at: str | None
     error: str | None
     log: str | None
+    output: Any
 
 
 class StepView(TypedDict):

@@ -12,6 +12,7 @@ _MOVED_SECONDS = 0.05  # a smaller correction is not worth ending waits for
 
 _offset = time.time() - time.monotonic()  # until PostgreSQL has been heard, and in commands that work offline
 _waiting: set[asyncio.Event] = set()
+_nats_ahead = 0.0  # as the active evaluator has measured it
 
 
 def now() -> float:
@@ -38,6 +39,24 @@ def follow(reading: float, asked_at: float) -> None:
     if abs(error) > _MOVED_SECONDS:
         for woken in _waiting:
             woken.set()
+
+
+def follow_nats(ahead: float) -> None:
+    global _nats_ahead
+    _nats_ahead = ahead
+
+
+def nats_skew() -> float:
+    return _nats_ahead
+
+
+def from_nats(nanoseconds: int) -> float:
+    """The instant at which NATS stamped a message so."""
+    return nanoseconds / 1e9 - _nats_ahead
+
+
+def to_nats(instant: float) -> int:
+    return int((instant + _nats_ahead) * 1e9)
 
 
 async def wait(woken: asyncio.Event, until: float) -> None:

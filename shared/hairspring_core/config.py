@@ -37,6 +37,7 @@ class Config:
     nats_urls: list[str] = field(repr=False)
     token: str | None = field(default=None, repr=False)
     nats_access: NatsAccess = field(default_factory=NatsAccess)
+    nats_domain: str = ""
     database_pooled: bool = False
     host: str = "127.0.0.1"
     port: int = 8470
@@ -84,6 +85,7 @@ def from_environment(environment: Mapping[str, str] = os.environ) -> Config:
         nats_urls=required("NATS_URL", "nats://host:4222").replace(",", " ").split(),
         token=get("TOKEN") or None,
         nats_access=NatsAccess(*(get(f"NATS_{each.name.upper()}") or None for each in fields(NatsAccess))),
+        nats_domain=prefix("NATS_DOMAIN", "") if get("NATS_DOMAIN") else "",
         database_pooled=switch("DATABASE_POOLED"),
         host=get("HOST") or "127.0.0.1",
         port=number("PORT", 8470, 65535),

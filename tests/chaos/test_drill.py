@@ -3,13 +3,13 @@
 import math
 
 from chaos.drill import checker, report
-from chaos.drill.faults import FAULTS
+from chaos.drill.faults import APART, FAULTS
 from chaos.drill.sabotage import SABOTAGE
 from chaos.drill.stage import drill
 
 
 async def test_every_guarantee_holds_through_one_of_each_fault(postgres, tmp_path):
-    faults = [name for name in FAULTS if name != "node-loss"]  # which has a test of its own
+    faults = [name for name in FAULTS if name not in (*APART, "clocks", "upgrade")]  # which have tests of their own
     seen = await drill(postgres, tmp_path, faults, seed=1, is_brief=True)
     assert checker.violations(seen, resume_within=math.inf) == {}
     may_be_none = {"  by nats alone, and wiped unread"}

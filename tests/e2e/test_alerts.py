@@ -274,3 +274,18 @@ async def test_what_an_alert_names_stays_whole(user):
     assert [change["name"] for change in pruned["changes"]] == ["spare"]
     await user.delete_trigger(user.name)
     assert user.name not in (await user.export())["alerts"]
+
+
+async def test_a_stopped_run_and_an_item_that_has_failed_for_good_are_told(user, target):
+    await contact(user, target.url)
+    await user.define([{"id": "w", "wait": {"for": "1h"}}], stop_after={"duration": "100ms"})
+    await watch(user, ["run_stopped", "item_failed"])
+    drain = {"steps": [{"id": "each", "for_each": {"queue": "doomed"}, "fail": "no stock"}]}
+    trigger = {"workflow": "drain", "queue": {"name": "doomed"}}
+    await user.apply({"queues": {"doomed": {}}, "workflows": {"drain": drain}, "triggers": {"drain": trigger}})
+    await user.fire(user.name)
+    await user.request("POST", "/v1/queues/doomed/items", json={"items": [{"data": {}, "reference": "order-7"}]})
+    told = {body["event"]: body["text"] for body in await posted(target, 2)}
+    assert f"trigger {user.name}" in told["run_stopped"]
+    assert "order-7" in told["item_failed"]
+    assert "of the queue doomed failed: no stock" in told["item_failed"]

@@ -180,3 +180,22 @@ async def test_the_mailbox_keeps_only_what_a_run_could_need(user):
     await user.cluster.sql(age)
     await user.cluster.sql("select fn.expire_arrivals(1000)")
     assert await rows(user, "arrivals") == 0
+
+
+async def test_one_event_answers_one_of_two_waits_in_a_row_and_both_of_two_branches(user):
+    wait = {"wait_for": {"topic": f"{user.name}.approved", "key": "{{ event.data.id }}"}}
+    steps = [{"id": "manager", "needs": [], **wait}, {"id": "director", "needs": "manager", **wait}]
+    await user.define([*steps, {"id": "beside", "needs": [], **wait}], key="{{ event.data.id }}")
+    await user.emit(user.name, {"id": 1})
+    ids = [await user.emit(f"{user.name}.approved", {"id": 1}) for _ in range(2)]
+    [run] = await user.reach(1)
+    assert [step["output"]["event"]["id"] for step in (await user.run(run["id"]))["steps"]] == [*ids, ids[0]]
+
+
+async def test_a_timeout_that_no_step_looks_at_fails_the_wait(user):
+    wait = {"id": "approval", "wait_for": {"manual": True}, "timeout": "50ms"}
+    run = await user.run_once([wait, {"id": "pay", "set": "{{ steps.approval.state }}"}])
+    assert (run["state"], run["steps"][1]["state"]) == ("failed", "pending")
+    assert "timeout after 50ms, and no step looks" in run["reason"]
+    run = await user.run_once([wait, {"id": "pay", "if": "{{ not steps.approval.output.timed_out }}", "set": 1}])
+    assert (run["state"], run["steps"][1]["state"]) == ("succeeded", "skipped")

@@ -317,3 +317,19 @@ async def test_an_event_is_pending_in_an_outage_and_its_late_run_is_found(user):
     await user.settle()
     assert await outcomes(user, "in-the-inbox") == await outcomes(user, "in-the-stream") == {user.name: "fired"}
     assert await user.cluster.sql("select from hairspring.late_commits where arrived_through - arrived_after > 3000")
+
+
+async def test_a_firing_by_hand_is_not_put_down_to_the_schedule(user):
+    await user.define(schedule={"daily": {"at": "03:00"}})
+    assert (await user.why(await user.fire(user.name)))["run"]["cause"] == "a firing by hand"
+
+
+async def test_an_id_on_two_topics_is_explained_where_it_fired_and_the_other_is_named(user):
+    await user.define()
+    for topic in (user.name, "invoices.created"):
+        await user.emit(topic, id="one-1001")
+    await user.settle()
+    for options in ({}, {"trigger": user.name}):
+        answer = await user.why("one-1001", **options)
+        assert (answer["event"]["outcomes"], answer["other_topics"]) == ({"fired": 1}, ["invoices.created"])
+    assert "add: --topic invoices.created" in (await user.command("why", "one-1001"))[1]

@@ -1,6 +1,7 @@
 """Credentials, TLS and PgBouncer, against servers that insist on them."""
 
 import asyncio
+import ssl
 from contextlib import AsyncExitStack, closing, suppress
 from urllib.parse import urlsplit
 
@@ -11,7 +12,7 @@ from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.link import BusError, Outgoing
 from hairspring_core.bus.stream import Stream
 from hairspring_core.config import ConfigError, from_environment
-from hairspring_core.store.database import UNAVAILABLE, connect_options, open_pool
+from hairspring_core.store.database import UNAVAILABLE, connect_options, open_pool, watch_over
 from hairspring_core.store.migrate import migrate
 from hairspring_core.store.pooler import settings_fault
 from hairspring_services.cli.serving import bring_up_to_date
@@ -167,7 +168,7 @@ async def test_every_connection_behind_pgbouncer_gets_the_timeouts_even_one_open
         with suppress(*UNAVAILABLE):  # until PgBouncer has noticed which of its connections were ended
             return await faults_of_all_four(pool)
 
-    with closing(await open_pool(url, "test", pooled=True)) as pool:
+    with closing(await open_pool(watch_over(url, "test", pooled=True))) as pool:
         assert all("HAIRSPRING_DATABASE_POOLED" in fault for fault in await faults_of_all_four(pool))
         assert await migrate(url, pooled=True)
         await until(lambda: answers(pool))
@@ -177,7 +178,7 @@ async def test_every_connection_behind_pgbouncer_gets_the_timeouts_even_one_open
 async def test_a_process_that_freezes_between_parsing_and_running_a_statement_loses_its_locks(secured):
     url = secured.url_with(secured.pooler_port)
     frozen = await asyncpg.connect(url, **connect_options("test", pooled=True))
-    with closing(await open_pool(url, "test", pooled=True)) as pool:
+    with closing(await open_pool(watch_over(url, "test", pooled=True))) as pool:
         await frozen.execute("begin; select pg_advisory_xact_lock(7)")
         await frozen.prepare("select 1", name="")
 
@@ -248,3 +249,22 @@ async def test_the_product_works_through_pgbouncer_and_tls_and_logs_no_secret(se
         await starting
         secrets = [PASSWORD, cluster.token, *(line for line in (creds + wrong).splitlines() if len(line) > 50)]
         assert [secret for secret in secrets if secret in cluster.logs()] == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "sslmode=verify-full",
+        "sslrootcert=system",
+        "sslmode=require&channel_binding=require&connect_timeout=10&keepalives=1&gssencmode=disable",
+        "sslmode=verify-full&options=-c%20default_transaction_isolation%3Dserializable%20-c%20work_mem%3D5MB",
+    ],
+)
+async def test_urls_as_providers_hand_them_out(secured, certificates, monkeypatch, query):
+    watch = watch_over(f"{secured.url.partition('?')[0]}?{query}", "test", pooled=False)
+    with pytest.raises(ssl.SSLCertVerificationError):
+        await watch.connect()
+    monkeypatch.setenv("SSL_CERT_FILE", certificates.ca)  # which makes it one of the system's authorities
+    with closing(await open_pool(watch)) as pool:
+        assert await pool.fetchval("show transaction_isolation") == "read committed"
+        assert (await pool.fetchval("show work_mem") == "5MB") is ("options" in query)

@@ -29,8 +29,6 @@ def test_each_state_goes_before_those_after_it():
         ("working", {"calls_out": True}, "start"),
         ("working", {"unrecorded": True, "calls_out": True}, "record"),
         ("working", {"unrecorded": True, "called_out": True}, "record"),
-        ("working", {"out_of_renders": True}, "give_way"),
-        ("working", {"out_of_renders": True, "calls_out": True}, "start"),
         ("waiting", {"unrecorded": True}, "sleep"),
         ("waiting", {"lacks_input": True}, "await_input"),
         ("waiting", {"lacks_input": True, "in_flight": True}, "wait"),

@@ -23,6 +23,8 @@ async def control(arguments: Namespace) -> None:
         arguments.refuse("say which runs: their ids, --trigger or --state")
     if action == "release":
         options = {"step": arguments.step, "data": parse_argument(arguments.data, "--data")}
+    elif action == "retry":
+        options = {"force": arguments.force}
     elif action == "rollback":
         options = {"forget_records": arguments.forget_records}
     async with Client() as client:

@@ -1,11 +1,12 @@
 """serve and migrate."""
 
 from argparse import Namespace
+from contextlib import suppress
 from importlib import import_module
 
 from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.link import BusError
-from hairspring_core.bus.stream import Stream
+from hairspring_core.bus.stream import JetStreamError, Stream
 from hairspring_core.config import Config, ConfigError, from_environment
 from hairspring_core.runtime.logs import configure_logs
 from hairspring_core.store import migrate as migrations
@@ -22,6 +23,8 @@ async def bring_up_to_date(config: Config) -> list[str]:
     bus = Bus(config, "migrate")
     try:
         await Stream(await bus.connect(), bus.subjects).ensure(config, resize=True)
+        with suppress(JetStreamError):  # the listener reports it, and does without
+            await Stream(bus.link, bus.subjects, bus.subjects.signal_stream).ensure_for_signals(config)
     except BusError as error:
         raise ConfigError(
             f"Cannot set up the stream ({error}); check HAIRSPRING_NATS_URL, and that JetStream is on."

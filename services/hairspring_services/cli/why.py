@@ -44,8 +44,13 @@ async def why(arguments: Namespace) -> None:
     if event := answer["event"]:
         print(end=gap)
         _print_event(event)
+    if topics := answer.get("other_topics"):
+        print()
+        _say(f"Other events have this id, on {', '.join(topics)}. For one of those, add: --topic {topics[0]}")
     if answer["next"] and event and "duplicate" in event["outcomes"]:
         print(f"\nFor the earlier event with this id, add: --cursor {answer['next']}")
+    elif answer["next"] and event and not event["outcomes"] and not topics:
+        print(f"\nTo look further back for another event with this id, add: --cursor {answer['next']}")
 
 
 def _nothing(arguments: Namespace, answer: Why) -> str:

@@ -27,7 +27,7 @@ class Purger:
             keep_from += 1 + int(surplus * (state.last.sequence - state.first))
         elif time.monotonic() > self._aged_at + min(_AGE_CHECK_SECONDS, needs.retention / 4):
             self._aged_at = time.monotonic()
-            cutoff = int((clock.now() - needs.retention) * 1e9)
+            cutoff = clock.to_nats(clock.now() - needs.retention)
             keep_from = await stream.first_after(cutoff, state.first, needs.sequence)
         # The message at the position stays: its time is how the evaluator recognises the stream.
         keep_from = min(keep_from, needs.sequence, needs.sequence if needs.replayed is None else needs.replayed)

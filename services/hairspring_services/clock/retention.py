@@ -46,3 +46,8 @@ async def expire_rows(service: Service) -> float:
     counts.append(await waits.delete_arrivals(database, _BATCH))
     has_more = await pruning.prune(database, _VERSIONS_BATCH)
     return 0.0 if has_more or _BATCH in counts else min(30.0, max(1.0, period.total_seconds() / 4))
+
+
+async def renew_tables(service: Service) -> float:
+    await admission.renew_tables(service.database, most_pages=8)
+    return 1.0

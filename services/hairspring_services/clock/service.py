@@ -31,6 +31,7 @@ async def _duties(service: Service) -> AsyncIterator[None]:
         Loop("record_sets", partial(records.sweep, service)),
         Loop("slas", partial(queues.watch_slas, service)),
         Loop("stalls", partial(stalls.end_stalled, service.database)),
+        Loop("dead_rows", partial(retention.renew_tables, service)),
         Loop("purge", Purger(service).work),
     ]
     await service.bus.on_hint("timers", due.wake)

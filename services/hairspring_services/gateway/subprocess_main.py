@@ -12,7 +12,9 @@ import uvloop
 
 from hairspring_core.bus.bus import Bus
 from hairspring_core.runtime.logs import configure_logs
-from hairspring_core.store.database import open_pool
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.runtime.presence import set_clocks
+from hairspring_core.store.database import open_pool, watch_over
 from hairspring_core.values import data, limits
 from hairspring_services.gateway.endpoint import as_refusal
 from hairspring_services.gateway.subprocess_pool import Connections, Job, JobLimits, frame, unframe
@@ -20,6 +22,7 @@ from hairspring_services.gateway.subprocess_pool import Connections, Job, JobLim
 
 async def _reply(job: Job, connections: Connections, job_limits: JobLimits) -> object:
     try:
+        await set_clocks(connections.database)
         return data.encode(await job(connections))
     except MemoryError:
         pass  # the message needs memory, which the error's frames hold until here
@@ -37,9 +40,9 @@ async def _serve() -> None:
         with suppress(ValueError):  # a lower limit is in force already
             resource.setrlimit(resource.RLIMIT_DATA, (job_limits.memory, job_limits.memory))
         name = f"gateway {job_limits.what}"
-        connections = Connections(
-            await open_pool(config.database_url, name, config.database_pooled, 1), Bus(config, name)
-        )
+        watch = watch_over(config.database_url, name, config.database_pooled)
+        connections = Connections(await open_pool(watch, 1), Bus(config, name))
+        Loop("connections", watch.look).start()
         while True:
             job = await unframe(jobs)
             signal.alarm(job_limits.seconds)  # ends the process whatever it is doing, and with no gateway to see to it

@@ -1,13 +1,13 @@
 """Adds items to work queues, leases them to workers, and takes their results."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import tzinfo
 from uuid import UUID
 
+from hairspring_core import clock
 from hairspring_core.messages.queues import AddedItem, Withholding
 from hairspring_core.queues.items import Lease
 from hairspring_core.runtime.service import Service
@@ -103,7 +103,7 @@ class WorkQueues:
             raise Withheld("stop")
         if run.calendar:
             self._closures = await closure_schedule(self._database, self._closures)
-            if run.calendar in self._closures.at(time.time()).closed_calendars:
+            if run.calendar in self._closures.at(clock.now()).closed_calendars:
                 raise Withheld("calendar")
 
     async def retry(self, queue: StoredQueue, item_id: int | None) -> int:

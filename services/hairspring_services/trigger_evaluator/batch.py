@@ -1,5 +1,6 @@
 """All that one commit will write, gathered in memory. Nothing outside changes until it is committed."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -26,12 +27,14 @@ from hairspring_core.store.evaluation.commit import (
     NewState,
     ReplayCursors,
     ScheduleAdvance,
+    SetAsideEvent,
     Writes,
 )
 from hairspring_core.store.evaluation.positions import StreamPosition
 from hairspring_core.store.runs.stages import Move
 from hairspring_core.values import data, limits
 from hairspring_services.trigger_evaluator.clauses import Clause
+from hairspring_services.trigger_evaluator.costs import BATCH_SECONDS, Costs
 from hairspring_services.trigger_evaluator.version import OPEN, Version
 
 _INLINE_BYTES = 1500  # a larger event would widen the run's row past what PostgreSQL keeps in line
@@ -52,12 +55,13 @@ class Cause:
     backfill: bool = False
     arrived_at: float | None = None  # of its last event, where that is earlier than `at`
     upstream: int | None = None
+    origin: str | None = None  # the same if it is evaluated again, and no other cause's
     body_id: int | None = None
     _encoded: bytes | None = None
 
     @classmethod
     def of(cls, event: Event) -> Cause:
-        return cls(event.scope(), event.arrived_at, event.time, event.depth)
+        return cls(event.scope(), event.arrived_at, event.time, event.depth, origin=event.origin)
 
     @property
     def encoded(self) -> bytes:
@@ -88,13 +92,16 @@ class Batch:
         self.joined: list[int] = []
         self.positions: dict[str, Position] = {}
         self.present: dict[str, list[str]] = {}  # the workers of each pool that `copies: all` counts
+        self.set_aside: list[SetAsideEvent] = []
+        self.caught_up: list[int] = []
+        self.costs = Costs()
         self.has_timers = False
         self.has_constrained = False
         self.size = 0
 
     @property
     def is_full(self) -> bool:
-        return self.size > _FULL_BYTES
+        return self.size > _FULL_BYTES or self.costs.seconds > BATCH_SECONDS
 
     def next_id(self) -> int:
         self.last_id += 1
@@ -125,6 +132,8 @@ class Batch:
             ],
             joined=self.joined,
             positions=[StreamPosition(name, *position) for name, position in self.positions.items()],
+            set_aside=self.set_aside,
+            caught_up=self.caught_up,
         )
 
     def drop(self, version: Version, cause: Cause, reason: str, detail: str) -> None:
@@ -188,6 +197,7 @@ class Batch:
         """Adds a run. One whose trigger could not be evaluated has failed already, and holds the event."""
         rule, run_id, inputs = version.rule, self.next_id(), _NO_INPUTS
         if error is None:
+            began = time.monotonic()
             try:
                 if key is None:
                     key = rule.key(cause.scope)
@@ -196,6 +206,7 @@ class Batch:
                 )
             except GateError as failure:
                 error = failure
+            self.costs.add(version.trigger_id, time.monotonic() - began)
         arrived_at = (cause.arrived_at or cause.at) if version.waits or error else None
         firing, weight = self._encode(cause, inputs, mode, worker, arrived_at, dict(given or {}) if error else None)
 
@@ -274,6 +285,7 @@ class Batch:
                 arrived_at=arrived_at,
                 upstream=cause.upstream,
                 unmade=unmade,
+                origin=cause.origin,
             )
         )
         self.size += len(firing)

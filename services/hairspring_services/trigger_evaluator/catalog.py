@@ -4,6 +4,7 @@ An event is judged by the definitions in force when it was published. Rather tha
 the index holds them all, and each event picks by its own revision.
 """
 
+import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
@@ -20,17 +21,20 @@ from hairspring_core.store.definitions.versions import EndedVersion
 from hairspring_core.store.evaluation import positions
 from hairspring_core.store.evaluation.positions import Replay
 from hairspring_core.store.evaluation.revisions import Revision, revision_bounds, revisions_between
+from hairspring_core.store.evaluation.set_aside import triggers_set_aside
 from hairspring_core.timing.closures import ClosureSchedule
 from hairspring_services.trigger_evaluator.clauses import Clauses
 from hairspring_services.trigger_evaluator.version import OPEN, Version, compile_version
 
 _PAGE = 2000
+_ASIDE_SECONDS = 1.0  # long enough for the next batch to meet it
 
 
 class Catalog:
     def __init__(self) -> None:
         self.revision = -1
         self.replays: dict[int, Replay] = {}
+        self.set_aside: dict[int, float] = {}  # triggers whose templates are slow, each with until when at least
         self.positions: dict[str, Position] = {}  # in users' streams
         self.counted_pools: set[str] = set()  # those whose workers get a copy of some firing
         self.guarded = 0  # how many versions have a cancel_on
@@ -50,6 +54,15 @@ class Catalog:
         self._webhooks: dict[int, frozenset[str]] = {}
         self._webhook_revisions: list[int] = []
 
+    @property
+    def behind(self) -> list[int]:
+        """The triggers whose time has not reached the watermark."""
+        return [*self.replays, *self.set_aside]
+
+    def note_slow(self, trigger_ids: list[int]) -> None:
+        for trigger_id in trigger_ids:
+            self.set_aside[trigger_id] = time.monotonic() + _ASIDE_SECONDS
+
     def hears(self, topic: str) -> bool:
         return self._index.hears(topic) or self.clauses.hears(topic)
 
@@ -59,8 +72,8 @@ class Catalog:
             return self._oldest
 
         def came_before(mark: Revision) -> bool:
-            sequence, time = mark.stream_ends.get(message.stream, (0, 0))
-            return message.sequence <= sequence and message.time <= time
+            sequence, stamp = mark.stream_ends.get(message.stream, (0, 0))
+            return message.sequence <= sequence and message.time <= stamp
 
         passed = bisect_left(self._marks, True, key=came_before)
         return self._marks[passed - 1].id if passed else self._oldest
@@ -72,11 +85,11 @@ class Catalog:
     def webhooks_at(self, revision: int) -> frozenset[str]:
         return self._webhooks[self._webhook_revisions[bisect_right(self._webhook_revisions, revision) - 1]]
 
-    def version_at(self, trigger_id: int, time: float) -> Version | None:
+    def version_at(self, trigger_id: int, at: float) -> Version | None:
         held = self._by_trigger.get(trigger_id)
         if not held:
             return None
-        return next((version for version in reversed(held) if version.created_at <= time), held[0])
+        return next((version for version in reversed(held) if version.created_at <= at), held[0])
 
     def predates_unread_events(self, trigger_id: int) -> bool:
         """Whether every event still to be evaluated was published after the trigger was created."""
@@ -90,6 +103,7 @@ class Catalog:
     async def refresh_progress(self, database: Database) -> None:
         """Applying adds and removes these, and the active evaluator moves them."""
         self.replays = await positions.replays(database)
+        self.set_aside = dict.fromkeys(await triggers_set_aside(database), 0.0) | self.set_aside
         self.positions = {
             row.stream: Position(row.sequence, row.sequence_time) for row in await positions.in_users_streams(database)
         }

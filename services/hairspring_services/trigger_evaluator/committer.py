@@ -70,10 +70,12 @@ class Committer:
         _RUNS.inc(len(batch.runs))
         _DROPS.inc(len(batch.drops))
         self.catalog.positions |= batch.positions
+        for trigger_id in batch.joined:
+            self.catalog.set_aside.pop(trigger_id, None)
         if batch.replayed or batch.joined:
             await self.catalog.refresh_progress(self.database)
         if self.next_due == -math.inf or batch.joined:
-            self.next_due = await next_window_due(self.database, list(self.catalog.replays))
+            self.next_due = await next_window_due(self.database, self.catalog.behind)
         elif not batch.replayed:
             self.next_due = min([self.next_due, *(window.due_at for window in batch.windows if window.due_at)])
         return True

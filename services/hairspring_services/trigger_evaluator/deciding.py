@@ -54,7 +54,7 @@ async def decide(committer: Committer, readings: list[Reading], replaying: list[
     # If more windows are due than one batch takes, time can move only as far as the last of those that were read.
     horizon, latest = math.inf, max(reading.at for reading in readings)
     if replaying or committer.next_due <= latest:
-        trigger_ids = replaying or list(committer.catalog.replays)
+        trigger_ids = replaying or committer.catalog.behind
         due = await due_windows(
             committer.database, until=latest, trigger_ids=trigger_ids, of_those=bool(replaying), most=_DUE_AT_ONCE
         )
@@ -74,6 +74,9 @@ async def decide(committer: Committer, readings: list[Reading], replaying: list[
         for match in reading.matches:
             if gates.sift(match):
                 await windows.gather(match)
+        for kept in reading.set_aside:
+            batch.set_aside.append(kept)
+            batch.size += len(kept.event or b"")
         count += 1
     windows.save()
     for identity, trigger_id in gates.changed_key_states.items():

@@ -18,8 +18,9 @@ from hairspring_core.store.monitoring.incidents import raise_incident
 from hairspring_core.values import limits
 from hairspring_services.trigger_evaluator.committer import Committer
 from hairspring_services.trigger_evaluator.deciding import decide
-from hairspring_services.trigger_evaluator.matching import Reading, match_event, read_row, take_batch
+from hairspring_services.trigger_evaluator.matching import LiveMatcher, Reading, take_batch
 from hairspring_services.trigger_evaluator.merged_streams import BATCH, MergedStreams
+from hairspring_services.trigger_evaluator.nats_clock import NatsClock
 from hairspring_services.trigger_evaluator.resuming import Resumer
 
 _BATCH_BYTES = 16 * limits.MIB
@@ -31,9 +32,9 @@ _BACKLOG = Gauge("hairspring_events_backlog", "Messages in the streams that have
 
 
 class LiveEvaluation:
-    def __init__(self, committer: Committer, own: Stream, wake: Callable[[], None]) -> None:
+    def __init__(self, committer: Committer, own: Stream, nats_clock: NatsClock, wake: Callable[[], None]) -> None:
         self._committer, self._database, self._catalog = committer, committer.database, committer.catalog
-        resumer = Resumer(committer, wake)
+        self._nats_clock, resumer = nats_clock, Resumer(committer, wake)
         self._streams = MergedStreams(own, resumer.open, resumer.report)
 
     async def close(self) -> None:
@@ -62,15 +63,17 @@ class LiveEvaluation:
         committer, before = self._committer, self._committer.position
         announced = [decoding.announced_row(message) if message.stream == OWN else None for message in messages]
         highest = max(filter(None, announced), default=0)
+        times = await self._nats_clock.arrivals(messages, before.watermark)
         rows = await inbox_after(
             self._database,
             before.inbox_id,
-            accepted_by=messages[-1].time / 1e9,
+            accepted_by=times[-1],
             or_through=highest,
             most=BATCH,
             max_bytes=_BATCH_BYTES,
         )
-        readings = take_batch(self._merge(messages, announced, rows))
+        matcher = LiveMatcher(self._catalog)
+        readings = take_batch(self._merge(matcher, zip(messages, times, announced, strict=True), rows))
         decided = await decide(committer, readings)
         done = readings[: decided.count]
         read = messages[: sum(not reading.inbox_id for reading in done)]
@@ -85,6 +88,7 @@ class LiveEvaluation:
         decided.batch.announced = list(filter(None, announced[: len(read)]))
         if await committer.commit(decided.batch, position):
             self._streams.consume(read)
+            self._catalog.note_slow(matcher.costs.slow_triggers() + decided.batch.costs.slow_triggers())
             _EVENTS.inc(len(read))
             if read:
                 _LATENCY.observe(clock.now() - done[0].at, times=len(read))
@@ -95,16 +99,19 @@ class LiveEvaluation:
                     self._database, "events_lost", f"{skipped} events were deleted from the stream unread."
                 )
 
-    def _merge(self, messages: list[Message], announced: list[int | None], rows: list[InboxRow]) -> Iterator[Reading]:
+    def _merge(
+        self, matcher: LiveMatcher, messages: Iterator[tuple[Message, float, int | None]], rows: list[InboxRow]
+    ) -> Iterator[Reading]:
+        """Each message comes with its time of arrival, and the inbox row that it announces."""
         catalog, topic_of = self._catalog, self._committer.topic_of
         more_rows = len(rows) == BATCH or sum(row.weight for row in rows) >= _BATCH_BYTES
         rows = rows[::-1]
-        for message, row_id in zip(messages, announced, strict=True):
-            at, matches = message.time / 1e9, []
+        for message, at, row_id in messages:
             while rows and (rows[-1].accepted_at <= at or rows[-1].id <= (row_id or 0)):
-                yield read_row(rows.pop(), catalog)
+                yield matcher.read_row(rows.pop())
             if more_rows and not rows:
                 return
             if row_id is None and catalog.hears(topic := topic_of(message)):
-                matches = match_event(decoding.from_nats(message, topic), catalog.revision_at(message), catalog, None)
-            yield Reading(at, matches)
+                yield matcher.read_event(decoding.from_nats(message, topic, at), catalog.revision_at(message))
+            else:
+                yield Reading(at, [])

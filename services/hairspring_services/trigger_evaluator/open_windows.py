@@ -32,7 +32,7 @@ class OpenWindows(WindowSet):
 
     async def gather(self, match: Match) -> None:
         self._batch.size += len(match.cause.encoded)
-        for window, events in self.add(match, match.cause.encoded, match.cause.depth):
+        for window, events in self.add(match, match.cause.encoded, match.cause.depth, match.cause.origin):
             await self._fire(match.version, window, events, match.cause.at)
 
     async def flush_batches(self, trigger_id: int, at: float) -> bool:
@@ -69,6 +69,7 @@ class OpenWindows(WindowSet):
         views = [data.decode(stored[event.stored_as] if event.stored_as else event.event) for event in events]
         gathered = window.kind not in ("debounce", "silence")
         cause = Cause({"event": views[-1], "events": views}, at, at, window.depth, gathered, arrived_at=events[-1].at)
+        cause.origin = events[-1].origin
         self._batch.fire(version, cause, window.key)
 
     def save(self) -> None:

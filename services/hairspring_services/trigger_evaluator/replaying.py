@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from hairspring_core import clock
 from hairspring_core.bus import decoding, history
 from hairspring_core.bus.link import BusError
 from hairspring_core.bus.reader import Message, Reader
@@ -17,6 +18,7 @@ from hairspring_core.store.evaluation.positions import Replay
 from hairspring_core.store.evaluation.revisions import close_marks
 from hairspring_core.store.events.inbox import inbox_after
 from hairspring_services.trigger_evaluator.committer import Committer
+from hairspring_services.trigger_evaluator.costs import Costs
 from hairspring_services.trigger_evaluator.deciding import decide
 from hairspring_services.trigger_evaluator.matching import Match, Reading, match_event, take_batch
 from hairspring_services.trigger_evaluator.merged_streams import BATCH, MergedStreams
@@ -91,7 +93,7 @@ class Replayer:
             with suppress(*(() if name == OWN else (BusError,))):  # a user's stream that is gone has no history
                 stream = self._own.sibling(name)
                 starts[name] = min(
-                    end, await stream.first_after(int(since * 1e9) - 1, (await stream.state()).first, end + 1) - 1
+                    end, await stream.first_after(clock.to_nats(since) - 1, (await stream.state()).first, end + 1) - 1
                 )
         batch = await self._committer.new_batch([])
         batch.replayed = {trigger_id: starts | replay.cursors for trigger_id, replay in replays.items()}
@@ -126,7 +128,7 @@ class Replayer:
             replay = self._catalog.replays.get(version.trigger_id)
             return replay is not None and replay.cursors[stream] < sequence and event.arrived_at >= replay.since
 
-        return match_event(event, self._catalog.revision, self._catalog, wanted)
+        return match_event(event, self._catalog.revision, self._catalog, wanted, Costs())
 
     async def _join(self, trigger_ids: list[int]) -> bool:
         """Rows that live evaluation took ahead of their messages would be passed over by both sides, so they go with the

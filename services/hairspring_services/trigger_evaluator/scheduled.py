@@ -17,6 +17,7 @@ from hairspring_services.trigger_evaluator.committer import Committer
 def _cause(nominal: float, due_at: float, backfill: bool = False) -> Cause:
     cause = Cause.of(Event(format_instant(nominal), None, {}, nominal, due_at))
     cause.scheduled_for, cause.time, cause.backfill = cause.scope["event"]["id"], due_at, backfill
+    cause.origin = None if backfill else cause.scheduled_for  # a backfill may repeat a firing that was rolled back
     return cause
 
 

@@ -4,6 +4,7 @@ One that cannot read the definitions gives the lease up, and leaves it alone unt
 evaluated by a newer replica.
 """
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -34,9 +35,11 @@ from hairspring_services.trigger_evaluator.catalog import Catalog
 from hairspring_services.trigger_evaluator.committer import Committer
 from hairspring_services.trigger_evaluator.event_waits import EventWaits
 from hairspring_services.trigger_evaluator.live import LiveEvaluation
+from hairspring_services.trigger_evaluator.nats_clock import NatsClock
 from hairspring_services.trigger_evaluator.queue_triggers import QueueTriggers
 from hairspring_services.trigger_evaluator.relay import Relay
 from hairspring_services.trigger_evaluator.replaying import Replayer
+from hairspring_services.trigger_evaluator.slow_triggers import SlowTriggers
 
 _HANDLERS: dict[str, Callable[[Committer, list[Any]], Awaitable[list[Any]]]] = {
     "fire": manual.fire,
@@ -58,6 +61,7 @@ class _Term:
     committer: Committer
     live: LiveEvaluation
     replayer: Replayer
+    slow_triggers: SlowTriggers
     event_waits: EventWaits
     queue_triggers: QueueTriggers
     activity_triggers: ActivityTriggers
@@ -77,6 +81,8 @@ class Evaluator:
         self._main = Loop("evaluate", self._work)
         self._renewal = Loop("evaluator_lease", self._renew)
         self._relaying = Loop("relay", self._relay.work)
+        self._nats_clock = NatsClock(service)
+        self._measuring = Loop("nats_clock", self._nats_clock.work)
 
     async def start(self) -> None:
         bus = self._service.bus
@@ -144,7 +150,7 @@ class Evaluator:
             if not self._holds_lease:
                 raise LeaseLost
             await self._answer_requests(term.committer)
-            pause = min(await term.live.work(), await term.queue_triggers.work())
+            pause = min(await term.live.work(), await term.queue_triggers.work(), await term.slow_triggers.work())
             if await term.event_waits.work() | await term.activity_triggers.work():
                 pause = 0.0
             await self._refresh()  # when it is only routine, the event that woke this does not wait for it
@@ -198,17 +204,21 @@ class Evaluator:
         await self._catalog.refresh_progress(self._service.database)
         committer = Committer(self._service, held, self._catalog)
         own = Stream(self._service.bus.link, self._service.bus.subjects)
+        await own.ensure(self._service.config)
+        await self._nats_clock.measure()
         wake = self._main.wake
         self._term = _Term(
             committer,
-            LiveEvaluation(committer, own, wake),
+            LiveEvaluation(committer, own, self._nats_clock, wake),
             Replayer(committer, own, wake),
+            SlowTriggers(committer),
             EventWaits(committer),
             QueueTriggers(committer),
             ActivityTriggers(committer),
         )
         await self._term.live.work()  # which finds the position in the stream, before the relay adds to it
         self._relaying.start()
+        self._measuring.start()
         _ACTIVE.set(1)
         _log.info("evaluator_active", sequence=held.position.sequence)
         return self._term
@@ -218,7 +228,7 @@ class Evaluator:
         self._requests, self._waiting_bytes = {}, 0
         _ACTIVE.set(0)
         if term:
-            await self._relaying.stop()
+            await asyncio.gather(self._relaying.stop(), self._measuring.stop())
             await term.live.close()
             await term.replayer.close()
 

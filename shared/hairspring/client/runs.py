@@ -48,13 +48,23 @@ class Runs(Base):
         *,
         step: str | None = None,
         data: Any = None,
+        force: bool = False,
     ) -> types.RunView: ...
 
     async def control_run(
-        self, action: types.Action, id: str, *, step: str | None = None, data: Any = None, forget_records: bool = False
+        self,
+        action: types.Action,
+        id: str,
+        *,
+        step: str | None = None,
+        data: Any = None,
+        forget_records: bool = False,
+        force: bool = False,
     ) -> types.RunView | types.Controlled:
-        """Returns the run, or after a rollback a count. `step` and `data` are for a release."""
-        body = encode({"step": step, "data": data, "forget_records": forget_records})
+        """Returns the run, or after a rollback a count. `step` and `data` are for a release, and `force` for a retry."""
+        body = encode(
+            {"step": step, "data": data, "forget_records": forget_records} | ({"force": True} if force else {})
+        )
         result: types.RunView | types.Controlled = await self._call(
             "POST", "runs", id, action, body=body, key=str(uuid4())
         )
@@ -70,10 +80,11 @@ class Runs(Base):
         step: str | None = None,
         data: Any = None,
         forget_records: bool = False,
+        force: bool = False,
     ) -> types.ControlledRuns:
         """Acts on the runs that meet all of `trigger`, `state` and `ids`. Returns `count`, `refused` and `refusals`."""
         wanted: dict[str, Any] = {"trigger": trigger, "state": state, "ids": ids, "step": step, "data": data}
-        wanted["forget_records"] = forget_records
+        wanted |= {"forget_records": forget_records} | ({"force": True} if force else {})
         total: types.ControlledRuns = {"count": 0, "refused": 0, "refusals": []}
         while True:
             part = await self._json(types.Controlled, "POST", "runs", action, body=encode(wanted), key=str(uuid4()))

@@ -19,16 +19,23 @@ _TITLES = {
     "run_failed": "Run failed",
     "run_succeeded": "Run succeeded",
     "run_expired": "Run expired",
+    "run_stopped": "Run stopped",
     "audience_complete": "Audience selected",
     "fulfillment_complete": "Fulfilment complete",
     "queue_time_exceeded": "Run waiting too long",
     "sla_at_risk": "SLA at risk",
+    "item_failed": "Queue item failed",
     "trigger_paused": "Trigger paused",
     "trigger_overdue": "Trigger overdue",
     "poll_failing": "Poll failing",
     "events_lost": "Events lost",
     "event_loop": "Events in a loop",
     "stream_unavailable": "Stream unavailable",
+    "definition_unreadable": "Definition unreadable",
+    "run_held": "Run held",
+    "stalled": "Work stalled",
+    "clock_skew": "Clocks disagree",
+    "database_went_back": "Database went back in time",
 }
 
 

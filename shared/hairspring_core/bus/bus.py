@@ -20,7 +20,9 @@ _CONNECTED = Gauge("hairspring_nats_connected", "1 while this process has a conn
 
 class Bus:
     def __init__(self, config: Config, name: str) -> None:
-        self.subjects = Subjects(config.events_prefix, config.internal_prefix, config.signals_prefix)
+        self.subjects = Subjects(
+            config.events_prefix, config.internal_prefix, config.signals_prefix, config.nats_domain
+        )
         self._urls = cycle(sample(config.nats_urls, len(config.nats_urls)))
         self._access = config.nats_access
         self._servers = len(config.nats_urls)

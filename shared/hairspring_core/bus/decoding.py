@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from hairspring_core import clock
 from hairspring_core.bus.reader import Message
 from hairspring_core.bus.stream import OWN
 from hairspring_core.gates.event import Event, is_credential
@@ -30,7 +31,9 @@ def announced_row(message: Message) -> int | None:
 def from_inbox(row: InboxRow) -> Event:
     """Everything comes from the row: the message that announces it proves nothing."""
     headers = data.decode(row.headers)
-    return assemble(row.event_id, row.topic, row.body, row.accepted_at, headers, row.webhook, row.depth)
+    event = assemble(row.event_id, row.topic, row.body, row.accepted_at, headers, row.webhook, row.depth)
+    event.origin = f"{row.id}@{row.accepted_at}"
+    return event
 
 
 def assemble(
@@ -56,15 +59,17 @@ def headers_of(message: Message) -> dict[str, str]:
     return headers
 
 
-def from_nats(message: Message, topic: str) -> Event:
+def from_nats(message: Message, topic: str, arrived_at: float | None = None) -> Event:
     headers = headers_of(message)
     given = headers.get("ce-id") or headers.get("nats-msg-id")
-    arrived_at = message.time / 1e9
-    event_id = given or f"{message.sequence}-{message.time}"
+    arrived_at = arrived_at or clock.from_nats(message.time)
+    origin = f"{message.sequence}-{message.time}"
+    event_id = given or origin
     content = data.parse_or_text(message.body)
     event = Event(event_id, topic, content, arrived_at, arrived_at, headers, unique=not given)
     if "ce-source" in headers or (type(content) is dict and "specversion" in content):
-        return _as_cloudevent(event, topic, message.body) or event
+        event = _as_cloudevent(event, topic, message.body) or event
+    event.origin = origin
     return event
 
 

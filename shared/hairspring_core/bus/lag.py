@@ -30,5 +30,5 @@ async def _of_stream(bus: Bus, name: str, reached: int) -> Lag:
             state = await stream.state()
             if (first := max(reached + 1, state.first)) <= state.last.sequence:
                 oldest = await stream.time_at(first) or state.last.time
-                return Lag(state.last.sequence - first + 1, max(0.0, now - oldest / 1e9))
+                return Lag(state.last.sequence - first + 1, max(0.0, now - clock.from_nats(oldest)))
     return Lag()

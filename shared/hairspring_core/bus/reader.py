@@ -38,7 +38,7 @@ class Reader:
         self._buffer: deque[Message] = deque()
         self._buffered_bytes = 0
         self._inbox = stream.link.new_inbox()
-        self._consumer = ""
+        self._consumer, self._batch = "", _PULL_MESSAGES
         self._start = 0
         self._after = Position(0, 0)
         self._newest = (0, -1)  # the sequence and time of the last message received
@@ -54,17 +54,10 @@ class Reader:
         """With a `subject`, or holes in the stream, a few messages from beyond `last` may come."""
         self._last, self._left = last, last - sequence + 1
         self._start = sequence
-        config = {
-            "deliver_policy": "by_start_sequence",
-            "opt_start_seq": sequence,
-            "ack_policy": "none",
-            "mem_storage": True,
-            "num_replicas": 1,
-            "inactive_threshold": 60 * 10**9,
-            "filter_subject": subject,
-        }
-        reply = await self.stream.call("CONSUMER.CREATE", {"stream_name": self.stream.name, "config": config})
+        config = {"deliver_policy": "by_start_sequence", "opt_start_seq": sequence, "filter_subject": subject}
+        reply = await self.stream.create_consumer(config)
         self._consumer, self.backlog = reply["name"], reply["num_pending"]
+        self._batch = min(_PULL_MESSAGES, reply["config"].get("max_batch") or _PULL_MESSAGES)  # the server may limit it
         self._unsubscribe = await self.stream.link.subscribe(self._inbox, self._receive)
         return self
 
@@ -93,9 +86,7 @@ class Reader:
             if self._unsubscribe:
                 await self._unsubscribe()
             if self._consumer:
-                await self.stream.link.publish(
-                    Outgoing(f"$JS.API.CONSUMER.DELETE.{self.stream.name}.{self._consumer}", b""), self._inbox
-                )
+                await self.stream.delete_consumer(self._consumer)
 
     async def take(self, most: int) -> list[Message]:
         """What has arrived, without waiting. Raises BusError once the reader cannot be trusted."""
@@ -116,7 +107,7 @@ class Reader:
         return taken
 
     async def _pull(self) -> None:
-        self._owed, self._heard_at = min(_PULL_MESSAGES, self._left), time.monotonic()
+        self._owed, self._heard_at = min(self._batch, self._left), time.monotonic()
         most_bytes = max(_BUFFER_BYTES, 2 * self.stream.link.largest_body)
         request = {
             "batch": self._owed,
@@ -124,7 +115,7 @@ class Reader:
             "expires": _PULL_SECONDS * 10**9,
             "idle_heartbeat": int(_HEARTBEAT_SECONDS * 1e9),
         }
-        subject = f"$JS.API.CONSUMER.MSG.NEXT.{self.stream.name}.{self._consumer}"
+        subject = f"{self.stream.subject('CONSUMER.MSG.NEXT')}.{self._consumer}"
         await self.stream.link.publish(Outgoing(subject, data.encode(request)), self._inbox)
 
     def _receive(self, subject: bytes, reply: bytes, body: bytes, headers: bytes | None) -> None:

@@ -1,6 +1,7 @@
 """A stream of events, through the JetStream API."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,7 +11,8 @@ from hairspring_core.messages.subjects import Subjects
 from hairspring_core.values import data
 
 OWN = ""  # the key of Hairspring's own stream; that of a user's is its name
-_NO_STREAM, _NO_MESSAGE = 10059, 10037
+_NO_STREAM, _NO_MESSAGE, _THRESHOLD_TOO_LONG = 10059, 10037, 10153
+_SIGNAL_BYTES = 16 * 2**20
 _TIME = re.compile(r"(.{19})(?:\.(\d+))?(.+)")
 
 
@@ -50,10 +52,13 @@ class Stream:
     def sibling(self, key: str) -> Stream:
         return Stream(self.link, self._subjects, key)
 
+    def subject(self, action: str) -> str:
+        return f"{self._subjects.api}.{action}.{self.name}"
+
     async def call(self, action: str, request: dict[str, Any] | None = None, suffix: str = "") -> Any:
         body = data.encode(request) if request else b""
         ask = self.link.request if action in ("STREAM.CREATE", "STREAM.UPDATE") else self.link.insist
-        reply = data.decode(await ask(Outgoing(f"$JS.API.{action}.{self.name}{suffix}", body)))
+        reply = data.decode(await ask(Outgoing(self.subject(action) + suffix, body)))
         if "error" in reply:
             raise JetStreamError(reply["error"])
         return reply
@@ -77,6 +82,46 @@ class Stream:
             if (await self.state()).size > capacity:
                 raise BusError("the stream holds more than HAIRSPRING_STREAM_BYTES; shrinking it would delete events")
             await self.call("STREAM.UPDATE", wanted)
+
+    async def ensure_for_signals(self, settings: Config) -> bool:
+        """Whether it was there already."""
+        try:
+            await self.call("STREAM.INFO")
+            return True
+        except JetStreamError as error:
+            if error.code != _NO_STREAM:
+                raise
+        # It must not answer requests, which the listener does. Its test for repeats ignores the subject, so is kept short.
+        config = {
+            "name": self.name,
+            "subjects": [f"{self._subjects.signals}.*"],
+            "no_ack": True,
+            "duplicate_window": 10**8,
+        }
+        storage = {"storage": "file", "discard": "new", "max_bytes": _SIGNAL_BYTES}
+        await self.call("STREAM.CREATE", config | storage | {"num_replicas": settings.stream_replicas or 1})
+        return False
+
+    async def create_consumer(self, config: dict[str, Any], inactive_seconds: int | None = 60) -> Any:
+        """One that is private, and acknowledges nothing."""
+        private = config | {"ack_policy": "none", "mem_storage": True, "num_replicas": 1}
+        private["inactive_threshold"] = inactive_seconds and inactive_seconds * 10**9
+        try:
+            return await self.call("CONSUMER.CREATE", {"stream_name": self.name, "config": private})
+        except JetStreamError as error:
+            if error.code != _THRESHOLD_TOO_LONG or inactive_seconds is None:
+                raise
+        return await self.create_consumer(config, None)  # it then gets the stream's own limit
+
+    async def delete_consumer(self, name: str) -> None:
+        with suppress(BusError):
+            await self.link.publish(Outgoing(f"{self.subject('CONSUMER.DELETE')}.{name}", b""), self.link.new_inbox())
+
+    async def read_clock(self) -> int:
+        """NATS tells its time only as that at which it made something."""
+        consumer = await self.create_consumer({"deliver_policy": "new"})
+        await self.delete_consumer(consumer["name"])
+        return _nanoseconds(consumer["created"])
 
     async def state(self) -> StreamState:
         info = await self.call("STREAM.INFO")

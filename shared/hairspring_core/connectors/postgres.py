@@ -14,6 +14,7 @@ from hairspring_core.connectors.hosts import hosts_in_dsn, is_forbidden
 from hairspring_core.connectors.http import FORBIDDEN_HOST, CallError
 from hairspring_core.connectors.secrets import MissingSecret, Scrubber, read_secret
 from hairspring_core.connectors.sql_values import install_codecs
+from hairspring_core.store import urls
 from hairspring_core.values import data
 
 type Pool = asyncpg.Pool[asyncpg.Record]
@@ -49,13 +50,19 @@ class PostgresConnection:
         try:
             yield session
             is_sound = True
-        except TimeoutError:
+        except TimeoutError, asyncio.CancelledError:
+            await pool.expire_connections()  # if this one has gone silent, so have the others
             raise
         except asyncpg.PostgresError as error:
-            raise _statement_error(error, scrub.plus(*_credentials_in(dsn))) from None
+            failure = _statement_error(error, scrub.plus(*_credentials_in(dsn)))
+            if isinstance(error, asyncpg.PostgresConnectionError) or _met_standby(error, session):
+                failure.transient = True
+                await pool.expire_connections()
+            raise failure from None
         except asyncpg.UnsupportedClientFeatureError as error:
             raise CallError(f"{error.args[0]}; cast it to text", False) from None
         except _BROKEN as error:
+            await pool.expire_connections()
             raise CallError(f"the connection broke: {type(error).__name__}", True) from None
         finally:
             # Apart from the caller, whose timeout must hold even if the server never answers again.
@@ -143,8 +150,7 @@ async def _connect(*arguments: Any, **options: Any) -> asyncpg.Connection[asyncp
             for *_, address in await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM):
                 if is_forbidden(str(address[0])):
                     raise CallError(FORBIDDEN_HOST, False)
-    connection: asyncpg.Connection[asyncpg.Record] = await asyncpg.connect(dsn, **options)
-    return connection
+    return await urls.connect(dsn, **options)
 
 
 def _credentials_in(dsn: str) -> list[str]:
@@ -155,6 +161,14 @@ def _credentials_in(dsn: str) -> list[str]:
 
 def _is_transient(error: asyncpg.PostgresError) -> bool:
     return (error.sqlstate or "").startswith(_TRANSIENT)
+
+
+def _met_standby(error: asyncpg.PostgresError, session: Session) -> bool:
+    """As during a switchover, after which a new session reaches the primary."""
+    return isinstance(error, asyncpg.ReadOnlySQLTransactionError) and any(
+        getattr(session.get_settings(), name, None) == "on"
+        for name in ("in_hot_standby", "default_transaction_read_only")
+    )
 
 
 def _statement_error(error: asyncpg.PostgresError, scrub: Scrubber) -> CallError:

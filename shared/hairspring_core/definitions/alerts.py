@@ -7,19 +7,31 @@ from hairspring_core.definitions.fields import Contacts, Faults, Mode, Name, Sec
 from hairspring_core.definitions.scopes import Names, template_faults
 from hairspring_core.definitions.smtp import Address
 
-RunEvent = Literal["run_failed", "run_succeeded", "run_expired", "audience_complete", "fulfillment_complete"]
+RunEvent = Literal[
+    "run_failed", "run_succeeded", "run_expired", "run_stopped", "audience_complete", "fulfillment_complete"
+]
 Event = Literal[
     RunEvent,
     "queue_time_exceeded",
     "sla_at_risk",
+    "item_failed",
     "trigger_paused",
     "trigger_overdue",
     "poll_failing",
     "events_lost",
     "event_loop",
     "stream_unavailable",
+    "definition_unreadable",
+    "run_held",
+    "stalled",
+    "clock_skew",
+    "database_went_back",
 ]
-OF_NO_TRIGGER = ("sla_at_risk", "events_lost", "stream_unavailable")  # so an alert's `triggers` does not narrow them
+# An alert's `triggers` does not narrow these.
+OF_NO_TRIGGER = (
+    *("sla_at_risk", "item_failed", "events_lost", "stream_unavailable"),
+    *("definition_unreadable", "stalled", "clock_skew", "database_went_back"),
+)
 
 _NAMES: Names = {
     "alert": ("name", "event", "mode", "count", "trigger", "step", "detail", "counts", "at"),

@@ -46,6 +46,7 @@ class Event:
     depth: int = 0
     unique: bool = False  # the id comes from the event's place in the stream, so it cannot repeat
     identity: str = ""  # what a repeat of it has in common with it; the id, unless given
+    origin: str | None = None  # its place in a stream or the inbox, which no other event has
 
     def __post_init__(self) -> None:
         self.identity = self.identity or self.id

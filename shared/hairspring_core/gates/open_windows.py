@@ -26,7 +26,9 @@ class WindowSet:
             heapq.heappush(self._timers, (window.due_at, identity))
             self.next_due = self._timers[0][0]
 
-    def add(self, match: Match[Any, Any, Any], encoded: bytes, depth: int) -> list[tuple[Window, list[Held]]]:
+    def add(
+        self, match: Match[Any, Any, Any], encoded: bytes, depth: int, origin: str | None = None
+    ) -> list[tuple[Window, list[Held]]]:
         """Returns the firings that the event brings about."""
         identity, gate, at = match.window, match.version.rule.gate, match.cause.at
         assert identity
@@ -37,7 +39,7 @@ class WindowSet:
         if window is None or not window.events:
             window = Window(gate.kind, match.version.trigger_id, match.key, at, at, [])
         window.depth = max(window.depth, depth)
-        held = Held(at, match.cause.scope["event"]["topic"], len(encoded), 0, Raw(encoded))
+        held = Held(at, match.cause.scope["event"]["topic"], len(encoded), 0, Raw(encoded), origin)
         firings += [(window, events) for events in gate.add(window, held)]
         self.changed.add(identity)
         self.hold(identity, window)

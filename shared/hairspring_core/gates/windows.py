@@ -28,6 +28,7 @@ class Held(msgspec.Struct, array_like=True, gc=False):
     size: int
     stored_as: int = 0
     event: Raw = Raw(b"null")
+    origin: str | None = None
 
 
 class Window(msgspec.Struct, array_like=True):

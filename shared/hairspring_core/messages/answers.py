@@ -109,3 +109,4 @@ class Why(Struct):
     retained: int
     unsearched: int
     next: str | None
+    other_topics: list[str] = []  # on which events with the same id were found

@@ -134,6 +134,7 @@ class Attempt(Struct):
     finished_at: str | None
     error: str | None
     log: str | None
+    output: Any = None  # only of a step of `finally` that a retry of the run has since done again, or skipped
 
 
 class StepView(Struct):

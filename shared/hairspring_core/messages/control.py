@@ -23,11 +23,13 @@ class Control(Struct, forbid_unknown_fields=True):
     """`step` and `data` are for a release: which wait, if not all, and what stands for the event's data.
 
     `forget_records` is for a rollback: the records that the runs fulfilled lose their states, and can be fulfilled again.
+    `force` is for a retry: it goes on although `finally` may have undone the steps that succeeded.
     """
 
     step: str | None = None
     data: Any = None
     forget_records: bool = False
+    force: bool = False
 
 
 class ControlMany(Control):

@@ -12,6 +12,15 @@ class Subjects:
     events: str = "events"
     internal: str = "hairspring"
     signals: str = "signals"
+    domain: str = ""  # JetStream's
+
+    @property
+    def api(self) -> str:
+        return f"$JS.{self.domain}.API" if self.domain else "$JS.API"
+
+    @property
+    def signal_stream(self) -> str:
+        return self.stream.removesuffix("EVENTS") + "SIGNALS"
 
     @property
     def stream(self) -> str:

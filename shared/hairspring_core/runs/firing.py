@@ -22,6 +22,8 @@ class Firing(msgspec.Struct, omit_defaults=True, gc=False):
     arrived_at: float | None = None  # of its event; kept only where a wait may count from it
     upstream: int | None = None  # the run whose records are its input, under an activity source with use_data
     unmade: dict[str, Any] | None = None  # set if its trigger could not be evaluated: the inputs given by hand
+    # What its idempotency keys come from, if not from its id. A database that goes back makes the run again with the same.
+    origin: str | None = None
 
 
 def run_view(run_id: int, trigger: str, key: str | None, mode: Mode, scheduled_for: str | None) -> dict[str, Any]:

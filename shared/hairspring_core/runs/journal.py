@@ -4,13 +4,13 @@ from typing import Any, Literal
 
 import msgspec
 
-# What became of an attempt; a record that a step took; what stored_records.py keeps; and incoming entries.
+# What became of an attempt; a record that a step took; what stored_records.py keeps; that `finally` began; and incoming entries.
 Result = Literal["succeeded", "failed", "skipped", "stopped", "waiting", "repeating"]
 Control = Literal["pause", "resume", "stop", "kill", "retry"]
 
 
 class Entry(msgspec.Struct, omit_defaults=True, gc=False):
-    state: Literal[Result, "taken", "tally", "summary", "answer", "release", Control]
+    state: Literal[Result, "taken", "tally", "summary", "finally", "answer", "release", Control]
     step: str = ""
     item: str | None = None  # the record, under for_each
     started_at: float = 0.0

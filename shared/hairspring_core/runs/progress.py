@@ -83,6 +83,8 @@ class Progress:
                     unit.answer = unit.answer or entry
         elif entry.step:
             self._absorb_result(entry)
+        elif entry.state == "finally":
+            self.cleaning = True
         elif entry.state == "retry":
             self._reopen()
         elif entry.state == "summary":

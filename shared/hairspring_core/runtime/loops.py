@@ -1,7 +1,9 @@
 """The one shape of every background duty: a bounded pass, a pause that a hint can cut short, and a clean stop."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 import structlog
 from prometheus_client import Counter
@@ -12,6 +14,35 @@ from hairspring_core.store.database import UNAVAILABLE
 
 _log = structlog.get_logger()
 _FAILURES = Counter("hairspring_loop_failures", "Passes of a background duty that failed.", ["loop"])
+
+
+_STALL_SECONDS = 3.0
+_STREAK_SECONDS = 5.0  # a loop that starts afresh after each failure has good passes between them
+_MENDED_SECONDS = 1.5
+
+
+@dataclass(slots=True)
+class Failing:
+    loop: str
+    error: Exception
+    first_at: float
+    last_at: float
+    has_passed: bool = False  # since the last
+
+
+_failing: dict[Loop, Failing] = {}
+
+
+def stalled() -> Failing | None:
+    """The loop of this process that has been failing for the longest, unless that is only for a moment."""
+    now = time.monotonic()
+    found = [
+        each
+        for each in _failing.values()
+        if each.last_at - each.first_at >= _STALL_SECONDS
+        and (not each.has_passed or now < each.last_at + _MENDED_SECONDS)
+    ]
+    return min(found, key=lambda each: each.first_at, default=None)
 
 
 class Loop:
@@ -38,6 +69,7 @@ class Loop:
         self.wake()
         if self._task:
             await self._task
+        _failing.pop(self, None)
 
     async def _run(self) -> None:
         failures = 0
@@ -47,6 +79,7 @@ class Loop:
                 pause = await self._work()
                 if failures:
                     _log.info("loop_recovered", loop=self.name)
+                    _failing[self].has_passed = True
                 failures = 0
             except Exception as error:
                 failures += 1
@@ -60,6 +93,9 @@ class Loop:
 
     def _report(self, error: Exception, failures: int) -> None:
         self._failures.inc()
+        now, before = time.monotonic(), _failing.get(self)
+        goes_on = before and (not before.has_passed or now < before.last_at + _STREAK_SECONDS)
+        _failing[self] = Failing(self.name, error, before.first_at if before and goes_on else now, now)
         if failures % 30 != 1:
             return
         if isinstance(error, (*UNAVAILABLE, BusError)):

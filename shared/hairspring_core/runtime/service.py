@@ -15,8 +15,10 @@ from aiohttp import web
 from hairspring_core.bus.bus import Bus
 from hairspring_core.config import Config, ConfigError
 from hairspring_core.runtime.health import Health
-from hairspring_core.runtime.presence import present, set_clock
-from hairspring_core.store.database import UNAVAILABLE, Pool, explain, open_pool
+from hairspring_core.runtime.loops import Loop
+from hairspring_core.runtime.presence import present, set_clocks
+from hairspring_core.runtime.stalls import work_fault
+from hairspring_core.store.database import UNAVAILABLE, Pool, explain, open_pool, watch_over
 from hairspring_core.store.migrate import schema_fault
 from hairspring_core.store.pooler import settings_fault
 
@@ -46,9 +48,9 @@ async def serve(name: str, config: Config, duties: Duties, routes: Routes | None
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     _raise_file_limit()
-    pool = partial(open_pool, config.database_url, name, config.database_pooled)
-    hot = [await pool(size=1) for _ in range(hot_loops)]
-    app, database = web.Application(), await pool()
+    watch = watch_over(config.database_url, name, config.database_pooled)
+    hot = [await open_pool(watch, size=1) for _ in range(hot_loops)]
+    app, database = web.Application(), await open_pool(watch)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=config.drain_seconds)
     service = Service(
         config,
@@ -59,7 +61,9 @@ async def serve(name: str, config: Config, duties: Duties, routes: Routes | None
         hot,
         lambda: runner.server.connections if runner.server else [],
     )
-    service.health.checks.update(postgres=lambda: schema_fault(service.database), nats=service.bus.check)
+    service.health.checks.update(
+        postgres=partial(schema_fault, database), nats=service.bus.check, work=partial(_work_fault, database)
+    )
     service.app.add_routes(service.health.routes())
     if routes:
         routes(service)
@@ -71,6 +75,7 @@ async def serve(name: str, config: Config, duties: Duties, routes: Routes | None
             f"Cannot listen on port {config.port} ({error.strerror}); set HAIRSPRING_PORT to a free one."
         ) from None
     service.bus.start()
+    Loop("connections", watch.look).start()
     # Batches allocate many objects and make almost no cycles, so collecting often would be wasted.
     gc.freeze()
     gc.set_threshold(200_000, 20, 100)
@@ -91,9 +96,14 @@ async def serve(name: str, config: Config, duties: Duties, routes: Routes | None
             _log.warning("drain_cut_short", cause=str(error) or type(error).__name__)
     await runner.cleanup()
     await service.bus.stop()
+    watch.close()
     for opened in (service.database, *hot):
         opened.close()
     _log.info("stopped")
+
+
+async def _work_fault(database: Pool) -> str | None:
+    return work_fault(database)
 
 
 def _raise_file_limit() -> None:
@@ -107,7 +117,8 @@ async def _await_schema(database: Pool, stop: asyncio.Event) -> bool:
     while not stop.is_set():
         try:
             fault = await schema_fault(database) or await settings_fault(database)
-            await set_clock(database)
+            if fault is None:
+                await set_clocks(database)
         except Exception as error:
             fault = explain(error)
         if fault is None:

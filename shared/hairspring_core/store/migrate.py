@@ -14,7 +14,7 @@ from pathlib import Path
 import asyncpg
 import structlog
 
-from hairspring_core.store import function_sets
+from hairspring_core.store import function_sets, urls
 from hairspring_core.store.database import UNAVAILABLE, Database, connect_options, explain
 from hairspring_core.store.indexes import build_concurrently
 from hairspring_core.store.migration_files import Index, Migration, MigrationError, migrations
@@ -47,7 +47,7 @@ async def schema_fault(database: Database) -> str | None:
 
 async def migrate(url: str, pooled: bool = False, patience: float = 600) -> list[str]:
     """Returns the names of what it applied. Each step may spend `patience` seconds on getting its locks."""
-    connect: Connect = partial(asyncpg.connect, url, timeout=10, **connect_options("migrate", pooled))
+    connect: Connect = partial(urls.connect, url, timeout=10, **connect_options("migrate", pooled))
     try:
         connection = await connect()
         try:

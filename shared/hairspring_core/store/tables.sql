@@ -182,7 +182,8 @@ create table hairspring.evaluator (
     inbox_id bigint not null default 0,  -- the last row evaluated
     watermark timestamptz not null default '-infinity',  -- every event that arrived before this has been evaluated
     last_run_id bigint not null default 0,
-    settled_bytes bigint not null default 0
+    settled_bytes bigint not null default 0,
+    nats_ahead float8 not null default 0  -- seconds by which the clock of NATS is ahead of this one
 ) with (fillfactor = 10);
 insert into hairspring.evaluator default values;
 
@@ -271,12 +272,24 @@ create table hairspring.held_events (
 );
 create index held_events_by_trigger on hairspring.held_events (trigger_id);
 
--- A trigger with `since` that has not yet caught up. Until it has, live evaluation leaves it out.
+-- A trigger with `since`, or with slow templates, that has not yet caught up. Until it has, live evaluation leaves it out.
 create table hairspring.replays (
     trigger_id integer primary key,
     since float8 not null,
-    cursors jsonb not null default '{}'  -- the last sequence that it has read of each stream; Hairspring's own is ''
+    cursors jsonb not null default '{}',  -- the last sequence that it has read of each stream; Hairspring's own is ''
+    set_aside boolean not null default false  -- it reads set_aside_events, and not the streams
 );
+
+-- The events of a trigger whose templates are slow, so that other triggers do not wait for them.
+create table hairspring.set_aside_events (
+    id bigint generated always as identity primary key,
+    revision bigint not null,
+    arrived_at float8 not null,
+    trigger_id integer not null references hairspring.replays on delete cascade,
+    is_polled boolean not null,
+    event bytea  -- null for the end of a poll
+) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 1000);
+create index set_aside_events_by_trigger on hairspring.set_aside_events (trigger_id, id);
 
 -- Events that matched a trigger and were dropped because of what had come before.
 create table hairspring.drops (
@@ -763,6 +776,7 @@ create table hairspring.waits (
     unchecked boolean not null default true,
     attempt_id text not null,
     step_id text not null,
+    earlier_steps text[] not null default '{}',  -- it passes over the events that they had
     primary key (run_id, attempt_id)
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
 create index waits_by_address on hairspring.waits (address) where address is not null;

@@ -10,11 +10,12 @@ from typing import Any
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from hairspring_core.templates.lookup import TemplateError, plain
+from hairspring_core.templates.lookup import Scope, TemplateError, plain
 from hairspring_core.values import limits
 from hairspring_core.values.data import encode
 
 STEP = 256  # the price of one call, or of visiting one member of a list
+SHARED_WORK = "(work)"  # in a scope
 
 
 def check_size(size: int) -> None:
@@ -72,6 +73,23 @@ class Budget(Context):
         check_size(size)
         self.spend(size)
         return result
+
+
+class SharedWork:
+    """Many expressions that are rendered in one go, and so would hold up all else for as long as they take together."""
+
+    spent = 0
+
+    def spend(self, amount: int) -> None:
+        self.spent += amount
+        if self.spent > limits.RENDERING_WORK:
+            raise TemplateError(
+                "the expressions together do too much work over this data; spread them over several steps"
+            )
+
+
+def with_shared_work[T](render: Callable[[Scope], T]) -> Callable[[Scope], T]:
+    return lambda scope: render(scope if SHARED_WORK in scope else {**scope, SHARED_WORK: SharedWork()})
 
 
 def metered(function: Callable[..., Any]) -> Callable[..., Any]:

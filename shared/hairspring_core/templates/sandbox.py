@@ -8,7 +8,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from hairspring_core.templates.budget import Budget, collect, concatenate, metered
+from hairspring_core.templates.budget import SHARED_WORK, Budget, collect, concatenate, metered
 from hairspring_core.templates.filters import FILTERS
 from hairspring_core.templates.lookup import Missing, Scope, TemplateError, member, plain, text
 from hairspring_core.templates.operators import ARITHMETIC, TESTS, calculate, compare, number
@@ -104,6 +104,8 @@ def evaluator(expression: nodes.Expr) -> Callable[[Scope], Any]:
         context = Budget(_sandbox, scope, None, {})  # type: ignore[arg-type]
         for _ in run(context):
             pass
+        if shared := scope.get(SHARED_WORK):
+            shared.spend(context.spent)
         return plain(context.vars["result"])
 
     return evaluate

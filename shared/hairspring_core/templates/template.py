@@ -1,13 +1,13 @@
 """Compiling strings, and the values that hold them, into functions of a scope."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache, reduce
 from typing import Any
 
 from jinja2 import nodes
 
 from hairspring_core.templates import sandbox, syntax
-from hairspring_core.templates.budget import collect, concatenate
+from hairspring_core.templates.budget import collect, concatenate, with_shared_work
 from hairspring_core.templates.lookup import Missing, Scope, TemplateError, member, plain
 from hairspring_core.values.data import as_text, excerpt
 
@@ -44,6 +44,7 @@ class Expression:
         self.secrets = frozenset(str(path[1]) for path in self.paths if path[0] == "secrets" and len(path) > 1)
         self.is_url_encoded = isinstance(node, nodes.Filter) and node.name == "urlencode"
         self._node, self._source, self._path = node, source, _path(node)
+        self.computes = self._path is None
 
     @cached_property
     def _evaluate(self) -> Renderer:
@@ -75,6 +76,10 @@ class Expression:
         return "an expression that uses a secret failed"
 
 
+def _computes_much(expressions: Iterable[Expression]) -> bool:
+    return sum(expression.computes for expression in expressions) > 3
+
+
 class Template:
     def __init__(self, source: str) -> None:
         parts = syntax.split(source) if "{{" in source else [source]
@@ -82,12 +87,13 @@ class Template:
         self.expressions = [part for part in self.parts if isinstance(part, Expression)]
         # White space around a lone expression is how YAML's block styles end a line, and is not meant as text.
         lone = len(self.expressions) == 1 and source.rstrip("\n").endswith("}}") and source.startswith("{{")
+        self.text = with_shared_work(self._text) if _computes_much(self.expressions) else self._text
         self.value: Renderer = self.expressions[0] if lone and self._only_line_ends() else self.text
 
     def _only_line_ends(self) -> bool:
         return not any(part.strip("\n") for part in self.parts if isinstance(part, str))
 
-    def text(self, scope: Scope) -> str:
+    def _text(self, scope: Scope) -> str:
         return concatenate(part if isinstance(part, str) else as_text(part(scope)) for part in self.parts)
 
 
@@ -98,20 +104,26 @@ def compile_template(source: str) -> Template:
 
 def compile_value(value: Any) -> Renderer:
     """Renders every string in a JSON value. The result may share parts with the scope, so treat it as read-only."""
+    templates = (compile_template(string) for _, string in strings_in(value) if "{{" in string)
+    render = _compile_value(value)
+    return with_shared_work(render) if _computes_much(one for each in templates for one in each.expressions) else render
+
+
+def _compile_value(value: Any) -> Renderer:
     count = sum("{{" in string for _, string in strings_in(value))
     if not count:
         return lambda _: value
     if type(value) is str:
         return compile_template(value).value
     if type(value) is list:
-        items = [compile_value(item) for item in value]
+        items = [_compile_value(item) for item in value]
         if count > _FEW:
             return lambda scope: collect(item(scope) for item in items)
         return lambda scope: [item(scope) for item in items]
     if count > _FEW:
-        render = compile_value(list(value.values()))
+        render = _compile_value(list(value.values()))
         return lambda scope: dict(zip(value, render(scope), strict=True))
-    members = [(name, compile_value(item)) for name, item in value.items()]
+    members = [(name, _compile_value(item)) for name, item in value.items()]
     return lambda scope: {name: item(scope) for name, item in members}
 
 

@@ -19,3 +19,4 @@ RECORD_BYTES = MIB  # one of an audience
 EVENT_CHAIN = 32
 EXPRESSION_DEPTH = 64
 EXPRESSION_WORK = 128 * MIB  # what one expression's filters and operators may read and make
+RENDERING_WORK = 3 * EXPRESSION_WORK  # and all those of one value

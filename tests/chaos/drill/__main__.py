@@ -7,17 +7,18 @@ import shutil
 import sys
 import tempfile
 import time
+from contextlib import AsyncExitStack
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 from chaos.drill import checker, report
-from chaos.drill.faults import FAULTS
+from chaos.drill.faults import APART, FAULTS
 from chaos.drill.sabotage import SABOTAGE
 from chaos.drill.stage import drill
-from hairspring_services.cli.up.postgres import Postgres
 from hairspring_services.cli.up.processes import Child
-from support.cluster import Cluster, kill
+from support.cluster import Cluster
+from support.servers import prepared, running, small_disk
 
 _SHOWN = 5
 
@@ -43,31 +44,32 @@ def parse():
     return parser.parse_args()
 
 
+async def act(options, home, faults):
+    async with AsyncExitStack() as stack:
+        postgres, filler = prepared(home), None
+        if "full-disk" in faults and not (filler := stack.enter_context(small_disk(postgres))):
+            print("full-disk is left out, since this user may not mount a small disk.")
+            return None
+        await stack.enter_async_context(running(postgres))
+        seen = await drill(
+            postgres,
+            home,
+            faults,
+            options.seed,
+            trio=options.cluster or "node-loss" in faults,
+            first_port=options.first_port,
+            is_brief=options.brief,
+            sabotage=[SABOTAGE[name] for name in options.broken],
+            say=partial(print, flush=True),
+            filler=filler,
+        )
+    (home / "evidence.json").write_text(json.dumps(asdict(seen)))
+    return seen
+
+
 async def run(options, folder):
-    postgres = Postgres(folder)
-    postgres.prepare()
-    postgres.child.start()
-    try:
-        await postgres.child.wait_until(postgres.is_ready)
-        drills = []
-        acts = checker.grouped(dict.fromkeys(options.faults), lambda name: options.cluster or name == "node-loss")
-        for trio, faults in acts.items():
-            (home := folder / ("three-nodes" if trio else "one-node")).mkdir()
-            more = {
-                "is_brief": options.brief,
-                "sabotage": [SABOTAGE[name] for name in options.broken],
-                "say": partial(print, flush=True),
-            }
-            drills.append(
-                seen := await drill(
-                    postgres, home, faults, options.seed, trio=trio, first_port=options.first_port, **more
-                )
-            )
-            (home / "evidence.json").write_text(json.dumps(asdict(seen)))
-        return drills
-    finally:
-        kill(postgres.child, postgres.child.stop_signal)
-        postgres.clean_up()
+    acts = checker.grouped(dict.fromkeys(options.faults), lambda name: name if name in APART else "together")
+    return [seen for name, faults in acts.items() if (seen := await act(options, folder / name, faults))]
 
 
 def main():

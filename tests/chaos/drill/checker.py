@@ -226,8 +226,12 @@ def every_failure_is_told_once(seen):
 def only_real_loss_is_reported(seen):
     if bool(seen.wipe) != ("events_lost" in seen.incidents):
         yield "the stream was wiped with no events_lost" if seen.wipe else "events_lost was raised with nothing wiped"
-    for kind in set(seen.incidents) - {"events_lost", "trigger_overdue"}:
+    for kind in set(seen.incidents) - {"events_lost", "trigger_overdue", "stalled", "run_held", *seen.due_incidents}:
         yield f"the incident {kind} was raised"
+    if "run_held" in seen.incidents and "definition_unreadable" not in seen.due_incidents:
+        yield "a run was held, with no later version about"
+    for kind in set(seen.due_incidents) - set(seen.incidents):
+        yield f"the incident {kind} was not raised"
 
 
 def nothing_else_went_wrong(seen):

@@ -83,6 +83,7 @@ class Evidence:
     missed: int = 0  # by the schedule that does not make up for every firing
     fulfilled: list[str] = field(default_factory=list)
     incidents: list[str] = field(default_factory=list)
+    due_incidents: list[str] = field(default_factory=list)
     mishaps: list[str] = field(default_factory=list)  # tracebacks, unbidden exits, and waits that were given up
 
     def runs_of(self, *triggers):

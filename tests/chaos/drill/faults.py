@@ -6,6 +6,7 @@ import time
 from contextlib import asynccontextmanager
 
 from chaos.drill.evidence import Wipe
+from chaos.drill.surroundings import bursts, clocks, failover, full_disk, long_transaction, silence, upgrade
 from chaos.drill.workload import SILENCE, STEP_TIMEOUT
 from support.waiting import until
 
@@ -156,5 +157,14 @@ FAULTS = {
         target,
         sigterm,
         poison,
+        silence,
+        failover,
+        full_disk,
+        long_transaction,
+        bursts,
+        clocks,
+        upgrade,
     )
 }
+# Each gets an installation to itself.
+APART = ("node-loss", "failover", "full-disk")

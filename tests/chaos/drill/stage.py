@@ -2,6 +2,7 @@
 
 import math
 import os
+import signal
 import sys
 import time
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
@@ -23,6 +24,7 @@ from hairspring_core.store.database import UNAVAILABLE
 from hairspring_core.store.function_sets import qualify
 from hairspring_services.cli.up.processes import Child
 from support.cluster import CLEAN_ENVIRONMENT, Cluster, is_ready, kill
+from support.proxy import database_through, nats_through, proxying, socket_of
 from support.user import connected
 from support.waiting import until
 
@@ -43,6 +45,14 @@ class Stage:
         secrets = {"SECRET_HOOK": WEBHOOK_SECRET, "SECRET_PAGER": f"{self.witness.url}/alert"}
         self.cluster = cluster = Cluster(postgres, folder, trio, first_port, **secrets)
         stack.callback(self._close_cluster)
+        # The drill's own queries take a way that is never made silent.
+        self.stack, self.postgres = stack, postgres
+        self.to_postgres, self.own_way = [await stack.enter_async_context(proxying(socket_of(postgres))) for _ in "12"]
+        cluster.environment["HAIRSPRING_DATABASE_URL"] = database_through(self.to_postgres, cluster)
+        cluster.database_url = database_through(self.own_way, cluster)
+        self.to_nats = None if trio else await stack.enter_async_context(proxying(cluster.nats_port))
+        if self.to_nats:
+            cluster.environment["HAIRSPRING_NATS_URL"] = nats_through(self.to_nats, cluster)
         await cluster.start(replicas=2)
         self.services = [child for pair in cluster.replicas.values() for child in pair]
         self._database = await asyncpg.create_pool(cluster.database_url, min_size=0, max_size=2)
@@ -117,9 +127,24 @@ class Stage:
             _expect_running(child)
             await until(lambda url=child.url: is_ready(url), f"{child.name} to be ready", _PATIENCE)
 
+    async def until_unready(self, children, cause):
+        async def says(child):
+            async with self.user.http.get(f"{child.url}/readyz") as response:
+                return response.status == 503 and cause in await response.text()
+
+        for child in children:
+            await until(lambda child=child: says(child), f"{child.name} to say that {cause}", checker.RESUME_SECONDS)
+
+    async def restart(self, child, **environment):
+        await self.end(child, signal.SIGTERM)
+        child.options["env"] = {name: value for name, value in (child.options["env"] | environment).items() if value}
+        child.start()
+
     @asynccontextmanager
-    async def fault(self, name, is_gentle=False, cuts_off=False):
+    async def fault(self, name, is_gentle=False, cuts_off=False, raises=()):
+        """`raises` is the incidents that it gives cause for."""
         began = time.time()
+        self.seen.due_incidents += raises
         yield
         self.seen.faults.append(fault := Fault(name, began, time.time(), is_gentle, cuts_off))
         seconds, last = await self.until_resumed(fault)
@@ -148,9 +173,12 @@ class Stage:
         await until(lambda: checker.failures_told(self.seen) >= failed, "every failure to be told", _PATIENCE)
 
 
-async def drill(postgres, folder, faults, seed, *, trio=False, first_port=None, is_brief=False, sabotage=(), say=print):
+async def drill(
+    postgres, folder, faults, seed, *, trio=False, first_port=None, is_brief=False, sabotage=(), say=print, filler=None
+):
     """Returns the evidence. The statements of `sabotage` are run on the installation's database before the first fault."""
     stage = Stage(seed, is_brief, say)
+    stage.filler = filler
     async with AsyncExitStack() as stack:
         await stage.set_up(stack, postgres, folder, trio, first_port)
         with stage.noting_mishaps():

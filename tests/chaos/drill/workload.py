@@ -6,6 +6,7 @@ RATE = 10  # starts a second
 CAP = 3
 SILENCE = 2.0
 STEP_TIMEOUT = 5
+SLOW = "{{ event.data | list | map('sha256') | sort | length }}"
 WEBHOOK_SECRET = "the drill's webhook"
 
 # The triggers that each topic's events fire. `even` also has a condition.
@@ -65,6 +66,9 @@ def definitions(target_url, schedules_begin):
         "doomed": (on("doomed"), [{"id": "fail", "fail": "as it should", "retry": {"max": 0}}]),
         "beat": (on("beat"), [note]),
         "silent": (on("beat", key=key, silence=f"{SILENCE}s"), [note]),
+        "slow-step": (on("slow-step"), [{"id": "hash", "set": SLOW}]),
+        "slow-key": (on("slow-key", key=SLOW), [note]),
+        "large": (on("large"), [note]),
         "every-firing": (each_second("all"), [call()]),
         "latest-firing": (each_second("once"), [note]),
     }

@@ -81,6 +81,8 @@ def add_runs(commands: Any) -> None:
         acting.set_defaults(action=action, refuse=acting.error)
         if action == "rollback":
             acting.add_argument("--forget-records", action="store_true", help="so that they can be fulfilled again")
+        if action == "retry":
+            acting.add_argument("--force", action="store_true", help="even if `finally` may have undone earlier steps")
         if action == "release":
             acting.add_argument("--step", help="only this step's wait")
             acting.add_argument("--data", default="{}", metavar="JSON", help="stands for the event's data")

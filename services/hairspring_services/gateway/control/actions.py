@@ -14,6 +14,7 @@ from hairspring_core.store.runs import control
 from hairspring_core.values import data
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.control.releasable import releasable
+from hairspring_services.gateway.control.undone import undone
 from hairspring_services.gateway.evaluator_requests import ask_evaluator
 
 NO_SUCH_RUN = "there is no such run"
@@ -30,10 +31,16 @@ async def carry_out(gateway: Gateway, wanted: RunAction, ids: list[int]) -> dict
     """Returns the reason for each run that it left alone."""
     reasons: dict[int, str] = {}
     if wanted.action == "retry":
+        if not wanted.options.force:
+            reasons = await undone(gateway.database, ids)
+            for run_id in (
+                await control.already_controlled(gateway.database, wanted.request, list(reasons)) if reasons else ()
+            ):
+                del reasons[run_id]
         # Asking is repeated too, so there is always a key.
-        body = data.encode(RetryRequest(ids, wanted.request or uuid4()))
+        body = data.encode(RetryRequest([run_id for run_id in ids if run_id not in reasons], wanted.request or uuid4()))
         reply = await ask_evaluator(gateway.bus, "retry", body, RetryReply, "Look at the runs before asking again.")
-        done, reasons = reply.done, reply.refusals
+        done, reasons = reply.done, reasons | reply.refusals
     elif wanted.action == "rollback":
         done = await _roll_back(gateway, wanted, ids)
     else:

@@ -1,5 +1,9 @@
 """Which runs are in a wait that can be released."""
 
+from contextlib import suppress
+
+from msgspec import DecodeError
+
 from hairspring_core.runs.journal import decode_journal
 from hairspring_core.runs.progress import Progress
 from hairspring_core.store.database import Database
@@ -16,8 +20,9 @@ async def releasable(database: Database, ids: list[int], step: str | None) -> li
 
 def _waits(journal: bytes, step: str | None) -> bool:
     progress = Progress((), ())
-    for entry in decode_journal(journal):
-        progress.absorb(entry)
+    with suppress(DecodeError):  # such a run is held, and one must not fail a request for many
+        for entry in decode_journal(journal):
+            progress.absorb(entry)
     return any(
         unit.asleep and unit.asleep.releasable and not unit.answer
         for name, known in progress.steps.items()

@@ -106,10 +106,10 @@ async def _simulate(
     )
     for stretch in stretches:
         oldest = stretch.first
-        stretch.first = await stretch.stream.first_after(int(since * 1e9) - 1, oldest, stretch.last + 1)
+        stretch.first = await stretch.stream.first_after(clock.to_nats(since) - 1, oldest, stretch.last + 1)
         if 1 < oldest == stretch.first and (kept := await stretch.stream.time_at(oldest)):
             where = f" in {stretch.stream.key}" if stretch.stream.key else ""
-            result.notes.append(f"Events{where} are retained only from {format_instant(kept // 10**9)}.")
+            result.notes.append(f"Events{where} are retained only from {format_instant(int(clock.from_nats(kept)))}.")
     through, left_out = now, 0
     async with aclosing(oldest_first(stretches)) as messages:
         async for message in messages:
@@ -122,7 +122,7 @@ async def _simulate(
                 for _ in comparison.take(found.event, listening) if found.is_whole else ():
                     await time_slice.yield_if_over()
             if (is_full := bool(listening) and comparison.size > _STATE_BYTES) or time.monotonic() > deadline:
-                through, result.is_complete = min(now, message.time / 1e9), False
+                through, result.is_complete = min(now, clock.from_nats(message.time)), False
                 limit = f"{limits.in_words(_STATE_BYTES)} of keys and windows" if is_full else f"{SECONDS} seconds"
                 result.notes.append(
                     f"It stopped at {instant_at(through)}, at its limit of {limit}. Plan a shorter period."

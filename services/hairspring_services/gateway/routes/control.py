@@ -32,6 +32,8 @@ _REFUSALS_SHOWN = 100
 def _run_action(action: Action, options: Control, request: web.Request) -> RunAction:
     if options.forget_records and action != "rollback":
         raise Refusal(400, "Only a rollback takes forget_records.")
+    if options.force and action != "retry":
+        raise Refusal(400, "Only a retry takes force.")
     if action != "release" and (options.step is not None or options.data is not None):
         raise Refusal(400, "Only a release takes step and data.")
     key = idempotency_key(request)

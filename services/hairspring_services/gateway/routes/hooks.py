@@ -7,6 +7,7 @@ from typing import Any
 import structlog
 from aiohttp import web
 
+from hairspring_core import clock
 from hairspring_core.connectors.secrets import MissingSecret, read_secret
 from hairspring_core.definitions.fields import listed
 from hairspring_core.definitions.webhooks import Webhook
@@ -49,7 +50,7 @@ async def receive(gateway: Gateway, request: web.Request) -> Receipt | web.Respo
 
 
 def _is_recent(timestamp: str) -> bool:
-    return bool(re.fullmatch("[0-9]{1,12}", timestamp)) and abs(time.time() - int(timestamp)) <= _TOLERANCE_SECONDS
+    return bool(re.fullmatch("[0-9]{1,12}", timestamp)) and abs(clock.now() - int(timestamp)) <= _TOLERANCE_SECONDS
 
 
 def _secrets(gateway: Gateway, name: str, webhook: Webhook, provider: Provider) -> list[str]:

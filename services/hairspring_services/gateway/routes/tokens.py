@@ -1,7 +1,6 @@
 """Tokens."""
 
 import secrets
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -10,6 +9,7 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
+from hairspring_core import clock
 from hairspring_core.definitions.fields import check_name
 from hairspring_core.definitions.problems import Problem
 from hairspring_core.definitions.triggers import is_instant
@@ -82,7 +82,7 @@ async def create(gateway: Gateway, request: web.Request) -> CreatedToken:
     wanted = await read_json(request, NewToken)
     _check(wanted)
     with _checking("expires"):
-        expires_at = None if wanted.expires is None else _expiry(wanted.expires, time.time())
+        expires_at = None if wanted.expires is None else _expiry(wanted.expires, clock.now())
     if wanted.role == "scheduler":
         wanted.owner = wanted.owner or wanted.name
     limited = "".join(f", {name}" for name in wanted.topics or wanted.workflows or ())

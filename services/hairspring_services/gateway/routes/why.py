@@ -14,6 +14,7 @@ from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.retained_events import TOPIC, reading_streams, topic_pattern
 from hairspring_services.gateway.web import Refusal, number, parameter, text_of
 from hairspring_services.gateway.why import event_search, events, runs, triggers
+from hairspring_services.gateway.why.event_search import Found
 
 _LONGEST_SUBJECT = 2048
 
@@ -43,6 +44,7 @@ async def why(gateway: Gateway, request: web.Request) -> Why:
         return answer
     is_answered = bool(answer.trigger or answer.run)  # so only the newest events are looked at, for a namesake
     found = None if within else await event_search.in_inbox(gateway.database, subject, pattern)
+    namesakes: list[Found] = []
     with reading_streams(), suppress(*((BusError,) if found or is_answered else ())):
         retained_events = await RetainedEvents.open(gateway.database, gateway.bus)
         left = retained_events.bounds
@@ -51,8 +53,18 @@ async def why(gateway: Gateway, request: web.Request) -> Why:
                 retained_events, subject, pattern, within, 0.02 if is_answered else 0.5
             )
         answer.retained, answer.unsearched, answer.next = extent(retained_events.bounds), extent(left), cursor_of(left)
+        if found and not within:
+            namesakes = await event_search.on_other_topics(retained_events, found, pattern, left)
     if found:
         answer.event = await events.explain(gateway.database, gateway.versions, found, trigger, most)
+        for other in (
+            namesakes if not answer.event.outcomes else ()
+        ):  # one that some trigger listens to is likelier meant
+            if (explained := await events.explain(gateway.database, gateway.versions, other, trigger, most)).outcomes:
+                answer.event = explained
+                break
+        topics = (each.retained.event.topic or "" for each in (found, *namesakes))
+        answer.other_topics = [topic for topic in topics if topic != answer.event.event.topic]
     return answer
 
 

@@ -46,7 +46,16 @@ def step_views(graph: StepGraph, journal: list[Entry], is_running: bool) -> list
         for step_id, kind, needs, is_cleanup in graph.steps
     }
     latest: dict[tuple[str, str | None], Attempt] = {}
+    before_retry: dict[str, Entry] = {}  # what `finally` last did
+    ended_before_halt: set[str] = set()
     for entry in journal:
+        if entry.state == "retry":
+            ended_before_halt.clear()
+            for step in steps.values():
+                if step.in_finally and (result := progress.of(step.id).whole.result) and result.state != "skipped":
+                    before_retry[step.id] = result
+                    if attempt := latest.get((step.id, None)):
+                        attempt.output = result.output
         progress.absorb(entry)
         if entry.state in ("succeeded", "failed", "stopped", "waiting", "repeating"):
             step = steps[entry.step]
@@ -55,26 +64,34 @@ def step_views(graph: StepGraph, journal: list[Entry], is_running: bool) -> list
             if not only_sums_up:
                 latest[entry.step, entry.item] = _note_attempt(step, entry, latest.get((entry.step, entry.item)))
             step.error = entry.error
-
+        if entry.step and not (progress.halt or progress.failure):
+            ended_before_halt.add(entry.step)
     for step in steps.values():
         known = progress.of(step.id)
         step.records = known.stored.output if known.stored else None
-        units = [known.whole, *known.open.values()]
-        if result := known.whole.result:
+        units, result = [known.whole, *known.open.values()], known.whole.result
+        if result and result.state == "skipped":
+            result = before_retry.get(step.id, result)
+        if result:
             step.state, step.output, step.error = result.state, result.output, result.error  # type: ignore[assignment]
         elif any(unit.pause and not unit.answer for unit in units) or (
             not is_running and (known.open or known.finished or known.stored)
         ):
             step.state = "waiting"
     if is_running:
-        ended = {step.id for step in steps.values() if step.state not in ("pending", "waiting")}
-        cleaning = progress.cleaning or all(
-            step_id in ended for step_id, _, _, is_cleanup in graph.steps if not is_cleanup
-        )
-        for step_id, _, needs, is_cleanup in graph.steps:
-            if steps[step_id].state == "pending" and needs <= ended and is_cleanup == cleaning:
-                steps[step_id].state = "running"
+        _mark_running(list(steps.values()), progress, ended_before_halt)
     return list(steps.values())
+
+
+def _mark_running(steps: list[StepView], progress: Progress, ended_before_halt: set[str]) -> None:
+    """A call is recorded only when it ends. After a failure or a stop, only those that had begun go on."""
+    ended = {step.id for step in steps if progress.of(step.id).whole.result}
+    cleaning = progress.cleaning or all(step.id in ended for step in steps if not step.in_finally)
+    if not cleaning and (progress.halt or progress.failure):
+        ended &= ended_before_halt - {progress.failure and progress.failure.step}
+    for step in steps:
+        if step.state == "pending" and ended.issuperset(step.needs) and step.in_finally == cleaning:
+            step.state = "running"
 
 
 def _note_attempt(step: StepView, entry: Entry, last: Attempt | None) -> Attempt:

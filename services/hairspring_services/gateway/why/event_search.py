@@ -15,6 +15,7 @@ from hairspring_services.gateway.retained_events import Bounds, RetainedEvents
 from hairspring_services.gateway.time_slices import TimeSlice
 
 _FIRST_WINDOW = 16  # a search that is given an event's own cursor ends at once
+_NAMESAKE_SECONDS, _MOST_TOPICS = 0.1, 10
 _GENERATED_ID = re.compile(r"([0-9]{1,18})-([0-9]{19})")  # the id of an event that came with none
 _UNESCAPED = re.compile(r"[\w.~:@/-]+", re.ASCII)
 
@@ -58,3 +59,16 @@ async def in_streams(
             if time.monotonic() > deadline:
                 break
     return None, walk.unread
+
+
+async def on_other_topics(
+    retained_events: RetainedEvents, found: Found, pattern: str | None, left: Bounds
+) -> list[Found]:
+    """The newest event with the same id on each, as far back as a short search gets. An id is unique only on its topic."""
+    event, deadline = found.retained.event, time.monotonic() + _NAMESAKE_SECONDS
+    by_topic = {event.topic: found}
+    while left and not event.unique and len(by_topic) < _MOST_TOPICS and (seconds := deadline - time.monotonic()) > 0:
+        other, left = await in_streams(retained_events, event.id, pattern, left, seconds)
+        if other:
+            by_topic.setdefault(other.retained.event.topic, other)
+    return list(by_topic.values())[1:]

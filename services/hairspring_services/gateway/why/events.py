@@ -48,7 +48,7 @@ async def explain(database: Database, versions: Versions, found: Found, trigger:
         if check.verdict.outcome != "pending":
             continue
         if check.version.trigger_id in replaying:
-            check.close("pending", "it is replaying retained events, and has not finished")
+            check.close("pending", "it is catching up on earlier events, and has not finished")
         elif is_evaluated or check.is_replay:
             open_checks.append(check)
         else:

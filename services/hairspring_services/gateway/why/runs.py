@@ -79,9 +79,9 @@ def _summary(run: RunView) -> str:
 
 
 async def _cause(database: Database, run: RunView) -> str:
-    if run.scheduled_for:
-        return f"{'a backfill of ' if run.backfill else ''}its schedule, for {run.scheduled_for}"
     event = run.event or {}
+    if run.scheduled_for and run.scheduled_for == run.event_id:  # one by hand has an id of its own
+        return f"{'a backfill of ' if run.backfill else ''}its schedule, for {run.scheduled_for}"
     if event.get("topic"):
         others = f", the last of {len(run.events):,}" if run.events else ""
         return f"the event {excerpt(event['id'])!r} on {excerpt(event['topic'], 255)}{others}"

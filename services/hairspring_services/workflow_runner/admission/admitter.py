@@ -7,7 +7,6 @@ from operator import attrgetter
 from uuid import uuid4
 
 import prometheus_client
-import structlog
 
 from hairspring_core import clock
 from hairspring_core.runs.firing import decode_firing
@@ -24,6 +23,7 @@ from hairspring_core.store.runs.journal import incoming_for_runner
 from hairspring_core.store.runs.recording import release_unheld
 from hairspring_core.values import data, limits
 from hairspring_services.workflow_runner.admission.budget import ByteBudget
+from hairspring_services.workflow_runner.admission.damaged import DamagedRuns
 from hairspring_services.workflow_runner.engine.execution import Execution
 from hairspring_services.workflow_runner.engine.followers import load_followers
 from hairspring_services.workflow_runner.engine.plans import Plan, Plans
@@ -32,7 +32,6 @@ from hairspring_services.workflow_runner.engine.run import Engine, Run
 _BATCH = 500
 _POLL_SECONDS = 1.0
 _RECONCILE_SECONDS = 3.0
-_log = structlog.get_logger()
 _HELD = prometheus_client.Gauge("hairspring_runs_in_flight", "Runs that this runner is working on.")
 _WAITED = Histogram("hairspring_run_wait_seconds", "From a run's creation to its start, with any delay or limit.")
 _CLAIMED = prometheus_client.Counter("hairspring_runs_claimed", "Runs started or resumed by this runner.")
@@ -42,7 +41,7 @@ class Admitter:
     def __init__(self, service: Service, hot: Database, engine: Engine) -> None:
         self._service, self._database, self._engine = service, service.database, engine
         self._hot, self._id = hot, uuid4()
-        self._plans = Plans(service.database)
+        self._plans, self._damaged = Plans(service.database), DamagedRuns(service.database, self._id)
         self._memory = ByteBudget(128 * limits.MIB)
         self._tasks: dict[tuple[int, int], asyncio.Task[None]] = {}  # by run and the fence it was claimed at
         self._executions: dict[tuple[int, int], Execution] = {}
@@ -149,9 +148,10 @@ class Admitter:
             else:
                 async with self._memory.hold(claim.weight):
                     if payload := await admit.payload(self._database, claim):
+                        await self._engine.time.turn_of(claim.trigger_id)
                         await self._load(claim, payload, plan).proceed()
-        except Exception:
-            _log.exception("run_interrupted", run=claim.id)  # reconciling hands it back
+        except Exception as error:
+            await self._damaged.note(claim, error)
         finally:
             del self._tasks[claim.id, claim.fence]
             self._executions.pop((claim.id, claim.fence), None)

@@ -45,6 +45,7 @@ def describe(run: Run, step: PlannedStep, unit: Unit) -> Attempt:
         step.timeout,
         unit,
         started_at,
+        step.earlier_waits,
     )
 
 
@@ -109,6 +110,9 @@ async def _perform(run: Run, step: PlannedStep, facts: Attempt) -> Outcome:
                     run.engine.alarms.clear(call, alarm)
                     run.called_out = True
         outcome = await executor.perform(facts)
+        if step.must_not_time_out and isinstance(outcome, Done) and outcome.output["timed_out"]:
+            run.effects += outcome.effects
+            return Failed(f"timeout after {format_duration(timeout or 0)}, and no step looks at whether it timed out")
         if timeout and isinstance(outcome, Sleep) and not executor.times_itself:
             deadline = facts.started_at + timeout
             if (facts.slept_until or 0) >= deadline:

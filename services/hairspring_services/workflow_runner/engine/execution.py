@@ -26,8 +26,6 @@ from hairspring_services.workflow_runner.engine.run import Run
 from hairspring_services.workflow_runner.engine.scheduler import StepScheduler, Work
 from hairspring_services.workflow_runner.engine.turns import Action, Situation, action_in, state_of, unreadable_delay
 
-_RENDERS_AT_ONCE = 16  # a whole batch of runs may do so many without a break
-_RENDERS_IN_A_TURN = 200
 _RECHECK_SECONDS = 10.0  # a maintenance window may be called off
 # A run with many steps or records waits this long in memory, rather than read its whole journal again.
 _IN_MEMORY_SECONDS = 1.1
@@ -44,7 +42,6 @@ class Execution:
         self._known_ids: OrderedDict[int, None] = OrderedDict()
         self._received = 0  # incoming entries
         self._read_ids: list[int] = []  # those of them that the next record includes
-        self._renders_left = _RENDERS_AT_ONCE
         self._worked_at = 0.0
 
     def receive(self, incoming: Iterable[IncomingEntry]) -> None:
@@ -114,17 +111,13 @@ class Execution:
         if state == "over":
             return action_in(state, _NOTHING_LEFT), work
         in_flight, unrecorded = bool(self._tasks), bool(run.lines or run.effects)
-        out_of_renders = len(work) > self._renders_left
-        situation = Situation(in_flight, unrecorded, len(run.lines), run.called_out, calls_out, out_of_renders)
+        situation = Situation(in_flight, unrecorded, len(run.lines), run.called_out, calls_out)
         if state == "waiting":
             situation.stays_in_memory = scheduler.is_worth_keeping and not engine.draining and self._is_wait_short(now)
             situation.has_more, situation.lacks_input = scheduler.has_more, scheduler.lacks_input
         elif state == "unreadable":
             situation.must_end = run.progress.halt == 2 or bool(run.progress.stop and not run.progress.steps)
-        action = action_in(state, situation)
-        if action == "start" and not calls_out:
-            self._renders_left -= len(work)
-        return action, work
+        return action_in(state, situation), work
 
     def _during_maintenance(self, work: list[Work], until: float, now: float) -> list[Work]:
         """No step starts, but one that is waiting may end, and a run may be stopped."""
@@ -143,8 +136,6 @@ class Execution:
                 return self._record(*scheduler.ending())
             case "record":
                 return self._record("running")
-            case "give_way":
-                return self._give_way(len(work))
             case "wait":
                 return self._wait(scheduler.wake_at)
             case "wait_for_calls":
@@ -163,11 +154,6 @@ class Execution:
                 return self._await_definition(now)
             case "abandon":
                 return self._abandon()
-
-    async def _give_way(self, due: int) -> bool:
-        self._renders_left = due + _RENDERS_IN_A_TURN
-        await self._run.engine.give_way()
-        return True
 
     async def _wait(self, until: float) -> bool:
         self._woken = self._woken or asyncio.Event()
@@ -206,11 +192,14 @@ class Execution:
         return scheduler.wake_at - now < _IN_MEMORY_SECONDS
 
     async def _start(self, work: list[Work]) -> bool:
+        time, trigger_id = self._run.engine.time, self._run.trigger_id
         for item in work:
             if item.unit.item is not None and not item.unit.asleep:
                 self._run.progress.of(item.step.id).starts.append(clock.now())
             item.unit.busy = True
             if not item.step.executor.calls_out or (len(work) == 1 and not item.step.for_each and self._is_alone()):
+                if not time.is_turn_of(trigger_id):
+                    await time.turn_of(trigger_id)
                 await attempts.attempt(self._run, item.step, item.unit, item.halt)
                 item.unit.busy = False
             else:
@@ -224,6 +213,7 @@ class Execution:
         return not self._tasks and self._scheduler.reason is None and not self._run.plan.steps.is_graph
 
     async def _attempt_alongside(self, item: Work) -> None:
+        await self._run.engine.time.turn_of(self._run.trigger_id)
         await attempts.attempt(self._run, item.step, item.unit, item.halt)
         item.unit.busy = False
 
@@ -238,14 +228,16 @@ class Execution:
         run.lines, run.effects, self._read_ids, run.called_out = [], [], [], False
         self._fence += 1
         if stage == "running":
-            going_on, with_incoming = await recording
+            going_on, with_incoming, faults = await recording
         else:  # its work is done, so the next run can be claimed while this one is written
             self._count_slot(run.trigger_id, -1)
             try:
-                going_on, with_incoming = await recording
+                going_on, with_incoming, faults = await recording
             finally:
                 self._count_slot(run.trigger_id, 1)
         if going_on.get(run.id) != move.fence:
+            if run.id in faults:
+                raise faults[run.id]
             return False
         if run.id in with_incoming:
             self.receive(await incoming_for_run(run.engine.resources.database, run.id))

@@ -20,6 +20,9 @@ from hairspring_services.workflow_runner.engine.plans import PlannedStep
 from hairspring_services.workflow_runner.engine.run import Run
 from hairspring_services.workflow_runner.records.base import RecordSource
 
+# What `finally` finds as the output of a step that never began.
+NOTHING_DONE = {"succeeded": 0, "failed": 0, "skipped": 0, "results": [], "states": []}
+
 
 class Records(ABC):
     def __init__(self, run: Run, step: PlannedStep) -> None:
@@ -51,7 +54,8 @@ class Records(ABC):
         while not (halt or self._drained or self.put_off or self.broke_off):
             if (room := self._spec.parallel - self._working()) <= 0 or (units := await self._take(room)) is None:
                 break
-            for unit in units:
+            for unit in units if self._spec.wanted else ():
+                await self._run.engine.time.turn_of(self._run.trigger_id)
                 self._check_condition(unit)
             self.broke_off = self.broke_off or len(self._run.lines) > 500
         if not progress.open and (halt or self._drained):
@@ -126,15 +130,15 @@ class ListedRecords(Records):
         output = entry.output
         if halt and sum(output.values()) < len(self._list):
             entry.state = "stopped"
-        else:
-            output["results"] = None
-            with suppress(ValueError):
-                outputs = [results[str(index)].output for index in range(len(self._list))]
-                self._run.encode(output | {"results": outputs})
-                output["results"] = outputs
-            if first := next((result for result in results.values() if result.state == "failed"), None):
-                entry.state = "failed"
-                entry.error = self._failure(output["failed"], len(self._list), f"record {first.item}: {first.error}")
+        elif first := next((result for result in results.values() if result.state == "failed"), None):
+            entry.state = "failed"
+            entry.error = self._failure(output["failed"], len(self._list), f"record {first.item}: {first.error}")
+        in_order = [results.get(str(index)) for index in range(len(self._list))]
+        output |= {"results": None, "states": [result.state if result else "pending" for result in in_order]}
+        with suppress(ValueError):
+            outputs = [result and result.output for result in in_order]
+            self._run.encode(output | {"results": outputs})
+            output["results"] = outputs
         attempts.conclude(self._run, self._step, entry, self._started_at)
 
 

@@ -22,6 +22,7 @@ from hairspring_core.store.definitions.specs import (
 from hairspring_core.store.definitions.workflows import RunnableVersion, runnable_versions, workflow_versions
 from hairspring_core.templates import Renderer, compile_template, compile_value
 from hairspring_core.values.times import parse_duration, parse_zone
+from hairspring_services.workflow_runner.engine.waits import Waits
 from hairspring_services.workflow_runner.records.base import RecordSource
 from hairspring_services.workflow_runner.records.queue import QueueRecords
 from hairspring_services.workflow_runner.steps import EXECUTORS
@@ -53,6 +54,8 @@ class PlannedStep:
     for_each: ForEach | None
     channel: str | None
     selects: bool  # it is an audience step
+    earlier_waits: list[str]
+    must_not_time_out: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +88,7 @@ def _source_of(spec: object) -> Renderer | RecordSource | RecordsFrom:
     return compile_value(spec)
 
 
-def _compile_step(step: Step, position: int, needs: set[str]) -> PlannedStep:
+def _compile_step(step: Step, position: int, needs: set[str], waits: Waits) -> PlannedStep:
     [kind] = step.kinds
     executor, for_each = EXECUTORS[kind](getattr(step, kind)), None
     wanted = (
@@ -119,13 +122,17 @@ def _compile_step(step: Step, position: int, needs: set[str]) -> PlannedStep:
         for_each=for_each,
         channel=step.channel,
         selects=kind == "audience",
+        earlier_waits=waits.before(step.id) if kind == "wait_for" else [],
+        must_not_time_out=kind == "wait_for" and not waits.is_looked_at(step.id),
     )
 
 
 def _compile(workflow: Workflow) -> Steps:
+    waits = Waits(workflow)
+
     def section(steps: list[Step]) -> list[PlannedStep]:
         needs = needs_of([(step.id, step.needs) for step in steps])
-        return [_compile_step(step, position, needs[step.id]) for position, step in enumerate(steps)]
+        return [_compile_step(step, position, needs[step.id], waits) for position, step in enumerate(steps)]
 
     is_graph = any(step.needs is not None for step in workflow.steps)
     main = section(workflow.steps)

@@ -24,6 +24,7 @@ type _Record = tuple[Move, list[Effect], list[int]]
 class Recorded(NamedTuple):
     going_on: dict[int, int]  # the runs that are still this runner's, with the fence that each was recorded at
     with_incoming: set[int]
+    faults: dict[int, Exception]  # of the runs whose record PostgreSQL refused
 
 
 def _weight(row: tuple[Any, ...]) -> int:
@@ -42,6 +43,18 @@ class Recorder:
         return self._batcher.submit((move, effects, read_ids), weight)
 
     async def _flush(self, records: list[_Record]) -> Recorded:
+        """A record that cannot be written is found by halving, so that it takes no other with it."""
+        try:
+            return await self._write_together(records)
+        except Exception as error:
+            if len(records) == 1:
+                return Recorded({}, set(), {records[0][0].id: error})
+        one, other = await self._flush(records[: len(records) // 2]), await self._flush(records[len(records) // 2 :])
+        return Recorded(
+            one.going_on | other.going_on, one.with_incoming | other.with_incoming, one.faults | other.faults
+        )
+
+    async def _write_together(self, records: list[_Record]) -> Recorded:
         # A runner can claim again a run that it has lost and is still working on. Only the newer claim may be heard.
         offered, by_fence = len(records), sorted(records, key=lambda record: record[0].fence)
         records = list({record[0].id: record for record in by_fence}.values())
@@ -62,7 +75,7 @@ class Recorder:
             hints.add("runs")
         for hint in hints:
             await self._bus.hint(hint)
-        return Recorded({move.id: move.fence for move in moves if move.id in going_on}, set(result.with_incoming))
+        return Recorded({move.id: move.fence for move in moves if move.id in going_on}, set(result.with_incoming), {})
 
     async def _write(self, moves: list[Move], effects: list[Effect], read_ids: list[int]) -> RecordedMoves:
         """Repeating a write that did take effect is harmless: it raised the fences, so the repeat is refused."""

@@ -1,13 +1,13 @@
 """A claimed run in memory: its scope, its progress, and what has happened since it was last recorded."""
 
-import time
-from asyncio import Lock, Timeout, sleep
+from asyncio import Timeout
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import Raw
 
+from hairspring_core import clock
 from hairspring_core.runs import compaction
 from hairspring_core.runs.activity import qualifies
 from hairspring_core.runs.firing import Firing, run_view
@@ -23,6 +23,7 @@ from hairspring_services.workflow_runner.engine.followers import Followers
 from hairspring_services.workflow_runner.engine.incidents import UnreadableIncidents
 from hairspring_services.workflow_runner.engine.plans import Plan
 from hairspring_services.workflow_runner.engine.recorder import Recorder
+from hairspring_services.workflow_runner.engine.time_share import TimeShare
 from hairspring_services.workflow_runner.steps.base import Resources
 
 _SLACK_BYTES = 32 * 1024
@@ -39,16 +40,7 @@ class Engine:
     incidents: UnreadableIncidents = field(default_factory=UnreadableIncidents)
     alarms: Alarms = field(default_factory=Alarms)
     draining: bool = False
-    _yielding: Lock = field(default_factory=Lock)
-
-    async def give_way(self) -> None:
-        """Lets one run through for each pass of the event loop.
-
-        Steps that only render await nothing. Many runs of many would keep the runner from renewing its lease, and
-        their results would be refused each time that they were done again.
-        """
-        async with self._yielding:
-            await sleep(0)
+    time: TimeShare = field(default_factory=TimeShare)
 
 
 class Run:
@@ -143,7 +135,7 @@ class Run:
             return
         self._journal = compaction.still_needed(self._journal, self.progress)
         entries = encode_journal(self._journal)
-        entries += encode_journal([compaction.summary(self.progress, len(entries), time.time())])
+        entries += encode_journal([compaction.summary(self.progress, len(entries), clock.now())])
         self.lines, self.size, self.progress.compacted = [], len(entries), len(entries)
         self.effects.append(compact_journal(self.id, fence, entries))
 

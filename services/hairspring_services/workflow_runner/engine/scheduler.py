@@ -5,12 +5,13 @@ import math
 import msgspec
 
 from hairspring_core.definitions.records import RecordsFrom
+from hairspring_core.runs.journal import Entry
 from hairspring_core.runs.progress import Unit
 from hairspring_core.runs.states import Ending
 from hairspring_core.store.definitions.specs import UnreadableDefinition
 from hairspring_core.values.times import format_instant
 from hairspring_services.workflow_runner.engine import attempts
-from hairspring_services.workflow_runner.engine.for_each import ListedRecords, Records, SourcedRecords
+from hairspring_services.workflow_runner.engine.for_each import NOTHING_DONE, ListedRecords, Records, SourcedRecords
 from hairspring_services.workflow_runner.engine.plans import PlannedStep
 from hairspring_services.workflow_runner.engine.run import Run
 from hairspring_services.workflow_runner.engine.stored import StoredRecords
@@ -85,6 +86,8 @@ class StepScheduler:
             work: list[Work] = []
             begun, failure = False, progress.failure
             for step in self._left if self._run.plan.steps.is_graph and not self._cleaning else self._left[:1]:
+                if step.wanted or step.for_each:
+                    await self._run.engine.time.turn_of(self._run.trigger_id)
                 if self._is_under_way(step) or (
                     not halt and step.needs <= self._run.results.keys() and self._begin(step)
                 ):
@@ -115,8 +118,11 @@ class StepScheduler:
                 state, reason = self.ending()
                 self._run.scope["run"] |= {"state": state, "reason": reason}
                 for step in self._run.plan.steps.main:
-                    results.setdefault(step.id, {"output": None, "state": "pending", "error": None})
-                self._progress.cleaning = True
+                    result = results.setdefault(step.id, {"output": None, "state": "pending", "error": None})
+                    if step.for_each and result["output"] is None:
+                        result["output"] = NOTHING_DONE
+                if not self._progress.cleaning:
+                    self._run.note(Entry("finally"))
                 self._drop_finished()
 
     def _advance_graph(self) -> None:

@@ -1,7 +1,7 @@
 """What a claimed run does next. Each turn finds the run's state, and from that its action. Nothing here does I/O.
 
     State        Actions that keep the run         Actions that give it up
-    working      record, give_way, start
+    working      record, start
     waiting      record, wait                      sleep, await_input
     paused       record, wait_for_calls            pause
     draining     record, wait_for_calls            hand_back
@@ -18,7 +18,6 @@ import msgspec
 type TurnState = Literal["working", "waiting", "paused", "draining", "unreadable", "over"]
 type Action = Literal[
     "record",  # write what has happened, and go on
-    "give_way",  # to the runner's other work
     "start",  # the attempts that are due
     "wait",  # in memory, for a call, an incoming entry or the next timer
     "wait_for_calls",  # the same, heeding no timer
@@ -42,7 +41,6 @@ class Situation(msgspec.Struct, gc=False):
     entries: int = 0  # how many entries
     called_out: bool = False  # something has happened outside since the last record
     calls_out: bool = False  # one of the due attempts will call out
-    out_of_renders: bool = False  # the due attempts are more than it may do without a break
     has_more: bool = False  # the search for work broke off, so that what it did could be recorded
     stays_in_memory: bool = False  # its wait is short, and loading it again would be dear
     lacks_input: bool = False
@@ -70,7 +68,7 @@ def action_in(state: TurnState, now: Situation) -> Action:
             # The record is also how a run learns, before its next step, that it was asked to stop during the last.
             if now.unrecorded and (now.calls_out or now.called_out or now.entries >= MOST_UNRECORDED):
                 return "record"
-            return "give_way" if now.out_of_renders and not now.calls_out else "start"
+            return "start"
         case "waiting":
             if now.has_more:
                 return "record"

@@ -44,13 +44,16 @@ class Attempt:
     timeout: float | None
     unit: Unit
     started_at: float
+    earlier_waits: list[str]  # the wait_for steps that come before this one
     _idempotency_key: str = ""
 
     @property
     def idempotency_key(self) -> str:
         """The same on every attempt, and different for every other step, record or round of any run anywhere."""
         if not self._idempotency_key:
-            text = f"{self.run_id}\0{self.step_id}\0{self.unit.rounds}\0{self.unit.item}".encode()
+            firing = self.firing
+            run = f"{self.trigger_id}\0{firing.origin}\0{firing.worker}" if firing.origin else self.run_id
+            text = f"{run}\0{self.step_id}\0{self.unit.rounds}\0{self.unit.item}".encode()
             self._idempotency_key = blake2b(text, digest_size=16, key=self.resources.installation).hexdigest()
         return self._idempotency_key
 

@@ -51,6 +51,7 @@ class WaitForStep(Executor):
             own_stamp=stamp_of(attempt.firing.event),
             since=attempt.firing.arrived_at - self._lookback,
             due_at=due_at,
+            earlier_steps=attempt.earlier_waits,
         )
         return Sleep(None, reason, effects=(begin_wait(wait),))
 

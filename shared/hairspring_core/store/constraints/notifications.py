@@ -2,22 +2,21 @@
 
 from collections.abc import Callable
 
-import asyncpg
+from hairspring_core.store import urls
+from hairspring_core.store.database import connect_options
 
 
 class NotificationListener:
     def __init__(self, url: str, on_notification: Callable[[], None]) -> None:
         self._url, self._on_notification = url, on_notification
-        self._connection: asyncpg.Connection[asyncpg.Record] | None = None
+        self._connection: urls.Connection | None = None
 
     async def keep_listening(self) -> None:
         """Checks the connection, or opens one. A new one calls back at once, for what it may have missed."""
         try:
             if self._connection is None:
-                settings = {"application_name": "hairspring constraint-listener"}
-                self._connection = await asyncpg.connect(
-                    self._url, timeout=5, command_timeout=5, server_settings=settings
-                )
+                options = connect_options("constraint-listener", pooled=False)
+                self._connection = await urls.connect(self._url, timeout=3, command_timeout=3, **options)
                 await self._connection.add_listener("hairspring_constraints", self._notified)
                 self._on_notification()
             await self._connection.execute("select")

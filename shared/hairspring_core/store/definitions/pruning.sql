@@ -10,6 +10,7 @@ select least(
            and (r.stream_marks -> p.stream -> 1)::bigint > p.sequence_time)
      order by r.id desc limit 1),
     (select revision from hairspring.inbox where id > e.inbox_id order by id limit 1),
+    (select revision from hairspring.set_aside_events order by id limit 1),
     (select revision from hairspring.activity order by id limit 1)) as oldest
 from hairspring.evaluator e;
 

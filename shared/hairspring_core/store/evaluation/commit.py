@@ -111,6 +111,16 @@ class ReplayCursors(NamedTuple):
     cursors: str  # JSON
 
 
+class SetAsideEvent(NamedTuple):
+    """fn.set_aside_event."""
+
+    revision: int
+    arrived_at: float
+    trigger_id: int
+    is_polled: bool
+    event: bytes | None  # None for the end of a poll
+
+
 class Writes(NamedTuple):
     """Each field is passed as the argument of fn.commit_evaluation that has its name."""
 
@@ -131,6 +141,8 @@ class Writes(NamedTuple):
     replayed: list[ReplayCursors]
     joined: list[int]  # triggers whose replay has reached live evaluation
     positions: list[StreamPosition]
+    set_aside: list[SetAsideEvent]
+    caught_up: list[int]  # rows of those, which have now been evaluated
 
 
 type Verdict = Literal["committed", "stale", "fenced"]

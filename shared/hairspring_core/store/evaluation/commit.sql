@@ -30,6 +30,8 @@ create type fn.stream_position as (stream text, sequence bigint, sequence_time b
 
 create type fn.replay_cursors as (trigger_id integer, cursors jsonb);
 
+create type fn.set_aside_event as (revision bigint, arrived_at float8, trigger_id integer, is_polled boolean, event bytea);
+
 create function fn.create_runs(runs fn.new_run[], bodies fn.new_body[], endings fn.move[],
                                        cancellations fn.cancellation[]) returns void
 language plpgsql
@@ -116,11 +118,12 @@ create function fn.commit_evaluation(
     seen fn.new_seen_id[], drops fn.new_drop[], new_key_states fn.new_state[],
     new_windows fn.new_state[], held fn.held_event[], released bigint[],
     advances fn.advance[], closed fn.fired_range[], arrived fn.new_arrival[],
-    replayed fn.replay_cursors[], joined integer[], positions fn.stream_position[]
+    replayed fn.replay_cursors[], joined integer[], positions fn.stream_position[],
+    set_aside fn.set_aside_event[], caught_up bigint[]
 ) returns text
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan as $$
 begin
-    if cardinality(advances) > 0 or cardinality(replayed) + cardinality(joined) + cardinality(positions) > 0 then
+    if cardinality(advances) > 0 or cardinality(replayed) + cardinality(joined) + cardinality(positions) + cardinality(set_aside) > 0 then
         perform from hairspring.installation for share;  -- applying writes these rows too
     end if;
     -- This is read after the events were, so it sees every apply that returned before one of them was published.
@@ -142,6 +145,12 @@ begin
     end if;
     if cardinality(advances) > 0 or cardinality(closed) > 0 then
         perform fn.advance_schedules(advances, closed);
+    end if;
+    if cardinality(set_aside) + cardinality(caught_up) > 0 then
+        insert into hairspring.replays (trigger_id, since, set_aside)
+        select e.trigger_id, min(e.arrived_at), true from unnest(commit_evaluation.set_aside) e group by 1 on conflict do nothing;
+        insert into hairspring.set_aside_events (revision, arrived_at, trigger_id, is_polled, event) select * from unnest(set_aside);
+        delete from hairspring.set_aside_events where id = any(caught_up);
     end if;
     if cardinality(replayed) + cardinality(joined) > 0 then
         delete from hairspring.replays where trigger_id = any(joined);

@@ -26,7 +26,7 @@ async def in_users_streams(database: Database) -> list[StreamPosition]:
 
 async def replays(database: Database) -> dict[int, Replay]:
     """By trigger."""
-    rows = await database.fetch("select trigger_id, since, cursors from hairspring.replays")
+    rows = await database.fetch("select trigger_id, since, cursors from hairspring.replays where not set_aside")
     return {trigger_id: Replay(since, data.decode(cursors)) for trigger_id, since, cursors in rows}
 
 

@@ -16,6 +16,6 @@ async def stream_needs(database: Database) -> StreamNeeds:
     return await database.one(
         StreamNeeds,
         """select sequence, sequence_time, date_part('epoch', event_retention) as retention,
-                  (select min(coalesce((cursors -> '')::bigint, 0)) from hairspring.replays) as replayed
+                  (select min(coalesce((cursors -> '')::bigint, 0)) from hairspring.replays where not set_aside) as replayed
            from hairspring.evaluator, hairspring.installation""",
     )

@@ -1,13 +1,11 @@
 """What an operator must hear of."""
 
-import math
 from typing import Literal, get_args
 
 import structlog
 from prometheus_client import Counter
 
 from hairspring_core.store.database import Database
-from hairspring_core.values.times import format_instant
 
 Kind = Literal[
     "clock_skew",
@@ -18,6 +16,8 @@ Kind = Literal[
     "poll_failing",
     "sla_at_risk",
     "definition_unreadable",
+    "run_held",
+    "stalled",
 ]
 
 _log = structlog.get_logger()
@@ -38,14 +38,10 @@ async def raise_incident_once(database: Database, kind: Kind, detail: str, trigg
         _announce(kind, detail)
 
 
-async def report_going_back(database: Database, to: float, forgotten: float) -> None:
-    """The database has a write of the instant `to`, and lacks a later one. Of all who notice, the first is heard."""
-    detail = (
-        f"The database went back to about {format_instant(int(to))}. It has forgotten what was committed from then "
-        f"until {format_instant(math.ceil(forgotten))} at least. Steps may run again, and what was accepted by HTTP then is lost."
-    )
-    if await database.fetchval("select fn.report_going_back($1, to_timestamp($2))", detail, forgotten):
-        _announce("database_went_back", detail)
+async def raise_incident_since(database: Database, kind: Kind, detail: str, since: float) -> None:
+    """For a fault that began at `since`, and that every replica meets in its own way. Only the first is heard."""
+    if await database.fetchval("select fn.raise_incident_since($1, $2, to_timestamp($3))", kind, detail, since):
+        _announce(kind, detail)
 
 
 def _announce(kind: Kind, detail: str) -> None:

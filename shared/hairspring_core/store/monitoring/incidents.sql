@@ -11,12 +11,12 @@ begin
     return found;
 end $$;
 
--- False if it has been reported since the write that was forgotten.
-create function fn.report_going_back(with_detail text, forgotten timestamptz) returns boolean
+-- False if one of its kind has been raised since then.
+create function fn.raise_incident_since(of_kind text, with_detail text, since timestamptz) returns boolean
 language plpgsql as $$
 begin
-    perform pg_advisory_xact_lock(hashtextextended('incident database_went_back', 0));
-    insert into hairspring.incidents (kind, detail) select 'database_went_back', with_detail
-    where not exists (select from hairspring.incidents where kind = 'database_went_back' and raised_at > forgotten);
+    perform pg_advisory_xact_lock(hashtextextended('incident ' || of_kind, 0));
+    insert into hairspring.incidents (kind, detail) select of_kind, with_detail
+    where not exists (select from hairspring.incidents where kind = of_kind and raised_at > since);
     return found;
 end $$;

@@ -19,9 +19,18 @@ class Beat(NamedTuple):
     previous: float | None  # the last that the database remembers from this address
 
 
-async def read_clock(database: Database) -> float:
-    reading: float = await database.fetchval("select date_part('epoch', clock_timestamp())")
-    return reading
+class Clocks(NamedTuple):
+    now: float
+    nats_ahead: float
+
+
+async def read_clocks(database: Database) -> Clocks:
+    query = "select date_part('epoch', clock_timestamp()) as now, nats_ahead from hairspring.evaluator"
+    return await database.one(Clocks, query)
+
+
+async def store_nats_skew(database: Database, ahead: float) -> None:
+    await database.execute("update hairspring.evaluator set nats_ahead = $1", ahead)
 
 
 async def beat(database: Database, replica: Replica, fault: str | None) -> Beat:

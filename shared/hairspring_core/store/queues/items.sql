@@ -114,26 +114,33 @@ set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off s
 set plan_cache_mode = force_generic_plan as $$
 begin
     results := fn.lock_held(results);
-    update hairspring.items i
-    set state = r.state,
-        fence = i.fence + (r.verdict in ('lost', 'returned'))::integer,
-        attempts = i.attempts - (r.verdict = 'returned')::integer,
-        taken_at = case when r.verdict <> 'returned' then i.taken_at end,
-        due_at = case when r.state = 'deferred' then now() + least(2 ^ (i.attempts - 1), 3600) * interval '1 second' end,
-        finished_at = case when r.state >= 'succeeded' then now() end,
-        error = case when r.verdict = 'returned' then i.error else r.error end,
-        output = r.output
-    from (
-        select r.verdict, r.error, r.output, old.row_id, case
-            when r.verdict = 'succeeded' then 'succeeded'
-            when r.verdict = 'returned' or r.verdict = 'lost' and old.attempts <= coalesce(old.retries, 3) then 'new'
-            when r.verdict = 'failed' and old.attempts <= old.retries then 'deferred'
-            else 'failed' end::hairspring.item_state as state
-        from unnest(results) r, lateral (
-            select ctid as row_id, attempts, (select retries from hairspring.queues where id = queue_id) as retries
-            from hairspring.items where id = r.id offset 0) old
-        offset 0) r
-    where i.ctid = r.row_id;
+    with finished as (
+        update hairspring.items i
+        set state = r.state,
+            fence = i.fence + (r.verdict in ('lost', 'returned'))::integer,
+            attempts = i.attempts - (r.verdict = 'returned')::integer,
+            taken_at = case when r.verdict <> 'returned' then i.taken_at end,
+            due_at = case when r.state = 'deferred' then now() + least(2 ^ (i.attempts - 1), 3600) * interval '1 second' end,
+            finished_at = case when r.state >= 'succeeded' then now() end,
+            error = case when r.verdict = 'returned' then i.error else r.error end,
+            output = r.output
+        from (
+            select r.verdict, r.error, r.output, old.row_id, case
+                when r.verdict = 'succeeded' then 'succeeded'
+                when r.verdict = 'returned' or r.verdict = 'lost' and old.attempts <= coalesce(old.retries, 3) then 'new'
+                when r.verdict = 'failed' and old.attempts <= old.retries then 'deferred'
+                else 'failed' end::hairspring.item_state as state
+            from unnest(results) r, lateral (
+                select ctid as row_id, attempts, (select retries from hairspring.queues where id = queue_id) as retries
+                from hairspring.items where id = r.id offset 0) old
+            offset 0) r
+        where i.ctid = r.row_id
+        returning i.id, i.queue_id, i.state, i.reference, i.error, i.run_id
+    )
+    insert into hairspring.notices (kind, run_id, key, detail)
+    select 'item_failed', run_id, reference,
+           format('Item %s of the queue %s failed: %s', id, (select name from hairspring.queues where id = queue_id), error)
+    from finished where state = 'failed' and exists (select from fn.subscribed_alerts('item_failed', false, null)) order by id;
 end $$;
 
 -- Makes new again one failed item, or up to `batch` of them, with retries and SLA afresh. Those that failed after

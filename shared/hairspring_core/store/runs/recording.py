@@ -56,3 +56,8 @@ async def record_moves(
 async def release_unheld(database: Database, runner: UUID, held: Sequence[int]) -> None:
     """Hands back the runner's runs, other than those that it is working on."""
     await database.execute("select fn.release_runs($1, $2)", runner, held)
+
+
+async def hold_run(database: Database, run_id: int, runner: UUID, cause: str, due_at: float | None) -> bool:
+    """Until `due_at`, or else until it is resumed. One that has been asked to stop ends instead, and gives False."""
+    return bool(await database.fetchval("select fn.hold_run($1, $2, $3, $4)", run_id, runner, cause, due_at))

@@ -95,6 +95,24 @@ begin
     return cardinality(refs);
 end $$;
 
+-- For a run that its runner cannot carry on, and whose journal therefore cannot tell it of a stop.
+create function fn.hold_run(run bigint, runner uuid, cause text, due float8) returns boolean
+language plpgsql set enable_seqscan = off as $$
+declare
+    at_fence integer := (select fence from hairspring.live_runs where id = run and runner_id = runner for update);
+    stop text := (select reason from hairspring.stops where run_id = run and (kills or due is null));
+begin
+    if stop is not null then
+        perform fn.end_runs(array[(run, at_fence, 'stopped', format('%s; no further step was run, since %s', stop, cause), null, '')::fn.move]);
+        return false;
+    end if;
+    update hairspring.live_runs
+    set stage = case when due is null then 'paused' else 'sleeping' end::hairspring.stage, due_at = to_timestamp(due),
+        reason = 'it is held, since ' || cause, runner_id = null, fence = fence + 1
+    where id = run and fence = at_fence;
+    return found;
+end $$;
+
 create type fn.compaction as (run_id bigint, fence integer, entries bytea);
 
 -- Puts a shorter journal that says the same in the place of a live run's.

@@ -62,3 +62,24 @@ async def retry_runs(
     query = "select fn.retry_runs($1, $2, $3, $4, $5)"
     done: list[int] | None = await database.fetchval(query, epoch, ids, retried, entry, request)
     return done
+
+
+class CleanedUpRun(NamedTuple):
+    id: int
+    workflow_version_id: int
+    journal: bytes
+
+
+async def cleaned_up_runs(database: Database, ids: list[int]) -> list[CleanedUpRun]:
+    """The first of these ended runs whose workflow may have a `finally`, up to a bound on their size."""
+    query = """
+        select id, workflow_version_id, journal from (
+            select r.id, v.workflow_version_id, r.journal,
+                   sum(octet_length(r.journal)) over (order by r.id) - octet_length(r.journal) as before
+            from hairspring.finished_runs r, lateral (
+                select v.workflow_version_id from hairspring.trigger_versions v
+                join hairspring.workflow_versions w on w.id = v.workflow_version_id
+                where v.id = r.version_id and strpos(w.spec, '"finally"') > 0 offset 0) v
+            where r.stage = any(enum_range('failed'::hairspring.stage, null)) and r.id = any($1)) weighed
+        where before < 16 * 2 ^ 20 order by id"""
+    return await database.rows(CleanedUpRun, query, ids)

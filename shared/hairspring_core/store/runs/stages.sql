@@ -71,7 +71,7 @@ begin
         return '{}';
     end if;
     if exists (select from hairspring.alert_subscriptions) then
-        watched := array(select stage from unnest('{succeeded,failed,expired}'::hairspring.stage[]) stage
+        watched := array(select stage from unnest('{succeeded,failed,expired,stopped}'::hairspring.stage[]) stage
                          where exists (select from hairspring.alert_subscriptions where kind = 'run_' || stage offset 0));
     end if;
     perform fn.open_partition((moment at time zone 'UTC')::date);

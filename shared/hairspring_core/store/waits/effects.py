@@ -16,6 +16,7 @@ class NewWait(NamedTuple):
     own_stamp: bytes | None
     since: float
     due_at: float | None
+    earlier_steps: list[str]
 
 
 class EndedWait(NamedTuple):

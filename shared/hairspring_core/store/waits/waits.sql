@@ -5,14 +5,16 @@
 -- last looked at. Whichever of the two commits first, the pair is therefore seen, and no lock is shared.
 
 create type fn.new_wait as (
-    run_id bigint, attempt_id text, step_id text, trigger_id integer, address bytea, own_stamp bytea, since float8, due_at float8
+    run_id bigint, attempt_id text, step_id text, trigger_id integer, address bytea, own_stamp bytea, since float8, due_at float8,
+    earlier_steps text[]
 );
 
 create function fn.begin_waits(new_waits fn.new_wait[], recorded bigint[]) returns void
 language plpgsql set plan_cache_mode = force_generic_plan as $$
 begin
-    insert into hairspring.waits (run_id, attempt_id, step_id, trigger_id, address, own_stamp, since, due_at)
-    select run_id, attempt_id, step_id, trigger_id, encode(address, 'hex')::uuid, encode(own_stamp, 'hex')::uuid, since, due_at
+    insert into hairspring.waits (run_id, attempt_id, step_id, trigger_id, address, own_stamp, since, due_at, earlier_steps)
+    select run_id, attempt_id, step_id, trigger_id, encode(address, 'hex')::uuid, encode(own_stamp, 'hex')::uuid, since, due_at,
+           earlier_steps
     from unnest(new_waits) where run_id = any(recorded)
     on conflict do nothing;
 end $$;
@@ -77,7 +79,7 @@ begin
             where a.address = w.address and a.arrived_at between w.since and coalesce(w.due_at, 'infinity')
               and a.stamp <> w.own_stamp
               and (select true from hairspring.taken_arrivals t
-                   where t.arrival_id = a.id and t.run_id = w.run_id and t.step_id = w.step_id) is null
+                   where t.arrival_id = a.id and t.run_id = w.run_id and t.step_id = any(w.earlier_steps || w.step_id) limit 1) is null
             order by a.arrived_at, a.id limit 1) a on true
     ), checked as (
         update hairspring.waits set unchecked = false where ctid = any(array(select row_id from looked where not is_over))

@@ -62,7 +62,11 @@ export const runButtons = (run, after) =>
   buttons([run], async (name) => {
     const body = await ask(name, "this run", [run]);
     if (!body) return;
-    const reply = await post(path`/runs/${run.id}/${name}`, body);
+    const reply = await post(path`/runs/${run.id}/${name}`, body).catch(async (error) => {
+      if (name !== "retry" || !error.message.includes("with force")) throw error;
+      return (await confirm("Retry all the same?", error.message, "Retry")) && post(path`/runs/${run.id}/retry`, { force: true });
+    });
+    if (!reply) return;
     const isUnderWay = ["pause", "stop", "kill"].includes(name) && reply.state === "running";
     toast(isUnderWay ? `Asked the run to ${name}. ${ACTIONS[name].does}` : `${ACTIONS[name].done} the run.`);
     await after(name);
