@@ -166,6 +166,7 @@ class EventView(TypedDict):
     has_data: bool
     data: Any
     cursor: str | None
+    query: dict[str, Any] | None
 
 
 class Finding(TypedDict):
@@ -507,13 +508,17 @@ class StreamSource(TypedDict):
 
 
 class OAuth2(TypedDict):
-    """The refresh grant if there is a `refresh_token`, otherwise the client credentials grant."""
+    """The refresh grant with a `refresh_token`, the JWT bearer grant with a `private_key`, or else client credentials."""
 
     token_url: str
     client_id: str
     client_secret: NotRequired[str | None]
     refresh_token: NotRequired[str | None]
     scopes: NotRequired[list[str] | None]
+    audience: NotRequired[str | None]
+    resource: NotRequired[str | list[str] | None]
+    private_key: NotRequired[str | None]
+    subject: NotRequired[str | None]
 
 
 class Api(TypedDict):
@@ -601,6 +606,7 @@ class Http(TypedDict):
     sign: NotRequired[str | None]
     ok_status: NotRequired[int | list[int] | None]
     allowed_hosts: NotRequired[list[str] | None]
+    reveal: NotRequired[list[str] | None]
 
 
 class Sql(TypedDict):
@@ -609,6 +615,7 @@ class Sql(TypedDict):
     connection: str
     query: str
     params: NotRequired[list[Any]]
+    reveal: NotRequired[list[str] | None]
 
 
 class Publish(TypedDict):
@@ -669,6 +676,7 @@ class CountQuery(TypedDict):
     connection: str
     query: str
     params: NotRequired[list[Any]]
+    reveal: NotRequired[list[str] | None]
     value: int | float
     op: NotRequired[Literal["eq", "gt", "gte", "lt", "lte", "ne"]]
     every: NotRequired[str]
@@ -773,6 +781,7 @@ class PollHttp(TypedDict):
     sign: NotRequired[str | None]
     ok_status: NotRequired[int | list[int] | None]
     allowed_hosts: NotRequired[list[str] | None]
+    reveal: NotRequired[list[str] | None]
     items: NotRequired[str | None]
     next: NotRequired[str | None]
     next_param: NotRequired[str | None]
@@ -781,7 +790,12 @@ class PollHttp(TypedDict):
 
 PollCursor = TypedDict(
     "PollCursor",
-    {"from": str, "since": NotRequired[str | int | float], "lookback": NotRequired[str | int | float | None]},
+    {
+        "from": str,
+        "since": NotRequired[str | int | float],
+        "lookback": NotRequired[str | int | float | None],
+        "changes": NotRequired[str | bool],
+    },
 )
 
 

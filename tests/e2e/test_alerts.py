@@ -284,7 +284,7 @@ async def test_a_stopped_run_and_an_item_that_has_failed_for_good_are_told(user,
     trigger = {"workflow": "drain", "queue": {"name": "doomed"}}
     await user.apply({"queues": {"doomed": {}}, "workflows": {"drain": drain}, "triggers": {"drain": trigger}})
     await user.fire(user.name)
-    await user.request("POST", "/v1/queues/doomed/items", json={"items": [{"data": {}, "reference": "order-7"}]})
+    await user.add_items("doomed", [{"data": {}, "reference": "order-7"}])
     told = {body["event"]: body["text"] for body in await posted(target, 2)}
     assert f"trigger {user.name}" in told["run_stopped"]
     assert "order-7" in told["item_failed"]

@@ -69,11 +69,11 @@ async def test_an_id_belongs_to_its_source_and_plain_ids_to_each_other(user):
     assert [(event["id"], event["data"]) for event in events] == [("a%41", {})] * 3
 
 
-async def test_data_that_is_not_json_is_text(user):
+async def test_data_that_is_neither_json_nor_text_stays_bytes(user):
     await user.define()
     for way in WAYS:
         await send(user, cloudevent(user, way, b"caf\xc3\xa9 \xff", datacontenttype="application/octet-stream"), way)
-    assert [event["data"] for event in await stored(user)] == ["café \\xff"] * len(WAYS)
+    assert [event["data"] for event in await stored(user)] == [{"hairspring:bytes": "Y2Fmw6kg/w=="}] * len(WAYS)
 
 
 async def test_ttl_counts_from_the_events_time_and_windows_from_its_arrival(user):
@@ -152,3 +152,15 @@ async def test_over_nats_a_faulty_one_is_still_an_event(user):
     assert [event["data"] for event in events] == [*plain, *range(6)]
     assert {event["topic"] for event in events} == {user.name}
     assert all(events[0]["time"] <= event["time"] <= events[-1]["time"] for event in events[3:7])
+
+
+async def test_a_sender_that_follows_the_webhook_specification_is_served(user):
+    await user.define()
+    url, token = f"{user.cluster.url}/v1/events", {"access_token": user.cluster.token}
+    async with user.http.options(url, params=token, headers={"WebHook-Request-Origin": "grid.example"}) as response:
+        assert (response.status, response.headers["WebHook-Allowed-Origin"]) == (200, "grid.example")
+    headers = {f"ce-{name}": value for name, value in envelope(user, '"a \\"b\\""').items()}
+    inner = envelope(user, "inner")
+    assert (await user.request("POST", "/v1/events", False, headers, params=token, json=inner))[0] == 202
+    assert [(event["id"], event["data"]) for event in await stored(user)] == [('a "b"', inner)]
+    assert user.cluster.token not in user.cluster.logs()

@@ -6,10 +6,12 @@ from contextlib import aclosing, asynccontextmanager
 from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
-import asyncpg
+import jwt
 import pytest
 import trustme
 from aiohttp import web
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
 from standardwebhooks import Webhook
 from yarl import URL
 
@@ -20,6 +22,8 @@ from hairspring_core.connectors.postgres import SESSIONS
 from hairspring_core.connectors.sql import SqlCall
 from hairspring_core.definitions.steps.http import Http
 from hairspring_core.definitions.steps.sql import Sql
+from hairspring_core.store.database import open_pool, watch_over
+from hairspring_core.values import data
 from support.cluster import Cluster, free_port
 from support.target import serving
 from support.waiting import until
@@ -72,11 +76,13 @@ class Caller:
 @pytest.fixture
 async def caller(user, monkeypatch):
     monkeypatch.setenv("HAIRSPRING_SECRETS_DIR", str(user.cluster.secrets))
-    async with asyncpg.create_pool(user.cluster.database_url, min_size=0) as pool:
-        caller = Caller(user, HttpConnector(), Connections(pool))
-        yield caller
-        await caller.connections.close()
-        await caller.http.close()
+    pool = await open_pool(watch_over(user.cluster.database_url, "test", False))
+    caller = Caller(user, HttpConnector(), Connections(pool))
+    caller.pool = pool
+    yield caller
+    await caller.connections.close()
+    await caller.http.close()
+    pool.close()
 
 
 @pytest.fixture
@@ -166,15 +172,20 @@ async def test_values_arrive_as_json_data_and_go_back_unchanged(db):
     await db.run("create type mood as enum ('calm', 'cross')")
     cases = [
         ("timestamptz", "2027-03-01 09:00:00.000001+01", "2027-03-01T08:00:00.000001Z"),
-        ("timestamp", "2027-03-01 09:00", "2027-03-01T09:00:00.000000Z"),
+        ("timestamp", "2027-03-01 09:00", "2027-03-01T09:00:00.000000"),
         ("timestamptz", "infinity", "infinity"),
         ("date", "2027-03-01", "2027-03-01"),
+        ("date", "0001-01-01", "0001-01-01"),
+        ("date", "9999-12-31", "9999-12-31"),
+        ("date", "-infinity", "-infinity"),
+        ("timestamp", "0001-01-01", "0001-01-01T00:00:00.000000"),
+        ("timestamptz", "9999-12-31 23:59:59.999999Z", "9999-12-31T23:59:59.999999Z"),
         ("time", "09:30", "09:30:00"),
         ("interval", "1 month 2 days 100 seconds", "P1M2DT100S"),
         ("interval", "-1.5 seconds", "PT-1.5S"),
         ("numeric", "19.90", 19.9),
         ("numeric", "1000000", 1000000),
-        ("numeric", "12345678901234567890.123456789", "12345678901234567890.123456789"),
+        ("numeric", "12345678901234567890.123456789", data.decode(b"12345678901234567890.123456789")),
         ("numeric", "NaN", "NaN"),
         ("int8", "-9223372036854775808", -(2**63)),
         ("float4", "0.1", 0.1),
@@ -183,7 +194,7 @@ async def test_values_arrive_as_json_data_and_go_back_unchanged(db):
         ("jsonb", '{"a": [1, null]}', {"a": [1, None]}),
         ("json", '"text"', "text"),
         ("jsonb[]", '{"[1]","[2, 3]"}', [[1], [2, 3]]),
-        ("bytea", "\\x00ff", "AP8="),
+        ("bytea", "\\x00ff", {"hairspring:bytes": "AP8="}),
         ("uuid", "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
         ("int[]", "{{1,2},{3,NULL}}", [[1, 2], [3, None]]),
         ("text[]", '{"a\\"b",""}', ['a"b', ""]),
@@ -196,6 +207,8 @@ async def test_values_arrive_as_json_data_and_go_back_unchanged(db):
     for kind, literal, expected in cases:
         query = f"select '{literal}'::{kind} as read, $1::{kind} as sent"
         assert (await db.run(query, expected))["rows"] == [{"read": expected, "sent": expected}], kind
+    exact = await db.run("select 19.90::numeric(8, 2) a, '[1.123456789012345678]'::jsonb b")
+    assert data.encode(exact["rows"]) == b'[{"a":19.90,"b":[1.123456789012345678]}]'
     [row] = (await db.run("select int4range(1, 5) as span, row(1, 'a'::text) as pair, null as nothing"))["rows"]
     assert row == {"span": {"lower": 1, "upper": 5, "bounds": "[)"}, "pair": [1, "a"], "nothing": None}
 
@@ -204,7 +217,7 @@ async def test_params_become_the_type_that_is_expected(db):
     query = """select $1::text a, $2::int b, $3::int c, $4::bool d, $5::text e, $6::interval f, $7::timestamp g,
                3 = any($8) h, $9::int i"""
     result = await db.run(query, 12, "34", 5.0, "true", {"a": 1}, "1h30m", "2027-03-01T09:00+01:00", ["3", 4], None)
-    expected = ["12", 34, 5, True, '{"a":1}', "PT5400S", "2027-03-01T08:00:00.000000Z", True, None]
+    expected = ["12", 34, 5, True, '{"a":1}', "PT5400S", "2027-03-01T08:00:00.000000", True, None]
     assert list(result["rows"][0].values()) == expected
 
 
@@ -217,7 +230,7 @@ async def test_a_statement_that_fails_says_why_and_whether_to_try_again(db):
         ("select $1::int", [1.5], "invalid input syntax for type integer", False),
         ("select $1::int2", [70000], "out of range", False),
         ("select $1::text", ["a\0"], "0x00", False),
-        ("select $1::bytea", ["?"], "$1: a bytea takes text in base64", False),
+        ("select $1::bytea", ["?"], "$1: a bytea takes bytes, or text in base64", False),
         ("select $1::int", ["{{ secrets.KEY }}"], '"[secret]"', False),
         ("select $1::int", ["{{ secrets.ABSENT }}"], "HAIRSPRING_SECRET_ABSENT", False),
         ("select 1 a, 2 a", [], "two columns are named 'a'", False),
@@ -355,6 +368,51 @@ async def test_a_rotated_refresh_token_outlives_a_timeout_and_an_edit(caller, ta
 
     await until(moved, "the edit to take effect, with a renewed token", patience=5)
     assert [grant["refresh_token"] for grant in issuer.grants][:2] == ["refresh-0", "refresh-1"]
+
+
+async def test_replicas_and_restarts_share_a_rotated_refresh_token_that_is_stored_encrypted(caller, target, issuer):
+    await caller.connect(http={"base_url": target.url, "oauth2": {**issuer.spec, "refresh_token": "REFRESH"}})
+    for generation in range(3):
+        replicas = [Caller(caller.user, caller.http, Connections(caller.pool)) for _ in range(3)]
+        target.replies = [web.Response(status=401)] if generation else []
+        await replicas[0].send()
+        await asyncio.gather(*(replica.send() for replica in replicas))
+        assert tokens(target)[-3:] == [f"access-{generation + 1}"] * 3
+        for replica in replicas:
+            await replica.connections.close()
+    assert [grant["refresh_token"] for grant in issuer.grants] == ["refresh-0", "refresh-1", "refresh-2"]
+    stored = repr([tuple(row) for row in await caller.user.cluster.sql("select * from hairspring.oauth2_tokens")])
+    assert len(stored) > 100 and "refresh-" not in stored and "access-" not in stored
+
+
+async def test_a_token_is_asked_for_an_audience_and_resources(caller, target, issuer):
+    asked = {"audience": "https://api.example.com/", "resource": "https://files.example.com/"}
+    await caller.connect(http={"base_url": target.url, "oauth2": issuer.spec | asked})
+    await caller.send()
+    assert issuer.grants == [{"grant_type": "client_credentials", **asked}]
+
+
+async def test_a_service_account_signs_for_its_token(caller, target):
+    key, claims = rsa.generate_private_key(65537, 2048), []
+    pem = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (caller.user.cluster.secrets / "ACCOUNT").write_bytes(pem)
+
+    async def handle(request):
+        form = dict(parse_qsl(await request.text()))
+        assert form["grant_type"] == "urn:ietf:params:oauth:grant-type:jwt-bearer"
+        claims.append(
+            jwt.decode(form["assertion"], jwt.Key.load(key.public_key(), "RS256"), ["RS256"], audience=str(request.url))
+        )
+        return web.json_response({"access_token": "signed-for"})
+
+    async with listening(handle) as port:
+        spec = {"token_url": f"http://127.0.0.1:{port}/token", "client_id": "robot@example.com", "scopes": ["a", "b"]}
+        await caller.connect(
+            http={"base_url": target.url, "oauth2": spec | {"private_key": "ACCOUNT", "subject": "ops"}}
+        )
+        await caller.send()
+    assert [(claim["iss"], claim["sub"], claim["scope"]) for claim in claims] == [("robot@example.com", "ops", "a b")]
+    assert tokens(target) == ["signed-for"]
 
 
 async def test_a_refresh_token_that_another_process_has_spent_is_explained(caller, target, issuer):

@@ -427,6 +427,8 @@ async def test_a_step_waits_for_a_count_or_its_timeout_or_a_person(user):
     assert await ends(user, ids[3]) == "stopped"
     assert await output(await user.fire(user.name, data={"tag": "none"}, mode="test")) == (None, False, False)
     await user.define([step | {"timeout": "100ms"}])
+    assert await ends(user, await user.fire(user.name, data={"tag": "none"})) == "failed"
+    await user.define([step | {"timeout": "100ms"}, {"id": "look", "set": "{{ steps.staged.output.timed_out }}"}])
     assert await output(await user.fire(user.name, data={"tag": "none"})) == (None, True, False)
     assert not await user.cluster.sql("select from hairspring.count_waits")
 

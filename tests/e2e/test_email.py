@@ -130,3 +130,16 @@ async def test_a_test_run_shows_the_letter_and_sends_nothing(user, mail):
     run = await user.wait(await user.fire(user.name, data="Ada", mode="test"), timeout=30)
     assert run["steps"][0]["output"]["email"]["subject"] == "For Ada"
     assert not mail.connections
+
+
+async def test_an_empty_cc_is_left_out_and_a_domain_is_the_one_that_was_written(user, mail):
+    run = await user.run_once([email(to="ada@faß.example", cc="{{ event.data.cc }}")], {"cc": None})
+    assert run["state"] == "succeeded", run["reason"]
+    assert mail.letters[0].recipients == ["ada@xn--fa-hia.example"]
+
+
+async def test_an_address_that_needs_smtputf8_is_sent_on_a_new_plain_connection(user, tmp_path):
+    async with mail_server(tmp_path, "none") as mail:
+        await use(user, mail)
+        assert (await user.run_once([email(to="åda@example.com")]))["state"] == "succeeded"
+    assert mail.letters[0].recipients == ["åda@example.com"]

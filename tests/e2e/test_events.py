@@ -32,8 +32,9 @@ async def test_a_matching_event_makes_one_run_by_either_way_in(user):
     await user.publish({"n": 1, "total": 11, "rush": True})
     await user.emit(user.name, {"n": 2, "total": 12})
     first, second = await user.reach(2)
-    assert outputs([first, second]) == [{"order": f"o-{n}", "rush": False, "total": 10 + n} for n in (1, 2)]
-    assert first["input_sources"] == {"order": "trigger", "rush": "default", "total": "event"}
+    assert outputs([first, second]) == [{"order": f"o-{n}", "rush": n == 1, "total": 10 + n} for n in (1, 2)]
+    assert first["input_sources"] == {"order": "trigger", "rush": "event", "total": "event"}
+    assert second["input_sources"]["rush"] == "default"
     assert (first["state"], first["key"]) == ("succeeded", "1")
     assert first["created_at"] <= first["started_at"] <= first["finished_at"]
 
@@ -118,12 +119,12 @@ async def test_poison_events_neither_stall_nor_lose_their_neighbours(user):
     poison = [
         (publish(b"not json"), "not json"),
         (publish(b""), ""),
-        (publish(b"\xff\xfe{}"), "\\xff\\xfe{}"),
-        (publish(b'{"a": "\xff"}'), '{"a": "\\xff"}'),
+        (publish(b"\xff\xfe{}"), {"hairspring:bytes": "//57fQ=="}),
+        (publish(b'{"a": "\xff"}'), {"hairspring:bytes": "eyJhIjogIv8ifQ=="}),
         (publish(b'\xef\xbb\xbf{"bom": 1}'), {"bom": 1}),
         (publish(b'{"nul": "\\u0000"}'), {"nul": "\0"}),
         (publish(b"a\0b"), "a\0b"),
-        (publish(b'"\\ud800"'), '"\\ud800"'),
+        (publish(b'"\\ud800"'), "\ufffd"),
         (publish(b"1e999"), "1e999"),
         (publish(deep), deep.decode()),
         (publish(b"[" * 129 + b"]" * 129), "[" * 129 + "]" * 129),

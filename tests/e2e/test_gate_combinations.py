@@ -38,7 +38,7 @@ async def test_with_version_an_unrelated_event_concerns_nobody(user):
     for data in ({"kind": "gone", "id": 1, "v": 3}, {"kind": "contact", "id": 1, "v": 2}, {"kind": "contact", "id": 2}):
         await user.emit(user.name, data)
     await user.settle()
-    assert [(run["state"], run["key"]) for run in await user.all_runs()] == [("failed", "2")]
+    assert [(run["state"], run["reason"][:7]) for run in await user.all_runs()] == [("failed", "version")]
     assert [drop["reason"] async for drop in user.drops(user.name)] == ["stale"]
     assert (await user.why(unrelated, trigger=user.name))["event"]["verdicts"][0]["outcome"] == "unmatched"
 

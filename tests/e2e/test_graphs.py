@@ -86,6 +86,7 @@ async def test_for_each_keeps_to_parallel_and_a_failed_record_stops_no_other(use
     run = await user.wait(run_id)
     output = outputs(run)["each"]
     assert [result and result["status"] for result in output.pop("results")] == [200, 200, 200, None, None, 200]
+    assert output.pop("states") == ["succeeded"] * 3 + ["failed", "skipped", "succeeded"]
     assert (output, run["state"]) == ({"succeeded": 4, "failed": 1, "skipped": 1}, "failed")
     assert "1 of 6 records failed; record 3" in run["reason"]
     assert len({call.headers["Idempotency-Key"] for call in target.calls}) == len(target.calls) == 4

@@ -68,9 +68,10 @@ async def test_a_long_run_does_each_step_once_and_can_be_stopped_in_a_short_wait
 
 
 async def test_runs_that_only_render_give_way_to_others(user):
-    await user.define([{"id": f"s{n}", "set": n} for n in range(300)])
+    slow = "{{ event.data | sort | first + %d }}"
+    await user.define([{"id": f"s{n}", "set": slow % n} for n in range(300)])
     await user.pause(user.name)
-    await user.emit_many(user.name, [{}] * 2)
+    await user.emit_many(user.name, [[n * 7919 % 20_000 for n in range(20_000)]] * 2)
     await user.reach(2, ["pending"])
     await user.resume(user.name)
     first, second = [(await user.run(run["id"]))["steps"] for run in await user.reach(2)]

@@ -78,5 +78,7 @@ async def test_a_paused_trigger_keeps_its_firings_and_a_disabled_one_ignores_the
     await user.settle()
     assert (await user.run(run["id"]))["state"] == "pending"
     await user.enable(user.name)
+    assert (await user.trigger(user.name))["state"] == "paused"
+    await user.resume(user.name)
     await user.emit(user.name, "new")
     assert [run["steps"][0]["output"] for run in await user.reach(2)] == ["kept", "new"]

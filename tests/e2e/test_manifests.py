@@ -24,7 +24,7 @@ from support.pods import Pods, render
 from support.secured import PASSWORD, Certificates, SecuredPostgres
 from support.waiting import until
 
-TOKEN = "a-token-that-is-long-enough"
+TOKEN = "a-token-that-is-long-enough-to-be-taken"
 # nats-server would read these as numbers, if they reached it without quotes.
 SECRETS = {
     "hairspring-token": {"token": TOKEN},

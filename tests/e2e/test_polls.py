@@ -80,12 +80,17 @@ async def test_a_row_that_commits_late_is_caught_by_the_lookback(user, shop):
     cursor = {"from": "{{ event.data.at }}", "since": "1h", "lookback": "5m"}
     await define(user, table_poll("late", cursor=cursor), dedupe=False)
     await user.reach(2)
+    known = "select count(*) from hairspring.known_items where trigger_id = (select id from hairspring.triggers where name = $1)"
+
+    async def remembers(count):
+        return (await user.cluster.sql(known, user.name))[0][0] == count
+
+    await until(lambda: remembers(1), "the oldest row to be forgotten")
     await shop.executemany(add, [(3, now - timedelta(minutes=4)), (4, now - timedelta(minutes=6))])
     await polled_again(user)
     assert [name.partition("@")[0] for name in await fired(user)] == ["1", "2", "3"]
     assert datetime.fromisoformat(await shown(user, "cursor")) == now
-    known = "select count(*) from hairspring.known_items where trigger_id = (select id from hairspring.triggers where name = $1)"
-    assert (await user.cluster.sql(known, user.name))[0][0] == 2
+    assert await remembers(2)
 
 
 async def test_with_no_since_a_poll_starts_from_when_it_was_applied(user, shop):

@@ -100,7 +100,7 @@ async def test_no_run_is_made_while_the_trigger_is_held(user, hold):
     await (
         user.apply({"calendars": {user.name: {"dates": ["2020-01-01"]}}})
         if hold == "calendar"
-        else user.enable(user.name)
+        else (user.resume if hold == "pause" else user.enable)(user.name)
     )
     await items_reach(user, succeeded=1)
 

@@ -43,7 +43,7 @@ async def test_a_replay_joins_live_events_with_no_gap_or_repeat(user):
 
 async def test_a_replay_knows_which_events_a_webhook_verified(user):
     await user.apply({"webhooks": {"hub": {"verify": "github", "secret": "GITHUB_WEBHOOK"}}})
-    assert await deliver(user, b'"real"', hook="hub") == 202
+    assert await deliver(user, b'"real"', hook="hub") == 200
     await user.publish("forged", topic="hub.push")
     await user.publish(
         "forged", topic="hub.push", headers={"Nats-Msg-Id": "hairspring-inbox.1.x.0", "Hairspring-Seal": "0"}

@@ -10,6 +10,8 @@ from support.cluster import kill
 from support.flow import KEY, drops, says
 from support.waiting import until
 
+IF_TIMED_OUT = {"if": "{{ steps.paid.output.timed_out }}"}
+
 
 def paid(user, **options):
     return {"id": "paid", "wait_for": {"topic": f"{user.name}.paid", "key": KEY, **options}}
@@ -53,7 +55,7 @@ async def test_only_a_matching_event_for_its_key_ends_a_wait(user):
 
 
 async def test_an_early_event_counts_from_the_runs_own_less_the_lookback(user):
-    steps = [paid(user) | {"timeout": "100ms"}, paid(user, lookback="1h") | {"id": "ever"}]
+    steps = [paid(user) | {"timeout": "100ms"}, paid(user, lookback="1h") | {"id": "ever"} | IF_TIMED_OUT]
     await user.define(steps, key=KEY)
     await user.pause(user.name)
     await pay(user, 1, "before")
@@ -121,7 +123,9 @@ async def test_a_person_releases_a_wait_or_it_times_out(user):
     run = await user.control_run("release", await waiting_run(user, 1), data={"by": "Ada"})
     output = run["steps"][0]["output"]
     assert (output["released"], output["timed_out"], output["event"]["data"]) == (True, False, {"by": "Ada"})
-    run = await user.run_once([{"id": "paid", "wait_for": {"manual": True}, "timeout": "50ms"}])
+    run = await user.run_once(
+        [{"id": "paid", "wait_for": {"manual": True}, "timeout": "50ms"}, {"id": "late", "set": 1} | IF_TIMED_OUT]
+    )
     assert await awaited(user, run["id"]) is None
 
 
@@ -148,7 +152,7 @@ async def test_a_wait_that_could_not_work_is_refused(user, wait, trigger, words)
 
 
 async def test_an_outage_neither_loses_an_event_nor_times_a_wait_out_though_the_workflow_has_changed(user):
-    await user.define([paid(user) | {"timeout": "2500ms"}], key=KEY)
+    await user.define([paid(user) | {"timeout": "2500ms"}, {"id": "late", "set": 1} | IF_TIMED_OUT], key=KEY)
     prompt, late = await asyncio.gather(waiting_run(user, 1), waiting_run(user, 2))
     overdue_at = time.time() + 2.5
     await user.define([paid(user, when={"other": True})], key=KEY)

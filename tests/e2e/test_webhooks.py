@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import hmac
 import json
 import random
@@ -53,7 +54,7 @@ async def test_real_deliveries_shuffled_and_doubled_give_exactly_the_expected_ru
     statuses = await asyncio.gather(
         *(deliver(user, json.dumps(d["payload"]).encode(), d["delivery"], d["event"]) for d in deliveries)
     )
-    assert statuses == [202] * 106
+    assert statuses == [200] * 106
     await user.settle()
     for trigger, expected in json.loads((folder / "expected.json").read_text()).items():
         runs = await user.reach(len(expected), trigger=trigger)
@@ -66,10 +67,10 @@ async def test_only_a_delivery_with_the_right_signature_is_stored(user, hook):
     assert (await user.request("POST", f"/hooks/{hook}", data=b"{}"))[0] == 401
     assert await deliver(user, b"{}", hook="nothing") == 404
     assert await deliver(user, b"{}", hook=hook, event="a b") == 400
-    assert await deliver(user, b'{"n": 3}', "d-3", hook=hook) == 202
+    assert await deliver(user, b'{"n": 3}', "d-3", hook=hook) == 200
     assert (
         await deliver(user, urlencode({"payload": '{"n": "é 4"}'}).encode(), "d-4", hook=hook, secret="the next one")
-        == 202
+        == 200
     )
     runs = await user.reach(2)
     assert [(run["event_id"], run["steps"][0]["output"]) for run in runs] == [("d-3", {"n": 3}), ("d-4", {"n": "é 4"})]
@@ -97,7 +98,7 @@ async def test_a_trigger_can_demand_a_webhook_on_a_topic_of_its_own(user):
     await user.apply({"webhooks": {"custom": webhook}})
     await user.define(event={"topic": "repo.opened", "webhook": "custom"})
     await user.emit("repo.opened", {})
-    assert await deliver(user, b'{"action": "opened", "n": 9}', hook="custom", secret="the next one") == 202
+    assert await deliver(user, b'{"action": "opened", "n": 9}', hook="custom", secret="the next one") == 200
     await user.settle()
     assert [run["event_id"] for run in await user.all_runs()] == ["9"]
 
@@ -187,11 +188,13 @@ async def test_a_providers_delivery_fires_once_and_a_bad_one_never(user, scheme)
     assert {status for status, _ in refused} == {401}
     assert await stored(user) == []
 
-    assert await post(user, body, headers) == (202, {"id": "evt_1"})
+    status, answer = await post(user, body, headers)
+    id = answer["id"]
+    assert (status, id.partition(":")[0] if scheme == "shopify" else id) == (200, "evt_1")
     as_cloudevent = {"ce-id": "evt_1", "ce-source": "elsewhere"}
-    assert await signed(user, sign, body, OLD, 270, as_cloudevent) == (202, {"id": "evt_1"})
+    assert await signed(user, sign, body, OLD, 270, as_cloudevent) == (200, {"id": id})
     [event] = await stored(user)
-    assert (event["id"], event["topic"], event["data"]) == ("evt_1", user.name + kind, content)
+    assert (event["id"], event["topic"], event["data"]) == (id, user.name + kind, content)
     assert max(headers.values(), key=len) not in event["headers"].values()
 
 
@@ -202,7 +205,7 @@ async def test_the_standard_challenge_is_answered_with_the_newest_secret_and_svi
         answer = reply.headers["webhook-challenge-response"]
     assert answer == standardwebhooks.Webhook(NEW).endpoint_verification_response("abc=")
     headers = {name.replace("webhook", "svix"): v for name, v in by_standard("{}", OLD, int(time.time())).items()}
-    assert (await post(user, "{}", headers))[0] == 202
+    assert (await post(user, "{}", headers))[0] == 200
     assert [event["id"] for event in await stored(user)] == ["evt_1"]
     assert "is base64" in user.cluster.logs()
     assert "abcde" not in user.cluster.logs()
@@ -224,7 +227,7 @@ async def test_slacks_three_kinds_of_body_are_stored_without_their_tokens(user):
     callback = {**MENTION, "token": "legacy", "event": {"type": "function_executed", "bot_access_token": "legacy"}}
     command = urlencode({"token": "legacy", "command": "/deploy", "text": "é now", "trigger_id": "t-1"})
     action = urlencode({"payload": json.dumps({"token": "legacy", "type": "block_actions", "trigger_id": "t-2"})})
-    assert (await signed(user, by_slack, json.dumps(callback)))[0] == 202
+    assert (await signed(user, by_slack, json.dumps(callback)))[0] == 200
     assert await signed(user, by_slack, command, headers=FORM) == (200, None)
     assert await signed(user, by_slack, action, headers=FORM) == (200, None)
     assert (await signed(user, by_slack, '{"token": "legacy", '))[0] == 400
@@ -244,12 +247,12 @@ async def test_a_token_is_checked_and_kept_out_of_events_and_logs(user):
     assert (await post(user, "1", {}))[0] == 401
     assert (await post(user, "2", {"Authorization": f"Bearer {user.cluster.token}"}))[0] == 401
     assert (await post(user, "3", {}, params={"token": TOKEN[:-1]}))[0] == 401
-    assert (await post(user, "4", {"Authorization": f"Bearer {TOKEN}"}))[0] == 202
-    assert (await post(user, json.dumps({"to": url}), {"X-Original-Uri": url}, params={"token": TOKEN}))[0] == 202
+    assert (await post(user, "4", {"Authorization": f"Bearer {TOKEN}"}))[0] == 200
+    assert (await post(user, json.dumps({"to": url}), {"X-Original-Uri": url}, params={"token": TOKEN}))[0] == 200
 
     await listen(user, ["TOKEN"], verify="token", header="X-Door", prefix="Key ")
     assert (await post(user, "6", {"X-Door": TOKEN}, params={"token": TOKEN}))[0] == 401
-    assert (await post(user, "7", {"X-Door": f"Key {TOKEN}"}))[0] == 202
+    assert (await post(user, "7", {"X-Door": f"Key {TOKEN}"}))[0] == 200
     events = await stored(user)
     assert [event["data"] for event in events] == [4, {"to": "/hooks/x?token=[secret]"}, 7]
     assert "k3y" not in json.dumps(events) + user.cluster.logs()
@@ -258,12 +261,13 @@ async def test_a_token_is_checked_and_kept_out_of_events_and_logs(user):
 async def test_forms_become_mappings_and_other_bodies_stay_what_they_are(user):
     await listen(user, verify="hmac", header="X-Proof")
     for body in ("to=%C3%A9+x&tag=a&tag=b&note=", '{"sent": "by curl -d"}', '{"sent": "by curl -d"}'):
-        assert (await signed(user, by_hex, body, headers=FORM))[0] == 202
-    assert await signed(user, by_hex, "a=b", headers={"Idempotency-Key": "k"}) == (202, {"id": "k"})
+        assert (await signed(user, by_hex, body, headers=FORM))[0] == 200
+    assert await signed(user, by_hex, "a=b", headers={"Idempotency-Key": "k"}) == (200, {"id": "k"})
     for body in ("{broken", "[" * 200 + "]" * 200):
         assert (await signed(user, by_hex, body, headers={"Content-Type": "application/json"}))[0] == 400
     assert [event["data"] for event in await stored(user)] == [
         {"to": "é x", "tag": ["a", "b"], "note": ""},
+        {"sent": "by curl -d"},
         {"sent": "by curl -d"},
         "a=b",
     ]
@@ -273,8 +277,8 @@ async def test_a_batch_is_stored_in_order_and_once(user):
     await listen(user, verify="standard", items="events")
     body = json.dumps({"events": [{"n": n // 2} for n in range(6)]})
     for _ in range(2):
-        assert await signed(user, by_standard, body) == (202, {"ids": [f"evt_1:{n}" for n in range(6)]})
-    assert await signed(user, by_standard, '{"events": []}') == (202, {"ids": []})
+        assert await signed(user, by_standard, body) == (200, {"ids": [f"evt_1:{n}" for n in range(6)]})
+    assert await signed(user, by_standard, '{"events": []}') == (200, {"ids": []})
     assert (await signed(user, by_standard, '{"other": [1]}'))[0] == 400
     assert (await signed(user, by_standard, json.dumps({"events": [0] * 10_001})))[0] == 413
     assert [(e["id"], e["data"]["n"]) for e in await stored(user)] == [(f"evt_1:{n}", n // 2) for n in range(6)]
@@ -286,8 +290,8 @@ async def test_one_bad_item_refuses_its_whole_batch(user):
     status, problem = await signed(user, by_hex, json.dumps([{"id": 0, "kind": "open"}, {"kind": "open"}]))
     assert status == 400
     assert "Item 1" in problem["detail"]
-    assert await signed(user, by_hex, json.dumps([first])) == (202, {"ids": ["1"]})
-    assert await signed(user, by_hex, json.dumps([first, second])) == (202, {"ids": ["1", "2"]})
+    assert await signed(user, by_hex, json.dumps([first])) == (200, {"ids": ["1"]})
+    assert await signed(user, by_hex, json.dumps([first, second])) == (200, {"ids": ["1", "2"]})
     assert [event["topic"] for event in await stored(user)] == [f"{user.name}.open", f"{user.name}.click"]
 
 
@@ -305,3 +309,35 @@ async def test_options_that_do_not_suit_are_refused(user):
     ]:
         with pytest.raises(HairspringError, match=complaint):
             await listen(user, **webhook)
+
+
+async def test_each_delivery_with_no_id_is_an_event_and_keeps_its_query_but_not_its_token(user):
+    await listen(user, ["TOKEN"], verify="token")
+    for door in ("front", "back", "back"):
+        assert (await post(user, '{"state": "open"}', {}, params={"token": TOKEN, "door": door}))[0] == 200
+    assert [event["query"] for event in await stored(user)] == [{"door": door} for door in ("front", "back", "back")]
+
+
+async def test_multipart_json_lines_and_gzip_deliveries_are_read(user):
+    async def deliver_signed(body, over=None, **headers):
+        proof = hmac.new(NEW.encode(), over or body, "sha256").hexdigest()
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        assert (await post(user, body, {"X-Proof": proof, **headers}))[0] == 200
+
+    await listen(user, verify="hmac", header="X-Proof")
+    form = b'--b\r\nContent-Disposition: form-data; name="subject"\r\n\r\nHello\r\n--b--\r\n'
+    await deliver_signed(form, Content_Type="multipart/form-data; boundary=b")
+    await deliver_signed(b"name=M%FCller", Content_Type="application/x-www-form-urlencoded; charset=ISO-8859-1")
+    for over in (None, b'{"n": 0}'):
+        await deliver_signed(gzip.compress(b'{"n": 0}'), over, Content_Encoding="gzip")
+    await listen(user, verify="hmac", header="X-Proof", items="$")
+    await deliver_signed(b'{"n": 1}\n{"n": 2}', Content_Type="application/x-ndjson")
+    expected = [{"subject": "Hello"}, {"name": "Müller"}, *({"n": n} for n in (0, 0, 1, 2))]
+    assert [event["data"] for event in await stored(user)] == expected
+
+
+async def test_shopifys_distinct_deliveries_of_one_event_each_fire_once(user):
+    await listen(user, verify="shopify")
+    for body in ('{"id": 1}', '{"id": 2}', '{"id": 1}'):
+        await signed(user, by_shopify, body)
+    assert [event["data"] for event in await stored(user)] == [{"id": 1}, {"id": 2}]

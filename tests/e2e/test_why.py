@@ -326,10 +326,10 @@ async def test_a_firing_by_hand_is_not_put_down_to_the_schedule(user):
 
 async def test_an_id_on_two_topics_is_explained_where_it_fired_and_the_other_is_named(user):
     await user.define()
-    for topic in (user.name, "invoices.created"):
+    for topic in (user.name, "unheard.of"):
         await user.emit(topic, id="one-1001")
     await user.settle()
     for options in ({}, {"trigger": user.name}):
         answer = await user.why("one-1001", **options)
-        assert (answer["event"]["outcomes"], answer["other_topics"]) == ({"fired": 1}, ["invoices.created"])
-    assert "add: --topic invoices.created" in (await user.command("why", "one-1001"))[1]
+        assert (answer["event"]["outcomes"], answer["other_topics"]) == ({"fired": 1}, ["unheard.of"])
+    assert "add: --topic unheard.of" in (await user.command("why", "one-1001"))[1]

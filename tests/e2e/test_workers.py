@@ -247,13 +247,14 @@ async def test_stop_and_kill_reach_the_worker(user):
 
 async def test_any_program_serves_a_task_and_finishes_it_at_shutdown(user, tmp_path):
     script = f"""read how; echo "asked for $how" >&2
-        case $how in 1) exit 3;; 2) echo plain words;; 3) until [ -e {tmp_path}/go ]; do sleep 0.05; done; echo '[3]';; esac"""
+        case $how in 1) exit 3;; 2) echo plain words;; 4) sleep 40 & echo '{{}}';; 3) until [ -e {tmp_path}/go ]; do sleep 0.05; done; echo '[3]';; esac"""
     await user.define(task_step(user))
     async with spawned(
         user, PROGRAM, "worker", "--task", user.name, "--name", "sh", "--", "sh", "-c", script
     ) as worker:
         assert (await ended(user, await fire(user, 1)))[1]["error"] == "the program exited with status 3: asked for 1"
-        assert "not JSON" in (await ended(user, await fire(user, 2)))[1]["error"]
+        assert (await ended(user, await fire(user, 2)))[1]["output"] == "plain words"
+        assert (await ended(user, await fire(user, 4)))[1]["output"] == {}
         await reason_says(user, run_id := await fire(user, 3), "is running the task")
         worker.terminate()
         (tmp_path / "go").touch()

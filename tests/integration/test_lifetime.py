@@ -212,6 +212,9 @@ async def test_every_table_returns_to_its_resting_size(stocked):
         await cluster.revive(clock)
     user.target.release.set()
     await cluster.sql("insert into hairspring.overdue select min(id) from hairspring.triggers")  # it takes a minute
+    await cluster.sql(
+        "insert into hairspring.oauth2_tokens values (gen_random_uuid(), gen_random_uuid(), '2020-01-01')"
+    )
     await user.define(name="slow", key="{{ event.data | list | map('sha256') | length }}")
     for _ in range(8):  # so that some are set aside
         await user.publish("x" * 100_000, topic="slow")

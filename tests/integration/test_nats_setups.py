@@ -38,7 +38,7 @@ async def test_a_signal_waits_for_a_listener_and_counts_once(launch):
     await user.cluster.revive(listener)
     await user.reach(2)
     await user.nats.request(f"signals.{guid}", b"", 10, headers={"Nats-Msg-Id": "load-7"})
-    assert json.loads((await user.nats.request(f"signals.{guid}", b"", 10)).data)["trigger"] == user.name
+    assert json.loads((await user.nats.request(f"signals.{guid}", b"", 10)).data)["constraint"] == "go"
     await user.reach(3)
     await until(lambda: user.cluster.sql("select where not exists (select from hairspring.sent_signals)"))
     assert [run["state"] for run in await user.all_runs()] == ["succeeded"] * 3 + ["pending"]

@@ -49,7 +49,7 @@ async def test_a_webhook_hurts_only_itself(user):
     await add_unknown_key(user, "webhooks", "newer")
     await user.apply({"webhooks": {"plain": HOOK}})
     assert_refused(await deliver("newer"), "webhooks.newer", "from_the_future")
-    assert (await deliver("plain"))[0] == 202
+    assert (await deliver("plain"))[0] == 200
     assert (await user.request("POST", "/v1/events/other", json={}))[0] == 202
     assert (await user.request("POST", "/v1/events/newer.push", json={}))[0] == 403
     status, problem = await apply(

@@ -61,7 +61,7 @@ class Cluster:
             self.nats_ports = [free_port(first_port)]
             self.nats = Nats(folder, self.nats_ports[0], "events")
         self.nats_port = self.nats_ports[0]
-        self.token = secrets.token_hex(8)
+        self.token = secrets.token_hex(16)
         self._database = f"test_{secrets.token_hex(6)}"
         self.database_url = urlsplit(postgres.url)._replace(path=f"/{self._database}").geturl()
         self.environment = {

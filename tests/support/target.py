@@ -16,6 +16,7 @@ class Call:
     headers: dict
     body: bytes
     at: float
+    raw_path: str
 
 
 class Target:
@@ -28,7 +29,15 @@ class Target:
         body = await request.read()
         path = request.raw_path.partition("?")[0]
         self.calls.append(
-            Call(request.method, path, list(request.query.items()), dict(request.headers), body, time.time())
+            Call(
+                request.method,
+                path,
+                list(request.query.items()),
+                dict(request.headers),
+                body,
+                time.time(),
+                request.raw_path,
+            )
         )
         if path.startswith("/hang"):
             await self.release.wait()

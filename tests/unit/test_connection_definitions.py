@@ -43,7 +43,7 @@ def test_the_manuals_definitions_are_valid(page):
         ("http: {BASE, headers: {X-Who: '{{ event.id }}'}}", "'event' is not known here"),
         ("http: {BASE, token_file: /t, headers: {authorization: '{{ secrets.A }}'}}", "is already set"),
         ("http: {BASE, token_file: /t, oauth2: {CLIENT, client_secret: A}}", "one source of tokens"),
-        ("http: {BASE, oauth2: {CLIENT}}", "needs client_secret or refresh_token"),
+        ("http: {BASE, oauth2: {CLIENT}}", "needs client_secret, refresh_token or private_key"),
         ("http: {BASE, oauth2: {CLIENT, client_secret: hunter2-x}}", "takes a secret's name"),
         ("http: {BASE, oauth2: {CLIENT, client_secret: A, scopes: [a b]}}", "takes one scope"),
     ],

@@ -14,6 +14,7 @@ from hairspring_core.definitions.polls import PollCursor, PollHttp
 from hairspring_core.definitions.problems import InvalidDefinitions
 from hairspring_core.timing.polls import Pace
 from hairspring_core.validation.linking import validate
+from hairspring_core.values import data
 from hairspring_services.constraint_listener.polls.cursors import CursorType
 from hairspring_services.constraint_listener.polls.pages import NextPage, Pager
 
@@ -22,7 +23,7 @@ POLL = {"http": {"url": "https://api.example.com/"}, "every": "1m", "id": "{{ ev
 
 
 def cursor_type(**cursor):
-    return CursorType(msgspec.convert({"from": AT, **cursor}, PollCursor), UTC)
+    return CursorType(msgspec.convert({"from": AT, **cursor}, PollCursor), UTC, 0)
 
 
 def test_the_manuals_examples():
@@ -81,11 +82,13 @@ def test_instants_are_compared_as_times():
         ("2027-01-01", "5m", "2027-03-01T09:00:00+02:00", "2027-03-01T08:55:00+02:00"),
         ("2027-01-01", "5m", "2027-03-01 09:00:00", "2027-03-01 08:55:00"),
         ("2027-01-01", "5m", "2027-03-01", "2027-02-28"),
+        ("2027-01-01", "1m", "2027-01-05T16:01:00.000+0000", "2027-01-05T16:00:00.000+0000"),
+        ("2027-01-01", "1m", "2099-01-01T00:00:00Z", "2033-05-18T03:32:20Z"),
     ],
 )
 def test_the_lookback_keeps_the_sources_spelling_and_stops_at_since(since, lookback, cursor, offered):
     values = cursor_type(since=since, lookback=lookback)
-    assert values.floor(values.first(0), values.read(cursor)).value == offered
+    assert values.floor(values.first(), values.read(cursor), 2e9).value == offered
 
 
 def test_a_feed_may_end_with_its_own_token_but_empty_pages_may_not_go_on_for_ever():
@@ -108,3 +111,8 @@ def test_the_backoff_doubles_to_five_minutes_unless_the_source_asks_for_more():
     pace = Pace("1m", None)
     assert [pace.backoff(failures, 0, 0) for failures in (1, 2, 3, 10_000)] == [10, 20, 40, 300]
     assert pace.backoff(1, 900, 1) == 900
+
+
+def test_a_numeric_cursor_keeps_every_digit():
+    values, digits = cursor_type(since=0), b"1799164800.123456789"
+    assert data.encode(values.floor(values.first(), values.read(data.decode(digits)), 0).value) == digits

@@ -141,7 +141,7 @@ def test_a_near_miss_is_found_among_many_fields():
         ("true + 1", "a number is needed"),
         ("'x' | int", "'x' is not a number"),
         ("1 / 0", "division by zero"),
-        ("1e308 * 10", "not a finite number"),
+        ("1e308 * 10", "too large"),
         ("(-1) ** 0.5", "not JSON data"),
         ("d.note | map('upper')", "a list is needed, not null"),
         ("[1, 'a'] | sort", "all numbers or all text"),

@@ -83,8 +83,8 @@ def test_depth_is_limited_exactly():
         (b"", ""),
         (b"NaN", "NaN"),
         (b"1e999", "1e999"),
-        (b'"\\ud800"', '"\\ud800"'),
-        (b'"caf\xe9"', '"caf\\xe9"'),
+        (b'"\\ud800"', "\ufffd"),
+        (b'"caf\xe9"', {"hairspring:bytes": "ImNhZuki"}),
     ],
 )
 def test_any_body_becomes_data_that_can_be_stored(body, value):

@@ -17,6 +17,7 @@ from hairspring_core.store.alerts import messages
 from hairspring_core.store.alerts.messages import ClaimedMessage
 from hairspring_core.store.database import UNAVAILABLE, Pool
 from hairspring_core.store.monitoring.incidents import raise_incident_once
+from hairspring_core.values import data
 from hairspring_core.values.data import excerpt
 from hairspring_services.alert.channels import Channels
 
@@ -73,7 +74,7 @@ class Delivery:
             return
         if error and error.transient:
             delay = retry_in(message.attempts, message.trying_for, error.retry_after, random.random())
-            asked = error.retry_after if error.reply and error.reply.status == 429 else 0
+            asked = error.retry_after if error.reply and error.reply.status in (403, 429) else 0
             self._backoffs.add(message.contact, min(_LONGEST_BACKOFF, max(_LEAST_BACKOFF, asked)))
         await self._record(message, excerpt(str(error), 1000) if error else None, delay)
         _ATTEMPTS.labels("sent" if not error else "retry" if delay else "failed").inc()
@@ -86,7 +87,7 @@ class Delivery:
             return CallError(f"there is no contact {message.contact!r} any more", False)
         try:
             async with asyncio.timeout(_TIMEOUT):
-                await self._channels.send(msgspec.json.decode(message.contact_spec, type=Contact), compose(message))
+                await self._channels.send(data.decode_as(message.contact_spec, Contact), compose(message))
         except msgspec.ValidationError:
             raise
         except CallError as error:

@@ -6,8 +6,6 @@ from datetime import datetime
 from importlib.resources import files
 from itertools import islice
 
-import msgspec
-
 from hairspring_core import clock
 from hairspring_core.definitions.document import SECTIONS
 from hairspring_core.gates.event import Event
@@ -112,4 +110,4 @@ def _print_trial(name: str, trial: Trial) -> None:
             f"fires, with inputs {data.as_text(trial.inputs)}" if trial.matched else f"does not fire: {trial.reason}"
         )
         print(printable(f"{name}: {verdict}"))
-    print_findings(msgspec.to_builtins(trial.tests))
+    print_findings(data.to_builtins(trial.tests))

@@ -5,7 +5,7 @@ from datetime import timedelta
 from hairspring_core.runtime.service import Service
 from hairspring_core.store.access import retention as access
 from hairspring_core.store.admission import retention as admission
-from hairspring_core.store.definitions import pruning
+from hairspring_core.store.definitions import oauth2_tokens, pruning
 from hairspring_core.store.evaluation import retention as evaluation
 from hairspring_core.store.monitoring import retention as monitoring
 from hairspring_core.store.queues import retention as queues
@@ -28,6 +28,7 @@ _DELETIONS = (
     monitoring.delete_incidents,
     queues.delete_queues,
     tasks.delete_workers,
+    oauth2_tokens.delete_unused,
     runs.delete_deadlines,
     evaluation.delete_late_commits,
 )

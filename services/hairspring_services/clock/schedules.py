@@ -3,7 +3,6 @@
 import asyncio
 import time
 
-import msgspec
 import structlog
 from prometheus_client import Counter
 
@@ -81,7 +80,7 @@ class Ticker:
         reply = await bus.link.request(
             Outgoing(bus.subjects.request("tick"), data.encode(TickRequest(ticks))), timeout=2
         )
-        accepted = msgspec.json.decode(reply, type=TickReply).accepted
+        accepted = data.decode_as(reply, TickReply).accepted
         _TICKS.inc(accepted)
         return accepted
 

@@ -15,8 +15,8 @@ def bearer_token(request: web.Request) -> str:
     return given.strip() if scheme.lower() == "bearer" else ""
 
 
-async def identify(gateway: Gateway, request: web.Request) -> Caller:
-    if token := bearer_token(request):
+async def identify(gateway: Gateway, request: web.Request, token: str) -> Caller:
+    if token:
         if caller := await gateway.tokens.find(token):
             return caller
         raise Refusal(401, "The Bearer token is not known here, has expired, or was revoked.")

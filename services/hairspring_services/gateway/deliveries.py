@@ -1,8 +1,8 @@
 """Makes a verified delivery into events: splits it, and gives each its topic and id."""
 
 from collections.abc import Collection, Iterator
-from hashlib import sha256
 from typing import Any
+from uuid import uuid7
 
 from hairspring_core import clock
 from hairspring_core.conditions.paths import compile_path
@@ -12,19 +12,22 @@ from hairspring_core.gates.rule import as_key
 from hairspring_core.store.events.inbox import NewEvent
 from hairspring_core.templates import compile_template
 from hairspring_core.values import data, topics
+from hairspring_core.values.headers import QUERY
 from hairspring_services.gateway.providers.base import Delivery
 from hairspring_services.gateway.web import Refusal, sentence, text_of
 
 
 def events_of(delivery: Delivery, name: str, webhook: Webhook, webhooks: Collection[str]) -> Iterator[NewEvent]:
-    headers = data.encode(delivery.headers)
+    headers = data.encode({**delivery.headers, QUERY: delivery.query} if delivery.query else delivery.headers)
     usual_topic = f"{name}.{delivery.kind}" if delivery.kind else name
     for index, (event_id, content, body) in enumerate(_parts(delivery, webhook.items)):
         topic = usual_topic
         try:
             if webhook.topic or webhook.id:
                 now = clock.now()
-                scope = {"event": Event(event_id, topic, content, now, now, delivery.headers).view()}
+                scope = {
+                    "event": Event(event_id, topic, content, now, now, delivery.headers, query=delivery.query).view()
+                }
                 topic = compile_template(webhook.topic).text(scope) if webhook.topic else topic
                 event_id = as_key(compile_template(webhook.id).value(scope)) if webhook.id else event_id
             topics.check_topic(topic)
@@ -37,13 +40,13 @@ def events_of(delivery: Delivery, name: str, webhook: Webhook, webhooks: Collect
 
 
 def _parts(delivery: Delivery, path: str | None) -> Iterator[tuple[str, Any, bytes]]:
-    """Each event's default id, its data, and that encoded. The ids are the same when a delivery is sent again."""
-    delivery_id = text_of(delivery.id or "", "The delivery's id") or sha256(delivery.body).hexdigest()
+    """Each event's default id, its data, and that encoded. If the delivery has an id, they are the same when it is sent again."""
+    delivery_id = text_of(delivery.id or "", "The delivery's id") or str(uuid7())
     if path is None:
         yield delivery_id, delivery.data, delivery.body
         return
     found = compile_path(path)(delivery.data)
-    # A wildcard or a filter may rightly find nothing. Otherwise a 202 would hide that the whole delivery was lost.
+    # A wildcard or a filter may rightly find nothing. Otherwise a 200 would hide that the whole delivery was lost.
     if not found and "*" not in path and "?" not in path:
         raise Refusal(400, f"The delivery has nothing at {path!r}, where this webhook's items are.")
     items = (item for value in found for item in (value if type(value) is list else [value]))

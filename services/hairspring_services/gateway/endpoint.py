@@ -1,6 +1,5 @@
 """What happens around a route's handler: who is let in, the audit entry, and results and errors as replies."""
 
-import asyncio
 import time
 
 import msgspec
@@ -41,7 +40,10 @@ class Endpoint:
             if self._health.state == "starting":
                 raise Refusal(503, "The gateway is waiting for its database.")
             if route.needs_token:
-                caller = gateway.tokens.known(digest_of(bearer_token(request))) or await identify(gateway, request)
+                token = bearer_token(request) or (
+                    request.query.get("access_token", "") if "access_token" in route.query else ""
+                )
+                caller = gateway.tokens.known(digest_of(token)) or await identify(gateway, request, token)
                 request[CALLER] = caller
                 gateway.unauthenticated.trusted.add(request.protocol)
                 if caller.role not in self._roles or (caller.topics and self._roles == FEED):
@@ -81,8 +83,6 @@ class Endpoint:
             key = (request.remote, None if needs_token else self._name)
             if is_counted and not self._gateway.refusal_limiter.take(key, time.monotonic()):
                 refusal = Refusal(429, f"Too many requests from this address have been refused. {refusal.detail}")
-            if "Content-Encoding" in request.headers and not request.content.is_eof() and request.transport:
-                asyncio.get_running_loop().call_later(0.05, request.transport.close)  # or the rest is inflated, unread
         response = refusal.response()
         if response.status == 401 and needs_token:
             response.headers["WWW-Authenticate"] = "Bearer"

@@ -3,10 +3,9 @@
 import asyncio
 import time
 
-import msgspec
-
 from hairspring_core.bus.bus import Bus
 from hairspring_core.bus.link import BusError, Outgoing
+from hairspring_core.values import data
 from hairspring_services.gateway.web import Refusal
 
 _PATIENCE_SECONDS = 15  # longer than it takes a standby to take over
@@ -16,8 +15,8 @@ async def ask_evaluator[T](bus: Bus, name: str, body: bytes, reply: type[T], rem
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         try:
-            return msgspec.json.decode(
-                await bus.link.request(Outgoing(bus.subjects.request(name), body), timeout=3), type=reply
+            return data.decode_as(
+                await bus.link.request(Outgoing(bus.subjects.request(name), body), timeout=3, in_parts=True), reply
             )
         except BusError:
             await asyncio.sleep(0.1)

@@ -6,7 +6,6 @@ from itertools import chain
 from prometheus_client import Counter
 
 from hairspring._batcher import Batcher
-from hairspring_core.bus.link import BusError
 from hairspring_core.runtime.service import Service
 from hairspring_core.store.events.accepting import accept_events
 from hairspring_core.store.events.inbox import NewEvent
@@ -21,15 +20,6 @@ class InboxWriter:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._batcher = Batcher(self._flush)
-        self._largest = limits.VALUE_BYTES
-
-    @property
-    def largest_event(self) -> int:
-        try:  # noqa: SIM105 (suppress() costs microseconds, on every request)
-            self._largest = min(limits.VALUE_BYTES, self._service.bus.link.largest_body)
-        except BusError:
-            pass
-        return self._largest
 
     async def accept(self, events: Iterable[NewEvent]) -> list[str]:
         """Stores all of them, in order, or none. Returns their ids once they are on disk."""
@@ -38,8 +28,8 @@ class InboxWriter:
         for event in events:
             taken.append(event)
             weight += len(event.headers) + len(event.body)
-            if len(event.body) > self._largest:  # a form grows when it becomes JSON
-                raise Refusal(413, f"An event is larger than the limit of {limits.in_words(self._largest)}.")
+            if len(event.body) > limits.VALUE_BYTES:  # a form grows when it becomes JSON
+                raise Refusal(413, f"An event is larger than the limit of {limits.in_words(limits.VALUE_BYTES)}.")
             if len(taken) > _BATCH_EVENTS or weight > _BATCH_BYTES:
                 most = f"{_BATCH_EVENTS:,} events and {limits.in_words(_BATCH_BYTES)}"
                 raise Refusal(413, f"A batch holds up to {most}, counting the request's headers once for each event.")

@@ -126,4 +126,5 @@ def view_of(found: Retained, message: Message | None, largest: int) -> EventView
         has_data=has_data,
         data=event.data if has_data else None,
         cursor=cursor_of({message.stream: (1, message.sequence)}) if message else None,
+        query=event.query,
     )

@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 import aiohttp
-import structlog
 from aiohttp import web
 
 from hairspring_core.config import Config, ConfigError
@@ -20,7 +19,7 @@ from hairspring_services.gateway.routes import ROUTES
 from hairspring_services.gateway.web import UNAUTHENTICATED, Refusal
 
 _GATEWAY = web.AppKey("gateway", Gateway)
-_SHORT_TOKEN = 16
+_SHORTEST_TOKEN = 32
 
 
 @web.middleware
@@ -73,10 +72,9 @@ async def _duties(service: Service) -> AsyncIterator[None]:
 
 
 async def main(config: Config) -> None:
-    if not config.token:
+    if len(config.token or "") < _SHORTEST_TOKEN:
         raise ConfigError(
-            "Set HAIRSPRING_TOKEN to a long random text: it is the admin token that the API will ask for."
+            f"Set HAIRSPRING_TOKEN to {_SHORTEST_TOKEN} random characters or more, as `openssl rand -hex 32` gives: "
+            "it is the admin token that the API will ask for."
         )
-    if len(config.token) < _SHORT_TOKEN:
-        structlog.get_logger().warning("token_is_short", remedy="set HAIRSPRING_TOKEN to 32 random characters or more")
     await serve("gateway", config, _duties, _add_routes)

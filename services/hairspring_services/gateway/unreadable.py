@@ -6,10 +6,11 @@ import msgspec
 
 from hairspring_core.definitions.document import SECTIONS, Key, path_of
 from hairspring_core.store.definitions.applying import Stored
+from hairspring_core.values import data
 from hairspring_services.gateway.web import Refusal
 
 UNKNOWN_SECTION = "its section is unknown"
-_DECODERS = {section: msgspec.json.Decoder(kind) for section, kind in SECTIONS.items()}
+_DECODERS = {section: data.decoder(kind) for section, kind in SECTIONS.items()}
 
 
 def cannot_read(key: Key | None, cause: object) -> Refusal:

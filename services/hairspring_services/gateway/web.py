@@ -1,22 +1,33 @@
 """What every route shares: problem details, and reading requests."""
 
+import re
+import zlib
+from codecs import BOM_UTF8
 from collections.abc import Callable
+from compression import zstd
 from functools import partial
 from http import HTTPStatus
 from typing import Any
 
-import msgspec
 from aiohttp import web
 
 from hairspring_core.definitions.problems import Problem
 from hairspring_core.messages.api import ProblemDetails
-from hairspring_core.values import data, limits
+from hairspring_core.values import bodies, data, limits
 from hairspring_services.gateway.access.roles import Caller
 from hairspring_services.gateway.access.unauthenticated import BODY_SECONDS, UnauthenticatedLimits
 
 CALLER = web.RequestKey("caller", Caller)
 UNAUTHENTICATED = web.AppKey("unauthenticated", UnauthenticatedLimits)
 SESSION = web.RequestKey("session", str)  # the cookie's secret, if that is how the caller came
+
+
+_MOST_MEMBERS = 100
+_PACKINGS: dict[str, Callable[[bytes], Any]] = {
+    "gzip": lambda _: zlib.decompressobj(16 + zlib.MAX_WBITS),
+    "deflate": lambda body: zlib.decompressobj(zlib.MAX_WBITS if body[0] & 0xF == 8 else -zlib.MAX_WBITS),
+    "zstd": lambda _: zstd.ZstdDecompressor(),
+}
 
 
 class Refusal(Exception):
@@ -38,6 +49,31 @@ def sentence(error: Exception) -> str:
 
 
 async def read_body(request: web.Request, limit: int = limits.VALUE_BYTES) -> bytes:
+    return unpacked(request, await read_as_sent(request, limit), limit)
+
+
+def unpacked(request: web.Request, body: bytes, limit: int = limits.VALUE_BYTES) -> bytes:
+    if not body or (encoding := request.headers.get("Content-Encoding", "identity").lower()) not in _PACKINGS:
+        return body
+    parts, room = [], limit + 1
+    try:
+        for _ in range(_MOST_MEMBERS):
+            unpacker = _PACKINGS[encoding](body)
+            parts.append(unpacker.decompress(body, room))
+            if (room := room - len(parts[-1])) <= 0:
+                raise Refusal(413, f"The body is larger than the limit of {limits.in_words(limit)}.")
+            if not unpacker.eof:
+                break
+            if not (body := unpacker.unused_data):
+                return b"".join(parts)
+    except zlib.error, zstd.ZstdError:
+        pass
+    raise Refusal(400, "The body is cut short, or its encoding is broken.")
+
+
+async def read_as_sent(request: web.Request, limit: int = limits.VALUE_BYTES) -> bytes:
+    if (encoding := request.headers.get("Content-Encoding", "").lower()) in ("br", "compress"):
+        raise Refusal(415, f"The Content-Encoding may be gzip, deflate or zstd, and not {encoding}.")
     if CALLER in request or request.content.is_eof():
         return await _read(request, limit)
     unauthenticated = request.app[UNAUTHENTICATED]
@@ -71,7 +107,9 @@ async def read_json[T](request: web.Request, kind: type[T], limit: int = limits.
 
 def convert_json[T](body: bytes, kind: type[T]) -> T:
     """An empty body reads as {}. Raises ValueError."""
-    return msgspec.convert(data.parse(body or b"{}"), kind)
+    body = body.removeprefix(BOM_UTF8) or b"{}"
+    data.check_depth(body)
+    return data.parse_as(body, kind)
 
 
 def parse_json[T](body: bytes, kind: type[T]) -> T:
@@ -83,7 +121,15 @@ def parse_json[T](body: bytes, kind: type[T]) -> T:
 
 def media_type(request: web.Request) -> str:
     """aiohttp's own goes through the e-mail parser, which is slow."""
-    return request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    return bodies.media_type(request.headers.get("Content-Type", ""))
+
+
+def event_body(request: web.Request, body: bytes) -> bytes:
+    """As it is to be stored."""
+    try:
+        return bodies.as_stored(body, request.headers.get("Content-Type", ""))
+    except ValueError as error:
+        raise Refusal(400, f"The Content-Type says JSON Lines, and {error}.") from None
 
 
 def event_data(body: bytes, media: str) -> Any:
@@ -98,6 +144,14 @@ def event_data(body: bytes, media: str) -> Any:
                 400, f"The Content-Type says JSON, and the body is not ({error}). Send text as text/plain."
             ) from None
         return data.parse_or_text(body)
+
+
+def handshake_reply(request: web.Request) -> web.Response:
+    """By the CloudEvents webhook specification. The caller has checked the sender's token."""
+    allowed = {"WebHook-Allowed-Origin": "*", "WebHook-Allowed-Rate": "*"}
+    if origin := re.fullmatch(r"[\w.:-]{1,255}", request.headers.get("WebHook-Request-Origin", ""), re.ASCII):
+        allowed["WebHook-Allowed-Origin"] = origin[0]
+    return web.json_response({}, headers={"Allow": "OPTIONS, POST", **allowed})
 
 
 def text_of(value: str, what: str, longest: int = limits.EVENT_ID_BYTES) -> str:

@@ -6,11 +6,12 @@ from hairspring._batcher import Batcher
 from hairspring_core.definitions.webhooks import Webhook
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.webhooks import webhook_specs, webhooks_revision
+from hairspring_core.values import data
 
 
 def _decode(spec: str) -> Webhook | str:
     try:
-        return msgspec.json.decode(spec, type=Webhook)
+        return data.decode_as(spec, Webhook)
     except msgspec.ValidationError as error:
         return str(error)
 

@@ -2,8 +2,6 @@
 
 import math
 
-import msgspec
-
 from hairspring_core.definitions.activity import Activity
 from hairspring_core.definitions.workflows import Workflow
 from hairspring_core.runs.activity import qualifies
@@ -13,6 +11,7 @@ from hairspring_core.runs.progress import Progress
 from hairspring_core.store.activity.catch_up import Link, links_to_catch_up, mark_caught_up, started_runs, with_workflow
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.specs import reading_definition
+from hairspring_core.values import data
 
 _BATCH = 50
 # Runners learn of a new trigger a moment after the apply, so the latest run is looked at once more when they all have.
@@ -40,8 +39,8 @@ async def _latest_if_it_qualifies(database: Database, link: Link) -> int | None:
         if run is None or decode_firing(run.firing).mode == "test":
             continue
         with reading_definition(f"what the trigger {link.name!r} follows", link.trigger_id):
-            activity = msgspec.json.decode(link.activity, type=Activity)
-            workflow = msgspec.json.decode(run.spec, type=Workflow)
+            activity = data.decode_as(link.activity, Activity)
+            workflow = data.decode_as(run.spec, Workflow)
         progress = Progress({step.id for step in workflow.cleanup}, workflow.may_fail)
         for entry in decode_journal(run.journal):
             progress.absorb(entry)

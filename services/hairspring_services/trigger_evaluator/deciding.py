@@ -3,12 +3,11 @@
 import math
 from dataclasses import dataclass
 
-import msgspec
-
 from hairspring_core.gates.key_states import KeyState
 from hairspring_core.gates.stateful import StatefulGates
 from hairspring_core.store.evaluation.commit import NewState
 from hairspring_core.store.evaluation.gates import due_windows, find_states
+from hairspring_core.values import data
 from hairspring_core.values.data import encode
 from hairspring_services.trigger_evaluator.batch import Batch, Cause
 from hairspring_services.trigger_evaluator.clauses import Clause
@@ -18,7 +17,7 @@ from hairspring_services.trigger_evaluator.open_windows import OpenWindows
 from hairspring_services.trigger_evaluator.version import Version
 
 _DUE_AT_ONCE = 2000
-_decode_key_state = msgspec.json.Decoder(KeyState).decode
+_decode_key_state = data.decoder(KeyState).decode
 
 
 @dataclass(slots=True)

@@ -1,6 +1,5 @@
 """The windows that one batch touches: adding to them, firing those that fall due, and writing them back."""
 
-import msgspec
 from msgspec import Raw
 
 from hairspring_core.gates.open_windows import WindowSet
@@ -15,7 +14,7 @@ from hairspring_services.trigger_evaluator.version import Version
 
 _INLINE_BYTES = 1500  # beyond this a window's events are stored apart, so that adding one does not rewrite the rest
 _FLUSHED_AT_ONCE = 2000
-_decode = msgspec.json.Decoder(Window).decode
+_decode = data.decoder(Window).decode
 
 
 class OpenWindows(WindowSet):

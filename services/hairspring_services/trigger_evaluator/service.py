@@ -13,11 +13,11 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-import msgspec
 import structlog
 from prometheus_client import Gauge
 
 from hairspring_core.bus.link import Outgoing
+from hairspring_core.bus.parts import Joiner
 from hairspring_core.bus.stream import Stream
 from hairspring_core.config import Config
 from hairspring_core.messages.internal import REQUESTS
@@ -77,7 +77,7 @@ class Evaluator:
         self._unreadable: str | None = None  # why it has stepped aside
         self._requests: dict[str, list[tuple[Any, str]]] = {}
         self._waiting_bytes = 0
-        self._relay = Relay(service)
+        self._parts, self._relay = Joiner(), Relay(service)
         self._main = Loop("evaluate", self._work)
         self._renewal = Loop("evaluator_lease", self._renew)
         self._relaying = Loop("relay", self._relay.work)
@@ -124,9 +124,14 @@ class Evaluator:
             self._main.wake()
 
     def _take_request(self, name: str, _: bytes, reply: bytes, body: bytes, headers: bytes | None) -> None:
-        if self._term and reply and self._waiting_bytes < _WAITING_BYTES:
+        if (
+            self._term
+            and reply
+            and self._waiting_bytes < _WAITING_BYTES
+            and (body := self._parts.whole(reply, body, headers) or b"")
+        ):
             with suppress(ValueError, RecursionError):
-                request: tuple[Any, str] = msgspec.json.decode(body, type=REQUESTS[name][0]), reply.decode()
+                request: tuple[Any, str] = data.decode_as(body, REQUESTS[name][0]), reply.decode()
                 self._requests.setdefault(name, []).append(request)
                 self._waiting_bytes += len(body) + 1000
                 self._main.wake()

@@ -7,11 +7,9 @@ import math
 import time
 from collections.abc import Iterator
 
-import msgspec
-
 from hairspring_core.gates.event import Event
 from hairspring_core.store.evaluation.set_aside import SetAsideRow, oldest_set_aside
-from hairspring_core.values import limits
+from hairspring_core.values import data, limits
 from hairspring_services.trigger_evaluator.committer import Committer
 from hairspring_services.trigger_evaluator.costs import Costs
 from hairspring_services.trigger_evaluator.deciding import decide
@@ -19,7 +17,7 @@ from hairspring_services.trigger_evaluator.matching import Reading, match_event,
 
 _ROWS, _BYTES = 200, 2 * limits.MIB
 _MOST_REST = 0.1  # in which other events can make all their round trips
-_decode_event = msgspec.json.Decoder(Event).decode
+_decode_event = data.decoder(Event).decode
 
 
 class SlowTriggers:

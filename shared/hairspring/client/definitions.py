@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from hairspring import types
-from hairspring._json import encode
+from hairspring._values import encode
 from hairspring.client.base import Base
 
 

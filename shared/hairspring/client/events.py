@@ -5,7 +5,7 @@ from typing import Any
 from uuid import uuid7
 
 from hairspring import types
-from hairspring._json import encode
+from hairspring._values import encode
 from hairspring.client.base import Base
 
 

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 
 from hairspring import types
-from hairspring._json import encode
+from hairspring._values import encode
 from hairspring.client.base import Base
 
 

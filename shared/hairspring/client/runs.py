@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, overload
 from uuid import uuid4
 
 from hairspring import types
-from hairspring._json import encode
+from hairspring._values import encode
 from hairspring.client.base import Base
 
 _ENDINGS = get_args(types.Ending.__value__)

@@ -12,6 +12,7 @@ from yarl import URL
 
 from hairspring import _json
 from hairspring._errors import Problem, ProblemDetails, UserError
+from hairspring._proxies import Proxies
 from hairspring.client import local
 
 _PAUSES = (0.1, 0.4, 1.0)
@@ -34,6 +35,10 @@ class Transport:
             raise HairspringError("HAIRSPRING_URL takes no user or password; the token goes in HAIRSPRING_TOKEN.")
         token = (token or os.environ.get("HAIRSPRING_TOKEN") or local.find_token(self.url) or "").strip()
         self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        try:
+            self._proxy = Proxies(os.environ).choose(URL(self.url))
+        except ValueError as error:
+            raise HairspringError(f"Cannot reach {self.url}: {error}.") from None
         self._timeout = timeout
         self._session: aiohttp.ClientSession | None = None
 
@@ -69,16 +74,18 @@ class Transport:
 
     async def _send(self, method: str, url: URL, body: bytes | None, key: str | None) -> Any:
         if self._session is None:
-            self._session = aiohttp.ClientSession(headers=self._headers, timeout=aiohttp.ClientTimeout(self._timeout))
-        headers = {"Idempotency-Key": key} if key else None
+            self._session = aiohttp.ClientSession(proxy=self._proxy, timeout=aiohttp.ClientTimeout(self._timeout))
+        # They are not the session's, which aiohttp would also send to a proxy when it asks for a tunnel.
+        headers = self._headers | {"Idempotency-Key": key} if key else self._headers
         try:
             async with self._session.request(
                 method, url, data=body, headers=headers, allow_redirects=False
             ) as response:
                 content = await response.read()
         except aiohttp.ClientError, TimeoutError:
+            way = f" through the proxy {self._proxy.origin()}" if self._proxy else ""
             raise HairspringError(
-                f"Hairspring does not answer at {url.origin()}. Start it with `hairspring up`, or set HAIRSPRING_URL."
+                f"Hairspring does not answer at {url.origin()}{way}. Start it with `hairspring up`, or set HAIRSPRING_URL."
             ) from None
         try:
             if response.status < 300:

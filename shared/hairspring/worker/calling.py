@@ -12,6 +12,7 @@ from msgspec import Raw
 
 from hairspring import _json
 from hairspring._protocol import ERROR_LENGTH, Result
+from hairspring._values import as_data
 from hairspring.worker.task import Task, TaskFailed, TransientError, encodable
 
 type Function = Callable[[Task], Any]
@@ -46,14 +47,18 @@ async def result_of(function: Function, task: Task) -> Result:
         output = await function(task)
     except TaskFailed as error:
         return _failure(task, str(error), isinstance(error, TransientError))
-    except (Exception, SystemExit, asyncio.CancelledError) as error:
+    except KeyboardInterrupt, GeneratorExit:
+        raise
+    except BaseException as error:  # some libraries' timeouts and cancellations are no Exception
         if isinstance(error, asyncio.CancelledError) and (current := asyncio.current_task()) and current.cancelling():
             raise
         task.log("".join(traceback.format_exception(error)), end="")
         message = f"{type(error).__name__}: {error}".removesuffix(": ")
         return _failure(task, message, isinstance(error, ConnectionError | TimeoutError))
     try:
-        return Result(task.id, Raw(_json.encode_bounded(output, "it")), log=task.logged or None)
+        return Result(task.id, Raw(_json.encode_bounded(as_data(output), "it")), log=task.logged or None)
+    except RecursionError:
+        return _failure(task, f"the task's output cannot be kept as JSON: {_json.TooDeep()}", False)
     except Exception as error:
         return _failure(task, f"the task's output cannot be kept as JSON: {error}", False)
 

@@ -1,18 +1,18 @@
-"""Serves a task with a program: JSON on its standard input and output, and its standard error for the log."""
+"""Serves a task with a program: JSON on its standard input, its standard output for the result, and its standard error for the log."""
 
 import asyncio
 import codecs
 import os
 import signal
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from hairspring import _json, _limits
+from hairspring import _json, _limits, _values
 from hairspring.worker.task import Task, TaskFailed, TransientError
 
-_CHUNK = 65_536
+_CHUNK = 2**20  # all that a pipe can hold
 
 
 async def run_program(command: Sequence[str], task: Task) -> Any:
@@ -25,31 +25,63 @@ async def run_program(command: Sequence[str], task: Task) -> Any:
     if task.trace:  # under OpenTelemetry's names; the worker's own state would belong to another trace
         environment.pop("TRACESTATE", None)
         environment |= {name.upper(): value for name, value in task.trace.items()}
-    # A session of its own, so that a kill reaches its children, and a Ctrl-C meant for the worker does not reach it.
-    process = await asyncio.create_subprocess_exec(
-        *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, start_new_session=True
-    )
-    helpers = [asyncio.create_task(helper(process, task)) for helper in (_keep_log, _feed, _pass_on_stop)]
-    try:
-        output = await _read_output(process)
-        await helpers[0]
-        status = await process.wait()
-    except BaseException:
-        _signal(process, signal.SIGKILL)
-        raise
-    finally:
-        for helper in helpers:
-            helper.cancel()
+    output, log = bytearray(), codecs.getincrementaldecoder("utf-8")("backslashreplace")
+
+    def keep_output(chunk: bytes) -> None:
+        if len(output) <= _limits.VALUE_BYTES:
+            output.extend(chunk)
+        elif process:
+            _signal(process, signal.SIGKILL)
+
+    process = None
+    with _pipe(keep_output) as stdout, _pipe(lambda chunk: task.log(log.decode(chunk), end="")) as stderr:
+        # A session of its own, so that a kill reaches its children, and a Ctrl-C meant for the worker does not reach it.
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, stdout=stdout, stderr=stderr, env=environment, start_new_session=True
+        )
+        helpers = [asyncio.create_task(helper(process, task)) for helper in (_feed, _pass_on_stop)]
+        try:
+            status = await process.wait()
+        except BaseException:
+            _signal(process, signal.SIGKILL)
+            raise
+        finally:
+            for helper in helpers:
+                helper.cancel()
+    if len(output) > _limits.VALUE_BYTES:
+        raise TaskFailed(f"the program's output is larger than the limit of {_limits.in_words(_limits.VALUE_BYTES)}")
     if status:
         ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
         last_line = task.logged.strip().rpartition("\n")[2]
         failure = TransientError if status == os.EX_TEMPFAIL else TaskFailed
         raise failure(f"the program {ending}: {last_line}".removesuffix(": "))
     try:
-        return _json.parse(output) if output.strip() else None
-    except ValueError as error:
-        start = _json.excerpt(output.decode(errors="replace"))
-        raise TaskFailed(f"the program's output is not JSON ({error}): {start!r}") from None
+        return _json.parse(bytes(output)) if output.strip() else None
+    except _json.TooDeep as error:
+        raise TaskFailed(f"the program's output cannot be kept: {error}") from None
+    except ValueError:
+        text = _json.text_or_bytes(bytes(output))
+        return text.removesuffix("\n") if type(text) is str else text
+
+
+@contextmanager
+def _pipe(take: Callable[[bytes], None]) -> Iterator[int]:
+    """Gives the end to write to. Its end of file is not waited for, since a child that the program leaves may hold it."""
+    loop, (reading, writing) = asyncio.get_running_loop(), os.pipe()
+    os.set_blocking(reading, False)
+
+    def read() -> None:
+        with suppress(BlockingIOError):
+            take(os.read(reading, _CHUNK))
+
+    loop.add_reader(reading, read)
+    try:
+        yield writing
+        read()
+    finally:
+        loop.remove_reader(reading)
+        os.close(reading)
+        os.close(writing)
 
 
 def _signal(process: Process, number: int) -> None:
@@ -57,31 +89,12 @@ def _signal(process: Process, number: int) -> None:
         os.killpg(process.pid, number)
 
 
-async def _read_output(process: Process) -> bytes:
-    assert process.stdout
-    output = bytearray()
-    while chunk := await process.stdout.read(_CHUNK):
-        output += chunk
-        if len(output) > _limits.VALUE_BYTES:
-            raise TaskFailed(
-                f"the program's output is larger than the limit of {_limits.in_words(_limits.VALUE_BYTES)}"
-            )
-    return bytes(output)
-
-
 async def _feed(process: Process, task: Task) -> None:
     assert process.stdin
     with suppress(ConnectionError, RuntimeError):  # it need not read its input; uvloop says so with the second
-        process.stdin.write(_json.encode(task.input) + b"\n")
+        process.stdin.write(_json.for_others(_values.encode(task.input)) + b"\n")
         await process.stdin.drain()
         process.stdin.close()
-
-
-async def _keep_log(process: Process, task: Task) -> None:
-    assert process.stderr
-    decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
-    while chunk := await process.stderr.read(_CHUNK):
-        task.log(decoder.decode(chunk), end="")
 
 
 async def _pass_on_stop(process: Process, task: Task) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from hairspring._errors import UserError
 from hairspring._protocol import log_tail
+from hairspring._values import with_bytes
 
 _LOGGING = threading.Lock()  # plain functions log from their own threads
 
@@ -30,7 +31,7 @@ class Task:
     def __init__(self, claimed: dict[str, Any]) -> None:
         self.id: str = claimed["id"]
         self.name: str = claimed["name"]
-        self.input: Any = claimed["input"]
+        self.input: Any = with_bytes(claimed["input"])
         self.run_id: str = claimed["run_id"]
         self.idempotency_key: str = claimed["idempotency_key"]  # the same on every attempt
         self.trace: dict[str, str] = claimed.get("trace") or {}  # the event's traceparent and tracestate, as headers

@@ -7,6 +7,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from hairspring._names import DEFAULT_POOL, check_name
 from hairspring._protocol import LEASE_SECONDS, Claim
@@ -15,7 +16,9 @@ from hairspring.worker.connection import Connection
 from hairspring.worker.task_loop import TaskLoop
 
 _WAIT_SECONDS = 5
-_signalled: set[TaskLoop] = set()  # a signal has one handler, which all the workers of a process share
+# A signal has one handler, which all the workers of a process share.
+_signalled: dict[TaskLoop, asyncio.AbstractEventLoop] = {}
+_replaced: dict[signal.Signals, Any] = {}
 
 
 class Worker:
@@ -60,7 +63,10 @@ class Worker:
         return register
 
     async def run(self) -> None:
-        """Serves until SIGTERM, Ctrl-C or `stop`. Raises HairspringError if the gateway refuses it."""
+        """Serves until `stop`, or a SIGTERM or Ctrl-C that the program does not handle itself.
+
+        Raises HairspringError if the gateway refuses it.
+        """
         if not self._functions:
             raise ValueError('the worker has no task; add one with @worker.task("name")')
         claim = Claim(self.name, list(self._functions), self.pool, wait=_WAIT_SECONDS, lease=self._lease)
@@ -76,23 +82,32 @@ class Worker:
             self._task_loop.stop()
 
 
-def _stop_all() -> None:
-    for task_loop in _signalled:
-        task_loop.stop()
+def _stop_all(*_: object) -> None:
+    for task_loop, loop in _signalled.items():
+        loop.call_soon_threadsafe(task_loop.stop)
+
+
+def _is_unhandled(number: int) -> bool:
+    """`asyncio.run` has a handler of its own for Ctrl-C, which is not the program's."""
+    handler = signal.getsignal(number)
+    of_runner = isinstance(getattr(getattr(handler, "func", None), "__self__", None), asyncio.Runner)
+    return of_runner or handler in (signal.SIG_DFL, signal.default_int_handler)
 
 
 @contextmanager
 def _stopped_by_signals(task_loop: TaskLoop) -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread() or os.name != "posix":
+    """Only by those that the program does not handle itself."""
+    if threading.current_thread() is not threading.main_thread():
         yield
         return
-    loop, numbers = asyncio.get_running_loop(), (signal.SIGTERM, signal.SIGINT)
-    _signalled.add(task_loop)
-    for number in numbers:
-        loop.add_signal_handler(number, _stop_all)
+    _signalled[task_loop] = asyncio.get_running_loop()
+    for number in filter(_is_unhandled, (signal.SIGTERM, signal.SIGINT)):
+        _replaced[number] = signal.signal(number, _stop_all)
     try:
         yield
     finally:
-        _signalled.discard(task_loop)
-        for number in () if _signalled else numbers:
-            loop.remove_signal_handler(number)
+        del _signalled[task_loop]
+        while _replaced and not _signalled:
+            number, handler = _replaced.popitem()
+            if signal.getsignal(number) is _stop_all:
+                signal.signal(number, handler)

@@ -4,8 +4,6 @@ from datetime import datetime
 from typing import Any, Protocol
 from uuid import UUID
 
-import msgspec
-
 from hairspring_core.messages.alerts import Message, Occurrence
 from hairspring_core.templates import Scope, TemplateError, compile_template
 from hairspring_core.values import data
@@ -61,7 +59,7 @@ class StoredMessage(Protocol):
 
 
 def compose(row: StoredMessage) -> Message:
-    items = msgspec.json.decode(row.items, type=list[Occurrence])
+    items = data.decode_as(row.items, list[Occurrence])
     for item in items:
         item.at = format_instant(datetime.fromisoformat(item.at).timestamp())
         item.counts = item.counts and data.decode(item.counts)

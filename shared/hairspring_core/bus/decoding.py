@@ -1,15 +1,17 @@
 """Makes an event of whatever is in the stream. Nothing here refuses a message, so none can stall its neighbours."""
 
 from contextlib import suppress
+from typing import Any
 
 from hairspring_core import clock
 from hairspring_core.bus.reader import Message
 from hairspring_core.bus.stream import OWN
-from hairspring_core.gates.event import Event, is_credential
+from hairspring_core.gates.event import Event
 from hairspring_core.messages import cloudevents
 from hairspring_core.messages.subjects import INBOX_MARK
 from hairspring_core.store.events.inbox import InboxRow
-from hairspring_core.values import data
+from hairspring_core.values import bodies, data
+from hairspring_core.values.headers import QUERY, is_credential
 
 _MARK = f"\r\nNats-Msg-Id: {INBOX_MARK}".encode()
 
@@ -40,7 +42,8 @@ def assemble(
     event_id: str, topic: str, body: bytes, at: float, headers: dict[str, str], webhook: str | None, depth: int
 ) -> Event:
     """An event of known parts. A CloudEvent has its identity and time in its headers, and only this reads them."""
-    event = Event(event_id, topic, data.parse_or_text(body), at, at, headers, webhook, depth)
+    query: Any = headers.pop(QUERY, None) if webhook else None
+    event = Event(event_id, topic, data.parse_or_text(body), at, at, headers, webhook, depth, query=query)
     # No signature covers a delivery's ce-* headers, so they must not be able to make a replayed one look new.
     if "ce-source" in headers and webhook is None and headers.get("ce-id") == event_id:
         event.identity = f"{headers['ce-source']}\0{event_id}"
@@ -65,10 +68,14 @@ def from_nats(message: Message, topic: str, arrived_at: float | None = None) -> 
     arrived_at = arrived_at or clock.from_nats(message.time)
     origin = f"{message.sequence}-{message.time}"
     event_id = given or origin
-    content = data.parse_or_text(message.body)
+    body = message.body
+    if content_type := headers.get("content-type"):
+        with suppress(ValueError):
+            body = bodies.as_stored(body, content_type)
+    content = data.parse_or_text(body)
     event = Event(event_id, topic, content, arrived_at, arrived_at, headers, unique=not given)
     if "ce-source" in headers or (type(content) is dict and "specversion" in content):
-        event = _as_cloudevent(event, topic, message.body) or event
+        event = _as_cloudevent(event, topic, body) or event
     event.origin = origin
     return event
 
@@ -77,7 +84,9 @@ def _as_cloudevent(plain: Event, topic: str, body: bytes) -> Event | None:
     """The subject stays the topic, whatever the type, since it is what the server's permissions are about."""
     headers = plain.headers
     is_structured = headers.get("content-type", "").lower().startswith(cloudevents.STRUCTURED)
-    if headers.get("ce-source") and headers.get("ce-id") and not is_structured:
+    if not is_structured and ("ce-specversion" in headers or "ce-source" in headers):  # whatever its body looks like
+        if not (headers.get("ce-source") and headers.get("ce-id")):
+            return None
         headers = cloudevents.unescaped(headers, "backslashreplace")
     else:
         try:

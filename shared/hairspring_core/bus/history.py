@@ -20,6 +20,7 @@ from hairspring_core.gates.event import Event
 from hairspring_core.messages.subjects import INBOX_MARK
 from hairspring_core.store.events.inbox import UnsentRow
 from hairspring_core.values import data
+from hairspring_core.values.headers import QUERY
 
 _MOST_HEADER_BYTES = 16 * 1024
 
@@ -32,7 +33,9 @@ def _kept(headers: bytes) -> Raw | dict[str, str]:
     """Where they are too many, only those that a CloudEvent's identity and time come from."""
     if len(headers) <= _MOST_HEADER_BYTES:
         return Raw(headers)
-    return {name: value for name, value in data.decode(headers).items() if name in ("ce-id", "ce-source", "ce-time")}
+    return {
+        name: value for name, value in data.decode(headers).items() if name in ("ce-id", "ce-source", "ce-time", QUERY)
+    }
 
 
 class Retained(NamedTuple):

@@ -10,6 +10,7 @@ from nats.aio.client import Client
 from nats.errors import Error as NatsError
 from nats.protocol.command import hpub_cmd
 
+from hairspring_core.bus import parts
 from hairspring_core.bus.access import connect_options, remedy
 from hairspring_core.config import ConfigError, NatsAccess
 
@@ -157,8 +158,9 @@ class Link:
         except NatsError as error:
             raise BusError(str(error)) from None
 
-    async def request(self, message: Outgoing, timeout: float = 5) -> bytes:
-        [reply] = await self.request_all([message], timeout)
+    async def request(self, message: Outgoing, timeout: float = 5, in_parts: bool = False) -> bytes:
+        """`in_parts` is for a receiver that can join them."""
+        [reply] = await self.request_all([message], timeout, in_parts)
         if reply is None:
             raise BusError(f"nothing answers on {message.subject}")
         return reply
@@ -179,14 +181,20 @@ class Link:
                 task.cancel()
                 task.add_done_callback(lambda task: task.cancelled() or task.exception())
 
-    async def request_all(self, messages: Iterable[Outgoing], timeout: float = 5) -> list[bytes | None]:
+    async def request_all(
+        self, messages: Iterable[Outgoing], timeout: float = 5, in_parts: bool = False
+    ) -> list[bytes | None]:
         """Sends in order, without waiting between. A reply is None if nothing was listening."""
         futures: dict[bytes, asyncio.Future[bytes | None]] = {}
         try:
             for message in messages:
                 inbox = f"{self._inbox}.{next(self._tokens)}"
                 futures[inbox.encode()] = self._replies[inbox.encode()] = asyncio.get_running_loop().create_future()
-                await self.publish(message, inbox)
+                if in_parts and not self.fits(message):
+                    for body, headers in parts.split(message.body, self.largest_body):
+                        await self.publish(Outgoing(message.subject, body, headers), inbox)
+                else:
+                    await self.publish(message, inbox)
             async with asyncio.timeout(timeout):
                 replies = [await future for future in futures.values()]
             if self.closed.is_set() and None in replies:

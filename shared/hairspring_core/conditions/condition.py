@@ -8,7 +8,7 @@ import msgspec
 
 from hairspring_core.conditions.operators import UNWANTED, WANTED, Check, Options
 from hairspring_core.conditions.paths import compile_path
-from hairspring_core.templates import Scope, TemplateError, compile_template, strings_in
+from hairspring_core.templates import Scope, TemplateError, compile_template, in_zone, strings_in
 from hairspring_core.values.data import identity, suggest, type_name
 
 type Path = tuple[str | int, ...]
@@ -87,8 +87,11 @@ class _PathTest:
 
 
 class _If:
-    def __init__(self, source: str) -> None:
-        self._source, self._value = source, compile_if(source)
+    def __init__(self, source: str, zone: tzinfo) -> None:
+        self._source, self._render, self._zone = source, compile_if(source), zone
+
+    def _value(self, scope: Scope) -> Any:
+        return self._render(in_zone(scope, self._zone))
 
     def holds(self, data: Any, scope: Scope) -> bool:
         return bool(self._value(scope))
@@ -170,7 +173,7 @@ class Condition(_Group):
         if name == "if":
             if type(value) is not str:
                 raise ValueError("takes a template; for a data field of this name write $.if")
-            test = _If(value)
+            test = _If(value, zone)
             self.templates.append((at, value))
             return test
         return _PathTest(name, value, zone, at, report)

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from datetime import tzinfo
+from decimal import Decimal
 from typing import Any
 from unicodedata import normalize
 
 from hairspring_core.conditions.paths import compile_pattern
-from hairspring_core.values.data import identity, type_name
+from hairspring_core.values.data import NUMBERS, from_decimal, identity, type_name
 from hairspring_core.values.times import parse_instant
 
 type Check = Callable[[Any], bool]
@@ -38,10 +39,11 @@ class Options:
 
 
 def as_number(value: Any) -> float | None:
-    if type(value) is int or type(value) is float:
-        return value
+    if type(value) in NUMBERS:
+        number: float = value
+        return number
     if type(value) is str and (decimal := _DECIMAL.fullmatch(value)):
-        return float(value) if decimal.group(1) else int(value)
+        return from_decimal(Decimal(value)) if decimal.group(1) else int(value)
     return None
 
 

@@ -11,6 +11,7 @@ from hairspring_core.connectors.oauth2 import TOKEN, TokenSource
 from hairspring_core.connectors.secrets import Scrubber, SecretUse
 from hairspring_core.connectors.trust import trusting
 from hairspring_core.definitions.connections import Api
+from hairspring_core.store.database import Database
 from hairspring_core.templates import compile_value
 from hairspring_core.values import data
 
@@ -24,14 +25,14 @@ class Credentials:
 
 
 class ApiConnection:
-    def __init__(self, spec: Api, before: ApiConnection | None = None) -> None:
+    def __init__(self, spec: Api, database: Database, before: ApiConnection | None = None) -> None:
         self.spec = spec
         self.base_url = spec.base_url.rstrip("/")
         self._headers = {name.title(): compile_value(value) for name, value in (spec.headers or {}).items()}
         self._secrets = SecretUse(spec.headers)
-        self.tokens: TokenSource | None = TokenSource(spec.oauth2) if spec.oauth2 else None
+        self.tokens: TokenSource | None = TokenSource(spec.oauth2, database) if spec.oauth2 else None
         if before and before.spec.oauth2 == spec.oauth2:
-            self.tokens = before.tokens  # an edit to a header must not lose a rotated refresh token
+            self.tokens = before.tokens
 
     @property
     def origin(self) -> URL:

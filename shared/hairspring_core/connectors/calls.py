@@ -13,12 +13,15 @@ from hairspring_core.connectors.connections import Connections
 from hairspring_core.connectors.hosts import same_origin
 from hairspring_core.connectors.http import CallError, HttpConnector, Reply, Request
 from hairspring_core.connectors.requests import RequestTemplate
-from hairspring_core.connectors.secrets import REDACTED, Scrubber, SecretUse, read_secret
+from hairspring_core.connectors.secrets import Scrubber, SecretUse, read_secret
 from hairspring_core.connectors.signing import signature_headers
+from hairspring_core.connectors.urls import with_parameters
 from hairspring_core.definitions.fields import listed
 from hairspring_core.definitions.steps.http import Http
 from hairspring_core.templates import Scope
+from hairspring_core.templates.masks import MASK
 from hairspring_core.values import data
+from hairspring_core.values.headers import is_credential
 
 _UNKNOWN = Scrubber(())
 
@@ -28,6 +31,8 @@ class HttpCall:
         self._spec, self._template = spec, RequestTemplate(spec)
         json = None if spec.json is UNSET else spec.json
         self._secrets = SecretUse([spec.url, spec.headers, spec.query, json, spec.form, spec.body])
+        self.masks = bool(self._secrets or spec.connection or spec.sign)
+        self._kept = {name.lower() for name in spec.reveal or ()}
         self._ok = range(200, 300) if spec.ok_status is None else {*range(200, 300), *listed(spec.ok_status)}
 
     async def send(
@@ -55,7 +60,7 @@ class HttpCall:
                     raise ValueError("the next page is at another origin, where credentials are never sent")
                 request.url = url
             if query:
-                request.url = request.url.update_query(query)
+                request.url = with_parameters(request.url, list(query.items()), replace=True)
             if self._spec.sign:
                 scrub = scrub.plus(_sign(request, self._spec.sign, idempotency_key))
             if api:
@@ -64,7 +69,11 @@ class HttpCall:
                 reply = await http.send(request)
         except ValueError as error:
             raise CallError(scrub.text(str(error)), False) from None
-        reply.headers, reply.body = scrub.value(reply.headers), scrub.value(reply.body)
+        headers = {
+            name: value for name, value in reply.headers.items() if name in self._kept or not is_credential(name)
+        }
+        scrub = scrub.without(self._spec.reveal) if self._spec.reveal else scrub
+        reply.headers, reply.body = scrub.value(headers), scrub.value(reply.body)
         if reply.status not in self._ok:
             raise _refusal(reply)
         return reply
@@ -85,17 +94,17 @@ class HttpCall:
             request = self._render(scope, api, idempotency_key, trace)
             if self._spec.sign:
                 _sign(request, self._spec.sign, idempotency_key)
-                request.headers["Webhook-Signature"] = REDACTED  # with it, a reader could deliver this for real
+                request.headers["Webhook-Signature"] = MASK  # with it, a reader could deliver this for real
             if api:
                 shared, of_api = api.headers()
                 request.headers, scrub = self._template.over(shared, request.headers), scrub | of_api
                 if api.tokens or api.spec.token_file:
-                    request.headers["Authorization"] = f"Bearer {REDACTED}"
+                    request.headers["Authorization"] = f"Bearer {MASK}"
         except ValueError as error:
             raise CallError(scrub.text(str(error)), False) from None
         shown = {
             "method": request.method,
-            # A URL is respelled as it is parsed, which could hide a secret from the scrubber; so the raw one is shown.
+            # A host is respelled as it is parsed, which could hide a secret from the scrubber; so the raw URL is shown.
             "url": self._template.url_text(scope, api.base_url if api else ""),
             "query": self._template.query(scope),
             "headers": request.headers,

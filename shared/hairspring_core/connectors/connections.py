@@ -3,8 +3,6 @@
 import asyncio
 import time
 
-import msgspec
-
 from hairspring_core.connectors.apis import ApiConnection
 from hairspring_core.connectors.http import CallError
 from hairspring_core.connectors.postgres import PostgresConnection
@@ -14,10 +12,11 @@ from hairspring_core.store.database import UNAVAILABLE, Database
 from hairspring_core.store.definitions.connections import changed_connections
 from hairspring_core.store.definitions.settings import decode_settings
 from hairspring_core.store.definitions.specs import UnreadableDefinition, reading_definition
+from hairspring_core.values import data
 
 _FRESH_FOR = 1.0
 _LOOK_TIMEOUT = 2.0
-_decode = msgspec.json.Decoder(Connection).decode
+_decode = data.decoder(Connection).decode
 
 
 class UnreadableConnection(CallError, UnreadableDefinition):
@@ -127,7 +126,7 @@ class Connections:
                     spec, before = _decode(specs[name]), stale.get(name)
                     if spec.http:
                         self._open[name] = ApiConnection(
-                            spec.http, before if isinstance(before, ApiConnection) else None
+                            spec.http, self._database, before if isinstance(before, ApiConnection) else None
                         )
                     elif spec.postgres:
                         self._open[name] = PostgresConnection(spec.postgres)

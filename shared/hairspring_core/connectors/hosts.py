@@ -1,6 +1,8 @@
 """Where an outbound call may go."""
 
+import socket
 from collections.abc import Iterable
+from contextlib import suppress
 from ipaddress import IPv6Address, ip_address, ip_network
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -12,6 +14,13 @@ _METADATA = frozenset(
         ip_address, ("fd00:ec2::254", "fd00:ec2::23", "fd20:ce::254", "100.100.100.200", "192.0.0.192", "168.63.129.16")
     )
 )
+_METADATA_NAMES = (
+    "metadata",
+    "metadata.google.internal",
+    "metadata.goog",
+    "instance-data",
+    "instance-data.ec2.internal",
+)
 _NAT64 = ip_network("64:ff9b::/96")
 
 
@@ -21,6 +30,17 @@ def is_forbidden(address: str) -> bool:
     if isinstance(parsed, IPv6Address):
         parsed = parsed.ipv4_mapped or (ip_address(parsed.packed[-4:]) if parsed in _NAT64 else parsed)
     return parsed.is_link_local or parsed in _METADATA
+
+
+def is_forbidden_host(host: str, resolved: Iterable[str] = ()) -> bool:
+    """The same rule for a host that a proxy is to connect to, with the addresses that its name has here, if any."""
+    host = unquote(host).lower().rstrip(".")
+    addresses = list(resolved)
+    with suppress(ValueError):
+        addresses.append(str(ip_address(host)))
+    with suppress(OSError, ValueError):  # a proxy's resolver also takes 0xA9FEA9FE and 169.254.43518
+        addresses.append(socket.inet_ntoa(socket.inet_aton(host)))
+    return host in _METADATA_NAMES or any(map(is_forbidden, addresses))
 
 
 def same_origin(one: URL, other: URL) -> bool:

@@ -1,22 +1,30 @@
 """Outbound HTTP. It follows no redirect, keeps no cookie, and reads a bounded reply."""
 
+import asyncio
+import os
 import re
 import socket
 import ssl
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import aiohttp
+from aiohttp.http_exceptions import LineTooLong
 from yarl import URL
 
-from hairspring_core.connectors.hosts import is_forbidden
-from hairspring_core.gates.event import safe_raw_headers
-from hairspring_core.values import data, limits
+from hairspring._proxies import Proxies
+from hairspring_core.connectors.hosts import is_forbidden, is_forbidden_host
+from hairspring_core.connectors.rate_limits import asked_wait
+from hairspring_core.connectors.urls import parse_url
+from hairspring_core.values import limits
+from hairspring_core.values.bodies import reply_data
 
 _LINK = re.compile(r'<([^>]*)>((?:[^,"<]|"[^"]*")*)')
 _RELATION = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^;\s]*))', re.I)
+_HEADER_BYTES, _MOST_HEADERS = 128 * 1024, 512
+_LOOKUP_SECONDS = 2.0
 FORBIDDEN_HOST = "the host is a link-local or cloud metadata address, which workflows may not reach"
 
 
@@ -40,12 +48,13 @@ class Request:
 @dataclass(slots=True)
 class Reply:
     status: int
-    headers: dict[str, str]
+    headers: dict[str, str]  # by name in lower case
     body: Any
     # These are never scrubbed, since the next page's address may hold a secret. So they are never stored.
     url: URL = field(repr=False)
     raw_body: Any = field(repr=False)  # parsed, as `body` is
     raw_links: str = field(default="", repr=False)
+    asked_wait: float | None = None  # set if it refuses the call for a while
 
     @property
     def next_link(self) -> URL | None:
@@ -53,21 +62,17 @@ class Reply:
         for target, parameters in _LINK.findall(self.raw_links):
             if (relation := _RELATION.search(parameters)) and "next" in "".join(relation.groups("")).lower().split():
                 try:
-                    return self.url.join(URL(target.strip()))
+                    return parse_url(target.strip(), self.url)
                 except ValueError:
                     raise CallError("the Link header's next page is not a valid URL", False) from None
         return None
 
     @property
     def is_transient(self) -> bool:
-        return self.status in (408, 429) or self.status >= 500
+        return self.status in (408, 429) or self.status >= 500 or (self.status == 403 and self.asked_wait is not None)
 
     def retry_after(self) -> float:
-        text = self.headers.get("retry-after", "").strip()
-        try:
-            return float(text) if text.isdigit() else parsedate_to_datetime(text).timestamp() - time.time()
-        except ValueError, OverflowError:
-            return 0.0
+        return self.asked_wait or 0.0
 
 
 def open_socket(address: aiohttp.AddrInfoType) -> socket.socket:
@@ -86,7 +91,11 @@ class HttpConnector:
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),
             headers={"User-Agent": "hairspring"},
+            max_field_size=_HEADER_BYTES,
+            max_line_size=_HEADER_BYTES,
+            max_headers=_MOST_HEADERS,
         )
+        self._proxies = Proxies(os.environ)
 
     async def close(self) -> None:
         await self._session.close()
@@ -94,12 +103,19 @@ class HttpConnector:
     async def send(self, request: Request) -> Reply:
         """The caller sets the timeout. Errors name no URL, since a URL can be a secret."""
         try:
+            proxy = self._proxies.choose(request.url)
+        except ValueError as error:
+            raise CallError(str(error), False) from None
+        if proxy:
+            await _check_proxied(request.url.raw_host or "")
+        try:
             async with self._session.request(
                 request.method,
                 request.url,
                 headers=request.headers,
                 data=request.body,
                 ssl=request.trust or True,
+                proxy=proxy,
                 allow_redirects=False,
             ) as response:
                 body = bytearray()
@@ -119,21 +135,44 @@ class HttpConnector:
                 if isinstance(error, aiohttp.ClientConnectorDNSError)
                 else type(error.os_error).__name__
             )
-            raise CallError(f"no connection: {cause}", True) from None
+            raise CallError(f"no connection{' to the proxy' if proxy else ''}: {cause}", True) from None
+        except aiohttp.ClientHttpProxyError as error:
+            is_transient = error.status in (408, 429) or error.status >= 500
+            raise CallError(f"no connection: the proxy answered HTTP {error.status}", is_transient) from None
         except aiohttp.InvalidURL:
             raise CallError("the URL is not valid", False) from None
         except aiohttp.ClientError as error:
+            if _has_large_headers(error):
+                limit = f"{_MOST_HEADERS} headers of {_HEADER_BYTES // 1024} KiB each"
+                raise CallError(f"the reply's headers are past the limit of {limit}", False) from None
             raise CallError(f"the connection broke before a whole reply came: {type(error).__name__}", True) from None
-        headers = safe_raw_headers(response.raw_headers)
-        content = _read_body(bytes(body), response)
-        links = ",".join(response.headers.getall("Link")) if "link" in headers else ""
-        return Reply(response.status, headers, content, request.url, content, links)
+        headers = _read_headers(response)
+        content = reply_data(bytes(body), headers.get("content-type", ""))
+        wait = asked_wait(response.status, headers, time.time()) if response.status >= 400 else None
+        return Reply(response.status, headers, content, request.url, content, headers.get("link", ""), wait)
 
 
-def _read_body(body: bytes, response: aiohttp.ClientResponse) -> Any:
-    if "json" in response.headers.get("Content-Type", "") or body[:1] in (b"{", b"["):
-        return data.parse_or_text(body)
-    try:
-        return body.decode(response.charset or "utf-8", "backslashreplace")
-    except LookupError:
-        return body.decode("utf-8", "backslashreplace")
+async def _check_proxied(host: str) -> None:
+    """`open_socket` sees only the proxy. A name that does not resolve here goes on: often only the proxy can resolve it."""
+    resolved = []
+    if not is_forbidden_host(host):
+        with suppress(OSError, UnicodeError):
+            async with asyncio.timeout(_LOOKUP_SECONDS):
+                resolved = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    if is_forbidden_host(host, [str(address[4][0]) for address in resolved]):
+        raise CallError(FORBIDDEN_HOST, False)
+
+
+def _has_large_headers(error: BaseException | None) -> bool:
+    while error and not isinstance(error, LineTooLong) and "Too many headers" not in str(error):
+        error = error.__cause__
+    return error is not None
+
+
+def _read_headers(response: aiohttp.ClientResponse) -> dict[str, str]:
+    """A header that is repeated gives its values with commas between them, as RFC 9110 has it."""
+    headers: dict[str, str] = {}
+    for raw_name, raw_value in response.raw_headers:
+        name, value = raw_name.decode("latin-1").lower(), raw_value.decode("utf-8", "replace")
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers

@@ -1,19 +1,22 @@
-"""OAuth2 access tokens, fetched when needed and kept in memory."""
+"""OAuth2 access tokens, fetched when needed."""
 
 import asyncio
 import base64
 import re
 import ssl
-import time
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from yarl import URL
-
+from hairspring_core import clock
+from hairspring_core.connectors import jwt_bearer
 from hairspring_core.connectors.http import CallError, HttpConnector, Reply, Request
 from hairspring_core.connectors.secrets import Scrubber, SecretUse, read_secret
+from hairspring_core.connectors.shared_tokens import SharedTokens, Tokens
+from hairspring_core.connectors.urls import parse_url
 from hairspring_core.definitions.connections import OAuth2
+from hairspring_core.definitions.fields import listed
+from hairspring_core.store.database import Database
 from hairspring_core.templates import compile_template
 from hairspring_core.values import data
 
@@ -28,46 +31,64 @@ class _Client:
     id: str
     secret: str
     refresh_token: str
+    private_key: str
 
 
 class TokenSource:
-    def __init__(self, spec: OAuth2) -> None:
-        self.spec = spec
+    def __init__(self, spec: OAuth2, database: Database) -> None:
+        self.spec, self._database = spec, database
         self._id, self._id_secrets = compile_template(spec.client_id), SecretUse(spec.client_id)
         self._client: _Client | None = None  # whom the two tokens were given to
-        self._access = self._rotated = ""
-        self._renew_at = 0.0
+        self._tokens, self._rejected = Tokens(), ""
+        self._purpose = data.as_text([spec.scopes, spec.audience, spec.resource])
         self._in_header: bool | None = None  # where this server wants the client's secret, once that is known
-        self._fetch: asyncio.Task[str] | None = None
+        self._fetch: asyncio.Task[Tokens] | None = None
 
     async def token(self, http: HttpConnector, trust: ssl.SSLContext | None) -> tuple[str, Scrubber]:
         scope, scrub = self._id_secrets.open({})
-        secret, refresh_token = (
-            read_secret(name) if name else "" for name in (self.spec.client_secret, self.spec.refresh_token)
-        )
-        client, token = _Client(self._id.text(scope), secret, refresh_token), self._access
-        scrub = scrub.plus(secret, refresh_token)
-        if client != self._client or time.monotonic() >= self._renew_at:
+        names = (self.spec.client_secret, self.spec.refresh_token, self.spec.private_key)
+        client = _Client(self._id.text(scope), *(read_secret(name) if name else "" for name in names))
+        scrub, tokens = scrub.plus(client.secret, client.refresh_token), self._tokens
+        if client != self._client or not self._is_usable(tokens):
             if self._fetch is None or self._fetch.done():
                 self._fetch = asyncio.create_task(self._renew(client, http, trust, scrub))
                 self._fetch.add_done_callback(lambda task: task.cancelled() or task.exception())
             # The fetch outlives a caller that times out: its reply may hold the only refresh token that still works.
-            token = await asyncio.shield(self._fetch)
-        return token, scrub.plus(token, self._rotated)
+            tokens = await asyncio.shield(self._fetch)
+        return tokens.access, scrub.plus(tokens.access, tokens.refresh)
+
+    def _is_usable(self, tokens: Tokens) -> bool:
+        return tokens.access != self._rejected and tokens.purpose == self._purpose and clock.now() < tokens.renew_at
 
     def reject(self, token: str) -> None:
         """Many calls may be refused at once. Only the first to say so causes a fetch."""
-        if token == self._access:
-            self._renew_at = 0.0
+        if token == self._tokens.access:
+            self._rejected = token
 
     def close(self) -> None:
         if self._fetch:
             self._fetch.cancel()
 
-    async def _renew(self, client: _Client, http: HttpConnector, trust: ssl.SSLContext | None, scrub: Scrubber) -> str:
-        if self._client and client.refresh_token != self._client.refresh_token:
-            self._rotated = ""
-        asked_at = time.monotonic()
+    async def _renew(
+        self, client: _Client, http: HttpConnector, trust: ssl.SSLContext | None, scrub: Scrubber
+    ) -> Tokens:
+        if not client.refresh_token:
+            self._tokens = await self._fetch_new(client, http, trust, scrub)
+        else:
+            shared, new = SharedTokens(self._database, self.spec.token_url, client.refresh_token), None
+            self._tokens = await shared.take_turn()
+            try:
+                if not self._is_usable(self._tokens):  # or else another replica has just renewed it
+                    self._tokens = new = await self._fetch_new(client, http, trust, scrub)
+            finally:
+                await shared.end_turn(new)
+        self._client, self._rejected = client, ""
+        return self._tokens
+
+    async def _fetch_new(
+        self, client: _Client, http: HttpConnector, trust: ssl.SSLContext | None, scrub: Scrubber
+    ) -> Tokens:
+        asked_at = clock.now()
         try:
             async with asyncio.timeout(_FETCH_TIMEOUT):
                 reply = await self._ask(client, http, trust)
@@ -78,12 +99,11 @@ class TokenSource:
         answer = reply.body if type(reply.body) is dict else {}
         token = answer.get("access_token")
         if reply.status != 200 or type(token) is not str or not TOKEN.fullmatch(token):
-            raise _refusal(reply, answer, scrub.plus(self._rotated, _basic(client)), self.spec.refresh_token)
-        if client.refresh_token and type(rotated := answer.get("refresh_token")) is str and rotated:
-            self._rotated = rotated
+            raise _refusal(reply, answer, scrub.plus(self._tokens.refresh, _basic(client)), self.spec.refresh_token)
+        rotated = answer.get("refresh_token") if client.refresh_token else None
         life = _life(answer.get("expires_in"))
-        self._client, self._access, self._renew_at = client, token, asked_at + life - min(_MARGIN, life / 2)
-        return token
+        refresh = rotated if type(rotated) is str and rotated else self._tokens.refresh
+        return Tokens(token, refresh, asked_at + life - min(_MARGIN, life / 2), self._purpose)
 
     async def _ask(self, client: _Client, http: HttpConnector, trust: ssl.SSLContext | None) -> Reply:
         """RFC 6749 has every server accept the client in a Basic header, but many read it only from the form."""
@@ -100,15 +120,22 @@ class TokenSource:
         headers = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
         form = {
             "grant_type": "refresh_token" if client.refresh_token else "client_credentials",
-            "refresh_token": self._rotated or client.refresh_token,
+            "refresh_token": self._tokens.refresh or client.refresh_token,
             "scope": " ".join(self.spec.scopes or ()),
+            "audience": self.spec.audience,
         }
+        if client.private_key:  # its scopes and audience are in the assertion
+            form = {
+                "grant_type": jwt_bearer.GRANT,
+                "assertion": jwt_bearer.assertion(self.spec, client.id, client.private_key),
+            }
         if in_header:
             headers["Authorization"] = f"Basic {_basic(client)}"
-        else:
+        elif client.secret or not client.private_key:
             form |= {"client_id": client.id, "client_secret": client.secret}
-        body = urlencode({name: value for name, value in form.items() if value}).encode()
-        return Request("POST", URL(self.spec.token_url), headers, body, trust)
+        pairs = [*form.items(), *(("resource", each) for each in listed(self.spec.resource or []))]
+        body = urlencode([(name, value) for name, value in pairs if value]).encode()
+        return Request("POST", parse_url(self.spec.token_url), headers, body, trust)
 
 
 def _basic(client: _Client) -> str:
@@ -132,9 +159,5 @@ def _refusal(reply: Reply, answer: dict[str, Any], scrub: Scrubber, refresh_secr
     said = [text for name in ("error", "error_description") if type(text := answer.get(name)) is str]
     detail = data.excerpt(scrub.text(": ".join(said)), 300) or "the reply has no access_token"
     if refresh_secret and _is_spent(reply):
-        detail += (
-            f"; put a new refresh token in the secret {refresh_secret}. If the provider revokes each one as it rotates, "
-            "a restart or a second process will fail so again, because Hairspring stores no secret: "
-            "use client credentials or a token_file"
-        )
+        detail += f"; put a new refresh token in the secret {refresh_secret}"
     return CallError(f"no OAuth2 token: HTTP {reply.status}: {detail}", reply.is_transient, reply.retry_after())

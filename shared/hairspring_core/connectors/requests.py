@@ -9,8 +9,9 @@ from yarl import URL
 
 from hairspring_core.connectors.hosts import is_allowed
 from hairspring_core.connectors.http import Request
+from hairspring_core.connectors.urls import parse_url, with_parameters
 from hairspring_core.definitions.fields import listed
-from hairspring_core.definitions.steps.http import Http
+from hairspring_core.definitions.steps.http import Http, is_absolute
 from hairspring_core.templates import Scope, compile_template, compile_value
 from hairspring_core.templates.urls import UrlTemplate
 from hairspring_core.values import data
@@ -31,26 +32,35 @@ class RequestTemplate:
         self._form = compile_value(spec.form)
         self._json = None if spec.json is UNSET else compile_value(spec.json)
         self._body = compile_template(spec.body or "")
+        is_lone = self._body.value in self._body.expressions  # and so is rendered without the line ends after it
+        self._body_ending = (spec.body or "").rpartition("}}")[2].encode() if is_lone else b""
 
     def render(self, scope: Scope, base_url: str, idempotency_key: str | None) -> Request:
         spec = self._spec
         headers = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
         body = None
         if self._json:
-            body, headers["Content-Type"] = data.encode_bounded(self._json(scope), "the body"), "application/json"
+            body, headers["Content-Type"] = (
+                data.for_others(data.encode_bounded(self._json(scope), "the body")),
+                "application/json",
+            )
         elif spec.form is not None:
             body = urlencode(_pairs(self._form(scope))).encode()
             headers["Content-Type"] = "application/x-www-form-urlencoded"
         elif spec.body is not None:
-            body, headers["Content-Type"] = self._body.text(scope).encode(), "text/plain; charset=utf-8"
+            is_bytes = data.is_bytes(content := self._body.value(scope))
+            body = data.as_bytes(content) + (b"" if is_bytes else self._body_ending)
+            headers["Content-Type"] = "application/octet-stream" if is_bytes else "text/plain; charset=utf-8"
         for name, render in self._headers.items():
-            headers[name] = _one_line(name, data.as_text(render(scope)))
+            if (value := render(scope)) is not None:
+                headers[name] = _one_line(name, data.as_text(value))
         method = spec.method or ("GET" if body is None else "POST")
         return Request(method, self._target(scope, base_url), headers, body)
 
     def over(self, shared: dict[str, str], rendered: dict[str, str]) -> dict[str, str]:
         """A connection's headers replace those that are only implied, and yield to those that the spec names."""
-        return rendered | {name: _one_line(name, value) for name, value in shared.items() if name not in self._headers}
+        own = self._headers.keys() & rendered.keys()
+        return rendered | {name: _one_line(name, value) for name, value in shared.items() if name not in own}
 
     def url_text(self, scope: Scope, base_url: str) -> str:
         text = self._url.render(scope)
@@ -58,17 +68,13 @@ class RequestTemplate:
 
     def _target(self, scope: Scope, base_url: str) -> URL:
         text = self.url_text(scope, base_url)
-        try:
-            url = URL(text)
-        except ValueError:
-            raise ValueError("the URL is not valid") from None
-        if url.scheme not in ("http", "https") or not url.host:
+        if not is_absolute(text.lstrip()) or not (url := parse_url(text)).host:
             hint = "; to put a value first in a path, write / before it" if base_url else ""
             raise ValueError(f"the URL must start with http:// or https://, and name a host{hint}")
         if self._spec.allowed_hosts and not is_allowed(url, self._spec.allowed_hosts):
             host = f" {url.host!r}" if self._url.data_chooses_host else ""
             raise ValueError(f"the host{host} is not in allowed_hosts")
-        return url.extend_query(_pairs(self.query(scope))) if self._spec.query else url
+        return with_parameters(url, _pairs(self.query(scope))) if self._spec.query else url
 
 
 def _one_line(name: str, value: str) -> str:
@@ -78,4 +84,5 @@ def _one_line(name: str, value: str) -> str:
 
 
 def _pairs(fields: dict[str, Any]) -> list[tuple[str, str]]:
-    return [(name, data.as_text(item)) for name, value in fields.items() for item in listed(value)]
+    """A null is left out."""
+    return [(name, data.as_text(item)) for name, value in fields.items() for item in listed(value) if item is not None]

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from hairspring_core.templates import Scope, TemplateError, compile_template, strings_in
+from hairspring_core.templates.masks import MASK
+from hairspring_core.values import data
 from hairspring_core.values.data import as_text
-
-REDACTED = "[secret]"
 
 
 class MissingSecret(ValueError):
@@ -68,19 +68,29 @@ class Scrubber:
     def __or__(self, other: Scrubber) -> Scrubber:
         return self.plus(*other._secrets)
 
+    def without(self, names: Iterable[str]) -> Scrubber:
+        """Leaves those of these names that are secrets as they are."""
+        revealed = set()
+        for name in names:
+            with suppress(MissingSecret):
+                revealed.add(read_secret(name))
+        return Scrubber(self._secrets - revealed)
+
     def text(self, text: str) -> str:
-        return _pattern(self._secrets).sub(REDACTED, text) if self._secrets else text
+        return _pattern(self._secrets).sub(MASK, text) if self._secrets else text
 
     def value(self, value: Any) -> Any:
         if not self._secrets:
             return value
+        if data.is_bytes(value):
+            return MASK if _pattern(self._secrets).search(data.as_bytes(value).decode(errors="replace")) else value
         if type(value) is dict:
             return {self.text(name): self.value(member) for name, member in value.items()}
         if type(value) is list:
             return [self.value(item) for item in value]
         if type(value) is str:
             return self.text(value)
-        return REDACTED if as_text(value) in self._secrets else value
+        return MASK if as_text(value) in self._secrets else value
 
 
 _NO_SECRETS = Scrubber(())
@@ -96,6 +106,9 @@ class SecretUse:
             for expression in compile_template(source).expressions
             if expression.secrets
         ]
+
+    def __bool__(self) -> bool:
+        return bool(self._expressions)
 
     def open(self, scope: Scope) -> tuple[Scope, Scrubber]:
         """The scope with the secrets in it, and a scrubber for them and for whatever the templates make of them."""

@@ -76,6 +76,8 @@ class Mailer:
             else:
                 client = await self._connect()
             try:
+                if encoding != "ascii" and client.is_ehlo_or_helo_needed:  # only the answer to it lists the extensions
+                    await client.ehlo()
                 if encoding != "ascii" and not client.supports_extension("smtputf8"):
                     raise CallError("the mail server takes no address with letters outside ASCII", False)
                 await client.mail(sender, options=[] if encoding == "ascii" else ["SMTPUTF8"], encoding=encoding)

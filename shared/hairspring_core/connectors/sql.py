@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
 import asyncpg
@@ -14,7 +15,7 @@ from hairspring_core.connectors.secrets import Scrubber, SecretUse
 from hairspring_core.connectors.sql_params import convert
 from hairspring_core.connectors.sql_values import as_data
 from hairspring_core.definitions.steps.sql import Sql
-from hairspring_core.templates import Scope, compile_value
+from hairspring_core.templates import Scope, compile_value, zone_of
 from hairspring_core.values import data, limits
 from hairspring_core.values.times import format_duration
 
@@ -34,6 +35,7 @@ _ROOM = limits.VALUE_BYTES - 64  # less what surrounds the rows in a step's outp
 class SqlCall:
     def __init__(self, spec: Sql) -> None:
         self._spec, self._params, self._secrets = spec, compile_value(spec.params), SecretUse(spec.params)
+        self.masks = bool(self._secrets)
 
     def describe(self, scope: Scope) -> dict[str, Any]:
         """What `run` would send, fit to be stored. Raises CallError."""
@@ -47,7 +49,7 @@ class SqlCall:
             database = await connections.postgres(self._spec.connection)
             async with database.session(scrub) as session:
                 with _telling(scrub):
-                    statement, arguments = await self._prepare(session, values)
+                    statement, arguments = await self._prepare(session, values, zone_of(scope))
                     if not (names := _columns(statement)):
                         # Outside a transaction block, which some statements refuse to run in.
                         await statement.fetchval(*arguments)
@@ -71,7 +73,7 @@ class SqlCall:
                 session = await stack.enter_async_context(database.session(scrub))
                 with _telling(scrub):
                     await session.execute(_BEGIN_READING)
-                    statement, arguments = await self._prepare(session, values)
+                    statement, arguments = await self._prepare(session, values, zone_of(scope))
                     names, cursor = _columns(statement), await statement.cursor(*arguments)
             rows: list[Row] = []
             room, wanted, is_last = _ROOM, min(size, _FIRST_FETCH), False
@@ -93,11 +95,11 @@ class SqlCall:
         with _telling(Scrubber(())):
             scope, scrub = self._secrets.open(scope)
         with _telling(scrub):
-            return self._params(scope), scrub
+            return self._params(scope), scrub.without(self._spec.reveal or ())
 
-    async def _prepare(self, session: Session, values: list[Any]) -> tuple[Statement, list[Any]]:
+    async def _prepare(self, session: Session, values: list[Any], zone: tzinfo) -> tuple[Statement, list[Any]]:
         statement = await session.prepare(self._spec.query)
-        return statement, await convert(session, statement.get_parameters(), values)
+        return statement, await convert(session, statement.get_parameters(), values, zone)
 
 
 @asynccontextmanager

@@ -1,11 +1,12 @@
 """PostgreSQL's values as JSON data."""
 
-import base64
 import math
 import struct
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from typing import Any, NamedTuple
 
 import asyncpg
@@ -13,6 +14,9 @@ import asyncpg
 from hairspring_core.values import data
 
 _FLOAT4 = struct.Struct("!f")
+_EPOCH = datetime(2000, 1, 1)
+_INFINITE_DAYS = {2**31 - 1: "infinity", -(2**31): "-infinity"}
+_INFINITE_MICROSECONDS = {2**63 - 1: "infinity", -(2**63): "-infinity"}
 _NOT_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}
 
 
@@ -22,6 +26,12 @@ class Interval(NamedTuple):
     months: int
     days: int
     microseconds: int
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    kind: str
+    stored: tuple[int]  # days or microseconds since _EPOCH
 
 
 class Json(bytes):
@@ -35,6 +45,10 @@ async def install_codecs(session: asyncpg.Connection[asyncpg.Record]) -> None:
         ("jsonb", lambda text: b"\1" + text, lambda stored: Json(stored[1:]), "binary"),
         ("float4", _FLOAT4.pack, _shortest_float, "binary"),
         ("interval", tuple, Interval._make, "tuple"),
+        # asyncpg's own give the first and last day that Python has for PostgreSQL's infinities.
+        ("date", _stored_moment, partial(Moment, "date"), "tuple"),
+        ("timestamp", _stored_moment, partial(Moment, "timestamp"), "tuple"),
+        ("timestamptz", _stored_moment, partial(Moment, "timestamptz"), "tuple"),
     ]
     for name, encoder, decoder, form in codecs:
         await session.set_type_codec(name, schema="pg_catalog", encoder=encoder, decoder=decoder, format=form)
@@ -58,25 +72,39 @@ def as_data(value: Any) -> Any:
 
 
 def _number(value: Decimal) -> Any:
-    """A number where JSON's readers would get the same digits back, otherwise text."""
-    if value.is_finite():
-        if value == value.to_integral_value() and -(2**63) <= value < 2**63:
-            return int(value)
-        if Decimal(repr(float(value))) == value:
-            return float(value)
-    return format(value, "f")
+    """Text for what JSON's numbers cannot be."""
+    try:
+        return data.from_decimal(value)
+    except ValueError:
+        return format(value, "f")
 
 
-def _instant(value: datetime) -> str:
-    """Of one width, so that instants sort as text. One with no zone is taken to be in UTC."""
-    if value.tzinfo:
-        value = value.astimezone(UTC).replace(tzinfo=None)
-    if value in (datetime.max, datetime.min):
-        return "infinity" if value == datetime.max else "-infinity"
-    return value.isoformat(timespec="microseconds") + "Z"
+def _stored_moment(value: Moment | date) -> tuple[int]:
+    if isinstance(value, Moment):
+        return value.stored
+    if isinstance(value, datetime):
+        since = (value.astimezone(UTC) if value.tzinfo else value).replace(tzinfo=None) - _EPOCH
+        return (since // timedelta(microseconds=1),)
+    return ((value - _EPOCH.date()).days,)
+
+
+def _moment(value: Moment) -> str:
+    """Of one width, so that instants sort as text. A `timestamp` has no offset, and is given none."""
+    [count] = value.stored
+    try:
+        if value.kind == "date":
+            return _INFINITE_DAYS.get(count) or (_EPOCH + timedelta(days=count)).date().isoformat()
+        if count in _INFINITE_MICROSECONDS:
+            return _INFINITE_MICROSECONDS[count]
+        text = (_EPOCH + timedelta(microseconds=count)).isoformat(timespec="microseconds")
+    except OverflowError:
+        raise ValueError(f"a {value.kind} is outside the years 1 to 9999; cast it to text") from None
+    return f"{text}Z" if value.kind == "timestamptz" else text
 
 
 def _interval(value: Interval) -> str:
+    if value.months in _INFINITE_DAYS and value.microseconds in _INFINITE_MICROSECONDS:
+        return _INFINITE_DAYS[value.months]
     seconds = format(Decimal(value.microseconds).scaleb(-6).normalize(), "f")
     days = "".join(f"{count}{unit}" for count, unit in ((value.months, "M"), (value.days, "D")) if count)
     return f"P{days}T{seconds}S" if value.microseconds or not days else f"P{days}"
@@ -100,12 +128,11 @@ def _other(value: Any) -> Any:
 _CONVERSIONS: dict[type, Callable[[Any], Any]] = {
     float: lambda value: value if math.isfinite(value) else _NOT_FINITE[repr(value)],
     Decimal: _number,
-    datetime: _instant,
-    date: lambda value: {date.max: "infinity", date.min: "-infinity"}.get(value) or value.isoformat(),
+    Moment: _moment,
     time: time.isoformat,
     Interval: _interval,
     Json: lambda value: data.parse_or_text(bytes(value)),
-    bytes: lambda value: base64.b64encode(value).decode(),
+    bytes: data.from_bytes,
     asyncpg.Range: _range,
     asyncpg.BitString: lambda value: value.as_string().replace(" ", ""),
 }

@@ -42,22 +42,36 @@ def _check_scope(scope: str) -> None:
         raise ValueError("takes one scope, with no space, quote or template")
 
 
+def _check_fixed(text: str) -> None:
+    if "{{" in text:
+        raise ValueError("takes no template")
+
+
+Fixed = Annotated[Text, checked(_check_fixed, "text")]
 File = Annotated[str, checked(_check_file, "a file's path")]
 
 
 class OAuth2(Spec, frozen=True):
-    """The refresh grant if there is a `refresh_token`, otherwise the client credentials grant."""
+    """The refresh grant with a `refresh_token`, the JWT bearer grant with a `private_key`, or else client credentials."""
 
     token_url: Annotated[str, checked(_check_url, "a URL")]
     client_id: Text
     client_secret: SecretName | None = None
     refresh_token: SecretName | None = None
     scopes: Some[Annotated[str, checked(_check_scope, "a scope")]] | None = None
+    audience: Fixed | None = None
+    resource: Fixed | Some[Fixed] | None = None
+    private_key: SecretName | None = None
+    subject: Fixed | None = None
 
     def faults(self) -> Faults:
         yield from template_faults(self.client_id, ("client_id",), _SECRETS_ONLY)
-        if not self.client_secret and not self.refresh_token:
-            yield (), "needs client_secret or refresh_token, each the name of a secret"
+        if not (self.client_secret or self.refresh_token or self.private_key):
+            yield (), "needs client_secret, refresh_token or private_key, each the name of a secret"
+        if self.private_key and self.refresh_token:
+            yield ("private_key",), "a connection has one grant: refresh_token or private_key"
+        if self.subject and not self.private_key:
+            yield ("subject",), "is whom a private_key acts for, and there is none"
 
 
 class Api(Spec, frozen=True):

@@ -43,12 +43,18 @@ def _check_positive(text: str) -> None:
         raise ValueError("must be at least 1ms")
 
 
+def _check_revealed(name: str) -> None:
+    if not re.fullmatch(r"[\w-]{1,128}", name, re.ASCII):
+        raise ValueError("takes the name of a secret or of a reply's header, like TENANT or X-CSRF-Token")
+
+
 Text = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 Name = Annotated[str, checked(check_name, "a name")]
 Mode = Literal["production", "test"]
 Contacts = Annotated[list[Name], Meta(min_length=1, max_length=100)]
 SecretName = Annotated[str, checked(check_secret_name, "a secret's name")]
+Revealed = Annotated[str, checked(_check_revealed, "the name of a secret or a header")]
 Duration = Annotated[str, checked(parse_duration, "a duration with its unit, like 30s or 5m")]
 Span = Annotated[str, checked(_check_positive, "a duration with its unit, like 30s or 5m")]
 Instant = Annotated[str, checked(parse_instant, "an instant, like 2027-03-01T09:00")]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from hairspring_core.definitions.problems import Path
+from hairspring_core.values.arithmetic import as_fraction
 from hairspring_core.values.data import excerpt, suggest
 
 
@@ -42,13 +43,22 @@ def schema_faults(schema: dict[str, Any]) -> Iterator[tuple[Path, str]]:
                 )
 
 
+def _multiple_of(validator: Any, step: Any, instance: Any, _: Any) -> Iterator[Any]:
+    """By the digits. In binary fractions, 19.99 is no multiple of 0.01."""
+    from jsonschema import ValidationError
+
+    if validator.is_type(instance, "number") and as_fraction(instance) % as_fraction(step):
+        yield ValidationError(f"{instance!r} is not a multiple of {step!r}")
+
+
 class ItemSchema:
     def __init__(self, schema: dict[str, Any] | None) -> None:
         self._validator = None
         if schema:
+            from jsonschema.validators import extend
             from referencing import Registry
 
-            dialect = _dialect(schema)
+            dialect = extend(_dialect(schema), {"multipleOf": _multiple_of})
             # An empty registry, because the default one would fetch a reference from the network.
             self._validator = dialect(schema, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
 

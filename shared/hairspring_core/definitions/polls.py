@@ -4,20 +4,19 @@ import math
 import re
 from typing import Annotated, Literal
 
-import msgspec
-
 from hairspring_core.conditions.paths import compile_path
 from hairspring_core.definitions.fields import Count, Faults, Span, Spec, Text, checked
 from hairspring_core.definitions.schedules import Schedule
 from hairspring_core.definitions.scopes import Names, template_faults
 from hairspring_core.definitions.steps.http import Http
 from hairspring_core.definitions.steps.sql import Sql
-from hairspring_core.values import limits
+from hairspring_core.values import data, limits
 from hairspring_core.values.times import parse_duration, parse_instant
 
 CursorKind = Literal["number", "instant", "text"]
 
 DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_OFFSET = re.compile(r"\boffset\s+(\$\d+|0*[1-9]\d*)[^()']*$", re.I)
 LARGEST_NUMBER = 10**38
 # An item has no id or time yet: these templates are what gives it one.
 _ITEM: Names = {"event": ("data",)}
@@ -59,6 +58,7 @@ class PollCursor(Spec, frozen=True, rename={"value": "from"}):
     value: Text
     since: str | int | float = "now"
     lookback: Span | int | float | None = None
+    changes: Text | bool = True  # what of an item shows a change that left its value as it was
 
     @property
     def seconds_back(self) -> float | None:
@@ -76,6 +76,8 @@ class PollCursor(Spec, frozen=True, rename={"value": "from"}):
 
     def faults(self) -> Faults:
         yield from _item_faults(self.value, "from", "updated_at")
+        if isinstance(self.changes, str):
+            yield from _item_faults(self.changes, "changes", "status")
         if fault := self._since_fault():
             yield ("since",), fault
         if self.lookback is None:
@@ -125,8 +127,10 @@ class Poll(Spec, frozen=True):
         yield from _item_faults(self.id, "id", "id")
         names: Names = {"secrets": None, **({"cursor": None} if self.cursor else {})}
         if self.http:
-            yield from template_faults(msgspec.to_builtins(self.http), ("http",), names)
+            yield from template_faults(data.to_builtins(self.http), ("http",), names)
         if self.sql:
             yield from template_faults(self.sql.params, ("sql", "params"), names)
+        if self.sql and self.cursor and _OFFSET.search(self.sql.query):
+            yield ("sql", "query"), "has an offset, which would hide the rows that follow the cursor; leave it out"
         if self.schedule and self.schedule.missed != "once":
             yield ("schedule", "missed"), "does not apply to a poll, which catches up with one fetch after any stop"

@@ -11,7 +11,7 @@ from hairspring_core.values.data import suggest
 # Each name that is in scope, with its members where they are known in advance.
 Names = Mapping[str, Collection[str] | None]
 
-EVENT: Names = {"event": ("id", "topic", "time", "headers", "data")}
+EVENT: Names = {"event": ("id", "topic", "time", "headers", "data", "query")}
 FIRING: Names = {**EVENT, "events": None, "run": ("id", "trigger", "key", "mode", "scheduled_for")}
 
 

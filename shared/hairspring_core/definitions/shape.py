@@ -4,6 +4,7 @@ A spec may have `stand_in(at)`, which gives values for its required fields. They
 that its neighbours are still checked, and are not blamed for referring to it.
 """
 
+import re
 from functools import cache
 from typing import Any
 
@@ -12,10 +13,10 @@ from msgspec import inspect
 
 from hairspring_core.definitions.fields import Spec
 from hairspring_core.definitions.problems import Path, Problem
-from hairspring_core.values.data import as_text, excerpt, suggest, type_name
+from hairspring_core.values.data import NUMBERS, as_text, excerpt, suggest, type_name
 
 BAD: Any = object()
-
+_PADDED = re.compile(r"(\+|-?0)[0-9]{1,30}(\.[0-9]{1,30})?")
 _TAKES: dict[type, tuple[tuple[type, ...], str]] = {
     inspect.StrType: ((str,), "text"),
     inspect.IntType: ((int,), "a whole number"),
@@ -57,6 +58,20 @@ def _is_quoted(text: str, expected: str) -> bool:
     return ("number" in expected and text.isdecimal()) or ("true or false" in expected and text in ("true", "false"))
 
 
+def _as_meant(value: Any, choices: tuple[inspect.Type, ...]) -> Any:
+    """Where a field takes both text and numbers, 01234 and 2.10 are text. Where it takes only numbers, they are numbers."""
+    if not (isinstance(value, float) or (type(value) is str and _PADDED.fullmatch(value))):
+        return value
+    kinds = {type(_bare(choice)) for choice in choices}
+    if not kinds & {inspect.IntType, inspect.FloatType}:
+        return value
+    if type(value) is not float and any(isinstance(choice, inspect.StrType) for choice in choices):
+        return str(value)
+    # In JSON 60.0 is 60, and some programs write it so.
+    is_whole = inspect.FloatType not in kinds or (type(value) is str and "." not in value)
+    return int(float(value)) if is_whole and float(value).is_integer() else float(value)
+
+
 class _Checker:
     def __init__(self, problems: list[Problem]) -> None:
         self._problems = problems
@@ -70,18 +85,15 @@ class _Checker:
         if isinstance(bare, inspect.AnyType):
             return value
         choices = bare.types if isinstance(bare, inspect.UnionType) else (kind,)
-        if type(value) is float and value.is_integer():  # in JSON 60.0 is 60, and some programs write it so
-            kinds = {type(_bare(choice)) for choice in choices}
-            if inspect.IntType in kinds and inspect.FloatType not in kinds:
-                value = int(value)
+        value = _as_meant(value, choices)
         for choice in choices:
             if type(value) in _TAKES[type(_bare(choice))][0]:
                 return self._check_choice(choice, value, at)
         expected = " or ".join(filter(None, map(_expected, choices)))
         found = "nothing" if value is None else type_name(value)
-        if type(value) in (int, float, bool, str):
+        if type(value) in (*NUMBERS, bool, str):
             found = excerpt(as_text(value) if type(value) is not str else repr(value), 60)
-        hint = "; put it in quotes" if expected == "text" and type(value) in (int, float, bool) else ""
+        hint = "; put it in quotes" if expected == "text" and type(value) in (*NUMBERS, bool) else ""
         if value is None and expected == "a mapping":
             hint = "; write {} for an empty one"
         if type(value) is str and _is_quoted(value, expected):

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from hairspring_core.conditions.condition import compile_if
@@ -23,7 +22,7 @@ from hairspring_core.definitions.steps.task import Task
 from hairspring_core.definitions.steps.wait import Wait
 from hairspring_core.definitions.steps.wait_for import WaitFor
 from hairspring_core.templates import TemplateError
-from hairspring_core.values import limits
+from hairspring_core.values import data, limits
 from hairspring_core.values.data import suggest, type_name
 
 KINDS = ("http", "sql", "publish", "task", "email", "notify", "enqueue", "set", "fail", "wait", "wait_for", "audience")
@@ -32,8 +31,8 @@ _KINDS_WITH_SECRETS = ("http", "sql")
 
 _TYPES: dict[str, Callable[[Any], bool]] = {
     "string": lambda value: type(value) is str,
-    "number": lambda value: type(value) in (int, float),
-    "integer": lambda value: type(value) is int or (type(value) is float and value.is_integer()),
+    "number": lambda value: type(value) in data.NUMBERS,
+    "integer": lambda value: type(value) is int or (isinstance(value, float) and value.is_integer()),
     "boolean": lambda value: type(value) is bool,
     "object": lambda value: type(value) is dict,
     "array": lambda value: type(value) is list,
@@ -141,7 +140,7 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
                 if self.wait_for is not UNSET and self.wait_for.count:
                     yield from template_faults(self.wait_for.count.params, (kind, "count", "params"), names)
                 continue
-            action = msgspec.to_builtins(getattr(self, kind))
+            action = data.to_builtins(getattr(self, kind))
             if kind == "audience":
                 for name, value in action.items():
                     more: Names = {"id": {"record": None}, "params": {"secrets": None}}.get(name, {})

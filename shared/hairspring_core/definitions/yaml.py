@@ -10,7 +10,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from hairspring_core.definitions.problems import Path, Problem, unreadable
-from hairspring_core.values import limits
+from hairspring_core.values import data, limits
 
 _TAG = "tag:yaml.org,2002:"
 _TYPED = {_TAG + name for name in ("int", "float", "bool", "null")}
@@ -18,6 +18,8 @@ _TEXT = {_TAG + name for name in ("str", "timestamp", "value", "merge")}
 _SCALARS = _TEXT | _TYPED
 _COLLECTIONS = {_TAG + "seq", _TAG + "map"}
 _LINE_END = re.compile(r"\r\n?|\n")
+_NOT_A_QUANTITY = re.compile(r"[+-]?0b|(\+|-?0)[0-9]")  # as a number, 01234 or +4930123 would lose its start
+_FRACTION = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _QUOTE_TEMPLATE = 'put a value that starts with {{ in quotes: "{{ … }}"'
 
 
@@ -118,7 +120,7 @@ class Builder:
             return self._mapping(node, depth)
         self._size += len(node.value)
         # The parser takes 2027_01 and 0b11 for numbers, as YAML 1.1 did.
-        if node.tag in _TEXT or "_" in node.value or node.value.lstrip("+-").startswith("0b"):
+        if node.tag in _TEXT or "_" in node.value or _NOT_A_QUANTITY.match(node.value):
             return self._text(node)
         try:
             value = self._constructor.construct_object(node)
@@ -128,6 +130,8 @@ class Builder:
             return None
         if isinstance(value, float) and not math.isfinite(value):
             self._refuse(line, f"{node.value} is not a JSON number; put it in quotes if it is text")
+        elif isinstance(value, float) and _FRACTION.fullmatch(node.value):
+            return data.fraction(node.value)
         return value
 
     def _mapping(self, node: MappingNode, depth: int) -> dict[str, Any]:

@@ -4,7 +4,9 @@ from typing import Any, TextIO
 
 from ruamel.yaml import YAML
 
-_TEXT = "tag:yaml.org,2002:str"
+from hairspring_core.values.data import Number
+
+_TEXT, _FLOAT = "tag:yaml.org,2002:str", "tag:yaml.org,2002:float"
 
 
 def write_yaml(value: Any, target: TextIO) -> None:
@@ -15,5 +17,8 @@ def write_yaml(value: Any, target: TextIO) -> None:
     writer.representer.add_representer(
         str,
         lambda representer, text: representer.represent_scalar(_TEXT, text, '"' if not text.isprintable() else None),
+    )
+    writer.representer.add_representer(
+        Number, lambda representer, number: representer.represent_scalar(_FLOAT, number.text)
     )
     writer.dump(value, target)

@@ -10,7 +10,7 @@ from hairspring_core.values.data import as_text, excerpt
 
 
 class KeyState(msgspec.Struct, array_like=True, gc=False):
-    newest: int | float | None = None
+    newest: Any = None  # a number
     held: bool | None = None  # whether `when` held for the last event that was not stale
 
 

@@ -15,7 +15,7 @@ from hairspring_core.gates.event import Event
 from hairspring_core.gates.key_states import as_version
 from hairspring_core.gates.windows import gate_of
 from hairspring_core.runs.firing import InputSource
-from hairspring_core.templates import Renderer, Scope, compile_template, compile_value
+from hairspring_core.templates import Renderer, Scope, compile_template, compile_value, in_zone
 from hairspring_core.values import data, limits, topics
 from hairspring_core.values.times import parse_duration, parse_zone
 
@@ -53,7 +53,7 @@ class Listener:
             raise GateError(f"when: {error}") from None
 
     def key(self, scope: Scope) -> str | None:
-        return _identify("key", self._key, scope) if self._key else None
+        return _identify("key", self._key, in_zone(scope, self.zone)) if self._key else None
 
 
 class Rule(Listener):
@@ -89,12 +89,12 @@ class Rule(Listener):
 
     def version(self, scope: Scope) -> float | None:
         try:
-            return as_version(self._version(scope), self.zone) if self._version else None
+            return as_version(self._version(in_zone(scope, self.zone)), self.zone) if self._version else None
         except ValueError as error:
             raise GateError(f"version {error}") from None
 
     def business_id(self, scope: Scope) -> str | None:
-        return _identify("dedupe.by", self._by, scope) if self._by else None
+        return _identify("dedupe.by", self._by, in_zone(scope, self.zone)) if self._by else None
 
     def inputs(self, scope: Scope, given: Mapping[str, Any] | None = None) -> Inputs:
         values: dict[str, Any] = {}
@@ -105,7 +105,7 @@ class Rule(Listener):
                 if given and name in given:
                     values[name], sources[name] = given[name], "manual"
                 elif name in self._mapped:
-                    values[name], sources[name] = self._mapped[name](scope), "trigger"
+                    values[name], sources[name] = self._mapped[name](in_zone(scope, self.zone)), "trigger"
                 elif type(fields) is dict and name in fields and not _leaves_default(declared, fields[name]):
                     values[name], sources[name] = fields[name], "event"
                 elif declared.default is not UNSET:
@@ -136,9 +136,9 @@ def _leaves_default(declared: Input, field: Any) -> bool:
 
 def as_key(value: Any) -> str:
     """Keys are compared as text, so 7, 7.0 and "7" are one key."""
-    if value is None or value == "" or type(value) in (dict, list):
+    if value is None or value == "" or (type(value) in (dict, list) and not data.is_bytes(value)):
         raise ValueError(f"must be text or a number, and is {'empty' if value == '' else data.type_name(value)}")
-    key = data.as_text(int(value) if type(value) is float and value.is_integer() else value)
+    key = data.as_text(data.plainest(value))
     if len(key.encode()) > limits.KEY_BYTES or "\0" in key:
         raise ValueError(f"must be at most {limits.KEY_BYTES:,} bytes, with no NUL")
     return key

@@ -8,6 +8,7 @@ import msgspec
 from hairspring_core.definitions.fields import listed
 from hairspring_core.definitions.steps.wait_for import WaitFor
 from hairspring_core.gates.dedupe import fingerprint
+from hairspring_core.values import data
 from hairspring_core.values.times import parse_duration
 
 
@@ -23,7 +24,7 @@ class _Workflow(msgspec.Struct, rename={"last": "finally"}):
 @lru_cache(maxsize=256)
 def event_waits(workflow: str) -> tuple[WaitFor, ...]:
     """Of a workflow in JSON."""
-    parsed = msgspec.json.decode(workflow, type=_Workflow)
+    parsed = data.decode_as(workflow, _Workflow)
     return tuple(
         step.wait_for for step in (*parsed.steps, *(parsed.last or ())) if step.wait_for and step.wait_for.topic
     )
@@ -31,7 +32,7 @@ def event_waits(workflow: str) -> tuple[WaitFor, ...]:
 
 def clause_of(wait: WaitFor) -> str:
     """Names what picks the events out, and no version, so that an edit elsewhere keeps the events stored for it."""
-    picks = msgspec.json.encode([sorted(listed(wait.topic or [])), wait.key, wait.condition], order="sorted")
+    picks = data.canonical([sorted(listed(wait.topic or [])), wait.key, wait.condition])
     return fingerprint("", "clause", picks.decode()).hex()
 
 

@@ -19,6 +19,7 @@ class EventView(Struct):
     has_data: bool
     data: Any
     cursor: str | None  # a list, or a search by id, that is given this starts at the event
+    query: dict[str, Any] | None = None  # of a webhook's URL
 
 
 class EventPage(Struct):

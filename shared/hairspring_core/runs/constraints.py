@@ -8,7 +8,7 @@ import msgspec
 
 from hairspring_core.definitions.constraints import Constraint, span_of, time_of_day
 from hairspring_core.definitions.steps.sql import CountQuery
-from hairspring_core.templates import Scope, compile_value
+from hairspring_core.templates import Scope, compile_value, zone_of
 from hairspring_core.values import data
 from hairspring_core.values.times import parse_duration, parse_instant, place
 
@@ -23,13 +23,14 @@ class ConstraintSet(msgspec.Struct, frozen=True):
     timezone: str
 
 
-class Check(msgspec.Struct, frozen=True):
+class Check(msgspec.Struct, frozen=True, omit_defaults=True):
     """A query with its values. All that wait on an equal one share it."""
 
     connection: str
     query: str
     params: list[Any]
     timeout: float
+    timezone: str = "UTC"  # of params that have no offset
 
 
 class Need(msgspec.Struct, frozen=True):
@@ -60,7 +61,7 @@ class Counter:
                 raise ValueError(f"they are larger than the limit of {PARAMS_BYTES // 1024} KiB")
         except ValueError as error:
             raise ValueError(f"the params of {self.label}: {error}") from None
-        check = Check(spec.connection, spec.query, params, parse_duration(spec.timeout))
+        check = Check(spec.connection, spec.query, params, parse_duration(spec.timeout), str(zone_of(scope)))
         return Need(check, spec.op, spec.value, parse_duration(spec.every), self.label)
 
 

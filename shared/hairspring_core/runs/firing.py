@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from hairspring_core.runs.states import Mode
+from hairspring_core.values import data
 
 InputSource = Literal["manual", "trigger", "default", "event"]
 
@@ -31,4 +32,4 @@ def run_view(run_id: int, trigger: str, key: str | None, mode: Mode, scheduled_f
     return {"id": str(run_id), "trigger": trigger, "key": key, "mode": mode, "scheduled_for": scheduled_for}
 
 
-decode_firing = msgspec.json.Decoder(Firing).decode
+decode_firing = data.decoder(Firing).decode

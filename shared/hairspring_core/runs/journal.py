@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from hairspring_core.values import data
+
 # What became of an attempt; a record that a step took; what stored_records.py keeps; that `finally` began; and incoming entries.
 Result = Literal["succeeded", "failed", "skipped", "stopped", "waiting", "repeating"]
 Control = Literal["pause", "resume", "stop", "kill", "retry"]
@@ -27,8 +29,8 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     interrupted: int = 0  # 1 once it has been told of a stop, and 2 of a kill
 
 
-encode_journal = msgspec.json.Encoder().encode_lines
-decode_journal = msgspec.json.Decoder(Entry).decode_lines
+encode_journal = data.encode_lines
+decode_journal = data.decoder(Entry).decode_lines
 
 
 def answer(

@@ -51,7 +51,7 @@ async def serve(name: str, config: Config, duties: Duties, routes: Routes | None
     watch = watch_over(config.database_url, name, config.database_pooled)
     hot = [await open_pool(watch, size=1) for _ in range(hot_loops)]
     app, database = web.Application(), await open_pool(watch)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=config.drain_seconds)
+    runner = web.AppRunner(app, access_log=None, auto_decompress=False, shutdown_timeout=config.drain_seconds)
     service = Service(
         config,
         database,

@@ -69,6 +69,14 @@ create table hairspring.definitions (
     primary key (section, name)
 );
 
+-- What a connection's refresh token has led to, encrypted. connectors/shared_tokens.py says how.
+create table hairspring.oauth2_tokens (
+    id uuid primary key,
+    holder uuid not null,  -- the last to take a turn at refreshing
+    held_until timestamptz not null,
+    sealed bytea
+);
+
 create type hairspring.overflow as enum ('wait', 'skip', 'keep_latest', 'replace');
 
 -- What admission needs to know of a trigger. It is also an argument, so a new field would break older replicas.
@@ -607,7 +615,8 @@ create table hairspring.polls (
     failures integer not null default 0,  -- in a row
     retry_at float8,
     failed_as bytea,  -- a digest of the definition that failed, so that a mended one is tried at once
-    error text
+    error text,
+    settling text  -- JSON: a floor that is held back; polls/fetch.py says until when
 ) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.1, autovacuum_vacuum_threshold = 1000);
 create index polls_due on hairspring.polls (due_at) where due_at is not null;
 
@@ -619,6 +628,8 @@ create table hairspring.staged_items (
     cursor text,
     event_id text not null,
     body bytea not null,
+    content bytea,
+    compared_until float8,
     primary key (trigger_id, identity)
 ) with (autovacuum_vacuum_scale_factor = 0.1, autovacuum_vacuum_threshold = 10000);
 create index staged_items_in_order on hairspring.staged_items (trigger_id, position, ordinal);
@@ -628,6 +639,8 @@ create table hairspring.known_items (
     trigger_id integer not null,
     identity bytea not null,
     position bytea,  -- null for one that could not be used
+    content bytea,  -- a digest, if it could change and keep its position
+    compared_until float8,  -- the first poll after this is the last to look for such a change
     primary key (trigger_id, identity)
 );
 create index known_items_by_position on hairspring.known_items (trigger_id, position);

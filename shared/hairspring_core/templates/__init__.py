@@ -1,6 +1,6 @@
 """Templates: sandboxed Jinja expressions inside JSON values."""
 
-from hairspring_core.templates.lookup import Scope, TemplateError
+from hairspring_core.templates.lookup import ZONE, Scope, TemplateError, in_zone, zone_of
 from hairspring_core.templates.template import (
     Expression,
     Renderer,
@@ -12,6 +12,7 @@ from hairspring_core.templates.template import (
 )
 
 __all__ = [
+    "ZONE",
     "Expression",
     "Renderer",
     "Scope",
@@ -19,6 +20,8 @@ __all__ = [
     "TemplateError",
     "compile_template",
     "compile_value",
+    "in_zone",
     "strings_in",
     "unrendered",
+    "zone_of",
 ]

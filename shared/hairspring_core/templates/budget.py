@@ -12,7 +12,7 @@ from jinja2.runtime import Context
 
 from hairspring_core.templates.lookup import Scope, TemplateError, plain
 from hairspring_core.values import limits
-from hairspring_core.values.data import encode
+from hairspring_core.values.data import Number, encode
 
 STEP = 256  # the price of one call, or of visiting one member of a list
 SHARED_WORK = "(work)"  # in a scope
@@ -32,6 +32,8 @@ def size_of(value: Any) -> int:
         return value.bit_length() // 3 + 1  # type: ignore[no-any-return]
     if kind is list or kind is dict:
         return len(encode(value))
+    if kind is Number:
+        return len(value.text)
     if kind is float and value - value:
         raise TemplateError("the result is not a finite number")
     if kind is float or kind is bool or plain(value) is None:

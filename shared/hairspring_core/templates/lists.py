@@ -10,7 +10,8 @@ from jinja2.filters import make_attrgetter
 from hairspring_core.templates.budget import STEP, Budget, check_size, concatenate, size_of
 from hairspring_core.templates.lookup import Gaps, Missing, TemplateError, plain, text
 from hairspring_core.templates.operators import number
-from hairspring_core.values.data import type_name
+from hairspring_core.values.arithmetic import as_fraction, from_fraction
+from hairspring_core.values.data import plainest, type_name
 
 
 def _walking(function: Callable[..., Any], takes_gaps: bool = False) -> Callable[..., Any]:
@@ -68,7 +69,10 @@ def _join(budget: Budget, items: Any, separator: Any = "", attribute: Any = None
 
 def _sum(budget: Budget, items: Any, attribute: Any = None, start: Any = 0) -> Any:
     """Numbers only: adding lists one to another takes quadratic time."""
-    return sum(map(number, _picked(budget, items, attribute)), number(start))
+    numbers = [number(start), *map(number, _picked(budget, items, attribute))]
+    if all(type(each) is int for each in numbers):
+        return sum(numbers)
+    return from_fraction(sum(map(as_fraction, numbers)), numbers)
 
 
 def _spelling(value: Any) -> str:
@@ -77,7 +81,7 @@ def _spelling(value: Any) -> str:
         return f"[{','.join(map(_spelling, value))}]"
     if type(value) is dict:
         return f"{{{','.join(f'{name!r}:{_spelling(value[name])}' for name in sorted(value))}}}"
-    return repr(int(value) if type(value) is float and value.is_integer() else value)
+    return repr(plainest(value))
 
 
 def _unique(budget: Budget, items: Any, attribute: Any = None) -> list[Any]:

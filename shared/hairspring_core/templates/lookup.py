@@ -1,6 +1,7 @@
 """Data-only lookups: a template reaches members of mappings and lists, and never a Python attribute."""
 
 from collections.abc import Mapping
+from datetime import UTC, tzinfo
 from itertools import islice
 from typing import Any
 
@@ -10,6 +11,18 @@ from jinja2.utils import missing as no_holder
 from hairspring_core.values.data import as_text, excerpt, suggest, type_name
 
 type Scope = Mapping[str, Any]
+
+ZONE = "(zone)"  # a name that no template can spell
+
+
+def in_zone(scope: Scope, zone: tzinfo) -> Scope:
+    """The scope, with the zone of its instants that have no offset. Without one they are in UTC."""
+    return scope if zone is UTC else {**scope, ZONE: zone}
+
+
+def zone_of(scope: Scope) -> tzinfo:
+    zone: tzinfo = scope.get(ZONE, UTC)
+    return zone
 
 
 class TemplateError(ValueError):

@@ -8,10 +8,11 @@ from jinja2.tests import TESTS as JINJA_TESTS
 
 from hairspring_core.templates.budget import check_size, metered, size_of
 from hairspring_core.templates.lookup import TemplateError, text
-from hairspring_core.values.data import encode, identity, type_name
+from hairspring_core.values.arithmetic import as_fraction, from_fraction
+from hairspring_core.values.data import NUMBERS, Number, encode, identity, type_name
 
 _LARGEST_BITS = 4096
-_NUMBERS = (int, float)
+_LARGEST_EXACT_POWER = 16
 _CONVERT = "; convert text with | int or | float"
 
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -26,7 +27,7 @@ ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def number(value: Any) -> Any:
-    if type(value) not in _NUMBERS:
+    if type(value) not in NUMBERS:
         raise TemplateError(f"a number is needed, not {type_name(value)}{_CONVERT if type(value) is str else ''}")
     return value
 
@@ -44,9 +45,23 @@ def calculate(sign: str, left: Any, right: Any) -> Any:
         if bits > _LARGEST_BITS:
             raise TemplateError("the number would be too large")
     try:
-        return ARITHMETIC[sign](left, right)
+        if kinds <= {int, str, list} or (
+            sign == "**" and (type(right) is not int or abs(right) > _LARGEST_EXACT_POWER)
+        ):
+            return ARITHMETIC[sign](left, right)
+        if not right and sign in ("/", "//", "%"):
+            raise ZeroDivisionError("division by zero")
+        return from_fraction(ARITHMETIC[sign](as_fraction(left), as_fraction(right)), (left, right))
     except OverflowError:
         raise TemplateError("the number would be too large") from None
+
+
+def negated(value: Any) -> Any:
+    return (
+        Number(value.text[1:] if value.text[0] == "-" else f"-{value.text}")
+        if type(value) is Number
+        else -number(value)
+    )
 
 
 def _equal(left: Any, right: Any) -> bool:
@@ -66,7 +81,7 @@ def _within(part: Any, whole: Any) -> bool:
 
 def _ordered(holds: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
     def test(left: Any, right: Any) -> bool:
-        if (type(left) in _NUMBERS and type(right) in _NUMBERS) or type(left) is type(right) is str:
+        if (type(left) in NUMBERS and type(right) in NUMBERS) or type(left) is type(right) is str:
             return holds(left, right)
         hint = _CONVERT if str in (type(left), type(right)) else ""
         raise TemplateError(f"cannot compare {type_name(left)} with {type_name(right)}{hint}")
@@ -104,11 +119,11 @@ _STRICT_TESTS: dict[str, Any] = {
     **{spelling: _COMPARISONS[name] for name, spellings in _SPELLINGS.items() for spelling in spellings},
     **{name: JINJA_TESTS[name] for name in ("none", "true", "false", "boolean", "integer", "string", "mapping")},
     "null": JINJA_TESTS["none"],
-    "number": lambda value: type(value) in _NUMBERS,
+    "number": lambda value: type(value) in NUMBERS,
     "list": lambda value: type(value) is list,
-    "odd": lambda value: number(value) % 2 == 1,
-    "even": lambda value: number(value) % 2 == 0,
-    "divisibleby": lambda value, divisor: number(value) % number(divisor) == 0,
+    "odd": lambda value: calculate("%", number(value), 2) == 1,
+    "even": lambda value: calculate("%", number(value), 2) == 0,
+    "divisibleby": lambda value, divisor: calculate("%", number(value), number(divisor)) == 0,
 }
 TESTS: dict[str, Any] = {
     **{name: metered(test) for name, test in _STRICT_TESTS.items()},

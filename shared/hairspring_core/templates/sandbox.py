@@ -11,7 +11,7 @@ from jinja2.visitor import NodeTransformer
 from hairspring_core.templates.budget import SHARED_WORK, Budget, collect, concatenate, metered
 from hairspring_core.templates.filters import FILTERS
 from hairspring_core.templates.lookup import Missing, Scope, TemplateError, member, plain, text
-from hairspring_core.templates.operators import ARITHMETIC, TESTS, calculate, compare, number
+from hairspring_core.templates.operators import ARITHMETIC, TESTS, calculate, compare, negated, number
 
 _calculate = metered(calculate)
 
@@ -31,7 +31,7 @@ class _Sandbox(SandboxedEnvironment):
         return _calculate(context, operator, left, right)
 
     def call_unop(self, context: Context, operator: str, arg: Any) -> Any:
-        return super().call_unop(context, operator, number(plain(arg)))
+        return negated(plain(arg)) if operator == "-" else number(plain(arg))
 
 
 def _slice(value: Any, *bounds: Any) -> Any:

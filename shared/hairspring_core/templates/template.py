@@ -9,6 +9,7 @@ from jinja2 import nodes
 from hairspring_core.templates import sandbox, syntax
 from hairspring_core.templates.budget import collect, concatenate, with_shared_work
 from hairspring_core.templates.lookup import Missing, Scope, TemplateError, member, plain
+from hairspring_core.templates.masks import MASKED, check_unmasked, header_hint
 from hairspring_core.values.data import as_text, excerpt
 
 type Renderer = Callable[[Scope], Any]
@@ -51,6 +52,8 @@ class Expression:
         return sandbox.evaluator(self._node)
 
     def __call__(self, scope: Scope) -> Any:
+        if MASKED in scope:
+            check_unmasked(self.paths, scope)
         try:
             if self._path is None:
                 return self._evaluate(scope)
@@ -60,7 +63,7 @@ class Expression:
             return plain(value) if type(value) is Missing else value
         except Exception as error:  # filters and operators raise what they like over data that does not suit them
             cause = self._without_secrets(str(error), scope) if self.secrets else excerpt(str(error))
-            raise TemplateError(f"in {excerpt(self._source, 120)!r}: {cause}") from None
+            raise TemplateError(f"in {excerpt(self._source, 120)!r}: {header_hint(self.paths, cause)}") from None
 
     def _without_secrets(self, cause: str, scope: Scope) -> str:
         """A filter's complaint could quote a secret in a form that no scrubber would recognise, and so could a

@@ -27,7 +27,9 @@ class UrlTemplate:
             if isinstance(part, str):
                 url, outline = url + part, outline + part
                 continue
-            value = as_text(part(scope))
+            if (given := part(scope)) is None and "?" not in url:
+                raise TemplateError("a value in the URL's host or path is null")
+            value = "" if given is None else as_text(given)
             if index == 0:  # a whole URL, or its base
                 url = outline = value
                 continue

@@ -4,8 +4,6 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from typing import Any
 
-import msgspec
-
 from hairspring_core.definitions.document import Definitions, Key
 from hairspring_core.definitions.fields import Faults
 from hairspring_core.definitions.problems import Path
@@ -13,6 +11,7 @@ from hairspring_core.definitions.triggers import Trigger
 from hairspring_core.gates.event import Event
 from hairspring_core.runs.firing import run_view
 from hairspring_core.templates import compile_template, strings_in
+from hairspring_core.values import data
 
 # The data of each source that makes its own events, and how to say so.
 _SOURCES: dict[str, tuple[dict[str, Any], str]] = {
@@ -32,7 +31,7 @@ def event_data_faults(definitions: Definitions, given: Collection[Key], broken: 
             (step.id, field)
             for step in definitions.workflows[workflow].steps
             if step.condition is True and step.on_error == "fail" and step.for_each is None and not step.wait_for
-            for _, field in _missing([msgspec.to_builtins(getattr(step, kind)) for kind in step.kinds], source)
+            for _, field in _missing([data.to_builtins(getattr(step, kind)) for kind in step.kinds], source)
         ]
 
     for name, trigger in definitions.triggers.items():

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+import idna
+
 from hairspring_core.values.data import excerpt
 
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
@@ -25,6 +27,13 @@ def one_line(text: str) -> str:
     return _BREAKS.sub(" ", text).strip()
 
 
+def _in_ascii(domain: str) -> str:
+    """By IDNA 2008. The standard library has IDNA 2003, which makes fass.example, another domain, of faß.example."""
+    if not domain.isascii():
+        return idna.encode(domain, uts46=True).decode()
+    return domain.encode("idna").decode()  # this only checks the labels' lengths, and allows _
+
+
 def parse_mailbox(text: str) -> Mailbox:
     """Reads `address` or `Any name <address>`. Raises ValueError."""
     if len(text) > _LONGEST:
@@ -39,7 +48,7 @@ def parse_mailbox(text: str) -> Mailbox:
             name = re.sub(r"\\(.)", r"\1", name[1:-1])
     local, _, domain = address.rpartition("@")
     try:
-        if _ADDRESS.fullmatch(address) and len(address := f"{local}@{domain.encode('idna').decode()}") <= 254:
+        if _ADDRESS.fullmatch(address) and len(address := f"{local}@{_in_ascii(domain)}") <= 254:
             return Mailbox(name, address)
     except UnicodeError:
         pass

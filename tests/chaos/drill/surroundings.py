@@ -100,7 +100,8 @@ async def upgrade(stage):
     folder = stage.cluster.folder / "later"
     code = shutil.copytree(Path(hairspring_core.__file__).parent, folder / "hairspring_core")
     for name, (old, new) in _LATER.items():
-        assert old in (text := (code / name).read_text())
+        text = (code / name).read_text()
+        assert old in text
         (code / name).write_text(text.replace(old, new, 1) + (_LATER_JOURNAL if "journal" in name else ""))
     first, second = zip(*stage.cluster.replicas.values(), strict=True)
     async with stage.fault("a rolling upgrade", is_gentle=True, raises=["definition_unreadable"]):

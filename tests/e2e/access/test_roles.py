@@ -8,7 +8,7 @@ from support.access import bearer
 
 ALLOWED = {
     "anyone": """
-        POST /hooks/{name}
+        POST|OPTIONS /hooks/{name}
         POST /v1/session
         POST /v1/constraints/{guid}
     """,
@@ -60,7 +60,7 @@ ALLOWED = {
         POST /v1/plan
     """,
     "admin operator publisher limited": """
-        POST /v1/events
+        POST|OPTIONS /v1/events
         POST /v1/events/{topic}
         POST /v1/events/{topic}/batch
     """,

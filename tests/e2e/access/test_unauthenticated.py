@@ -53,7 +53,7 @@ async def test_failures_are_limited_and_valid_requests_from_the_same_address_are
     guid = (await user.trigger(user.name))["constraints"][0]["guid"]
     for bad, good, status in (
         (lambda: signal(uuid4()), lambda: signal(guid), 202),
-        (lambda: deliver(user, secret=b"wrong"), lambda: deliver(user), 202),
+        (lambda: deliver(user, secret=b"wrong"), lambda: deliver(user), 200),
         (lambda: call("hs_wrong"), lambda: call(token), 200),
         (lambda: sign_in(code="wrong"), lambda: sign_in(token=token), 200),
     ):
@@ -78,7 +78,7 @@ async def test_guesses_do_not_use_up_the_databases_connections(user):
     )
     waiting = "select from pg_stat_activity where wait_event = 'relation' and query like '%kind = ''code''%'"
     await until(lambda: user.cluster.sql(waiting))
-    assert await deliver(user) == 202
+    assert await deliver(user) == 200
     await holder.close()
     assert {status for status, _ in await guesses} == {401, 404}
 
@@ -92,7 +92,7 @@ async def test_stalled_bodies_give_way_to_a_valid_one_within_bounded_memory(user
         await stalled[-1][1].drain()
     assert b" 408 " in await stalled[0][0].readline()
     assert gateway.memory_info().rss - before < 160 * MIB
-    assert await deliver(user, b'"%s"' % (b"a" * 7 * MIB)) == 202
+    assert await deliver(user, b'"%s"' % (b"a" * 7 * MIB)) == 200
     for _, writer in stalled:
         writer.close()
 
@@ -122,7 +122,7 @@ async def test_surplus_silent_connections_are_closed_and_those_with_a_token_are_
 
     await until(are_few, "the surplus to be closed")
     writer.write(head)
-    assert b" 200 " in await reader.readline() and await deliver(user) == 202
+    assert b" 200 " in await reader.readline() and await deliver(user) == 200
     for _, each in [*silent, (reader, writer)]:
         with suppress(OSError):
             each.close()

@@ -9,7 +9,6 @@ from functools import partial
 from uuid import UUID
 from weakref import WeakValueDictionary
 
-import msgspec
 import prometheus_client
 import structlog
 
@@ -36,7 +35,7 @@ _SLOW_SECONDS = 1.0
 _GATHER_SECONDS = 0.02  # under a backlog, so that claims and results go many to a statement
 _log = structlog.get_logger()
 _QUERIES = prometheus_client.Counter("hairspring_count_queries", "Count queries made, by outcome.", ["outcome"])
-_decode_check = msgspec.json.Decoder(Check).decode
+_decode_check = data.decoder(Check).decode
 
 
 class Checker:

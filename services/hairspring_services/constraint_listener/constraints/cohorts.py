@@ -5,25 +5,24 @@ from hashlib import blake2b
 from typing import Any
 from uuid import UUID
 
-import msgspec
-
 from hairspring_core.runs.constraints import ConstraintSet, Counter, Need, deadline_of
 from hairspring_core.runs.firing import decode_firing, run_view
 from hairspring_core.store.constraints.releases import CohortCheck, CohortMember, NewCheck, WaitingRun, WaitingStep
+from hairspring_core.templates import in_zone
 from hairspring_core.values import data
 from hairspring_core.values.times import parse_zone
 
-_decode_need = msgspec.json.Decoder(Need).decode
+_decode_need = data.decoder(Need).decode
 
 
 def _identity(*parts: object) -> UUID:
-    return UUID(bytes=blake2b(msgspec.json.encode(parts, order="sorted"), digest_size=16).digest())
+    return UUID(bytes=blake2b(data.canonical(parts), digest_size=16).digest())
 
 
 @lru_cache(maxsize=1024)
 def _compiled(spec: str | None) -> tuple[ConstraintSet, list[Counter]]:
     """A trigger that has lost its constraints has no spec, and its runs need nothing."""
-    found = msgspec.json.decode(spec, type=ConstraintSet) if spec else ConstraintSet([], "UTC")
+    found = data.decode_as(spec, ConstraintSet) if spec else ConstraintSet([], "UTC")
     return found, [Counter(constraint.count) for constraint in found.constraints if constraint.count]
 
 
@@ -48,14 +47,15 @@ class CohortBatch:
         """Raises ValueError if this release cannot read its trigger's constraints."""
         found, counters = _compiled(run.spec)
         member = (run.id, run.fence, None, run.trigger_id, run.edition)
+        zone = parse_zone(found.timezone)
         try:
-            scope = _scope(run) if counters else {}
+            scope = in_zone(_scope(run), zone) if counters else {}
             needs = [counter.need(scope) for counter in counters]
         except ValueError as error:
             self.members.append(CohortMember(*member, reason=data.excerpt(str(error), 1000)))
             self.has_failures = True
             return
-        deadline = deadline_of(found.constraints, run.fired_at, parse_zone(found.timezone)) or (None, None)
+        deadline = deadline_of(found.constraints, run.fired_at, zone) or (None, None)
         self.members.append(CohortMember(*member, self._cohort(needs, run.trigger_id, run.edition), *deadline))
 
     def add_step(self, step: WaitingStep) -> None:

@@ -10,8 +10,9 @@ from hairspring_core.connectors.http import CallError
 from hairspring_core.connectors.sql import SqlCall
 from hairspring_core.definitions.steps.sql import Sql
 from hairspring_core.runs.constraints import Check
+from hairspring_core.templates import in_zone
 from hairspring_core.values import data
-from hairspring_core.values.times import format_duration
+from hairspring_core.values.times import format_duration, parse_zone
 
 
 async def count(check: Check, connections: Connections) -> Decimal:
@@ -19,11 +20,12 @@ async def count(check: Check, connections: Connections) -> Decimal:
     # The values are data by now, so they go in by reference and are never read as templates.
     params = [f"{{{{ params[{index}] }}}}" for index in range(len(check.params))]
     call = SqlCall(Sql(check.connection, check.query, params))
+    scope = in_zone({"params": check.params}, parse_zone(check.timezone))
     rows: list[dict[str, Any]] = []
     try:
         async with (
             asyncio.timeout(check.timeout),
-            aclosing(call.stream({"params": check.params}, connections, None, 2)) as chunks,
+            aclosing(call.stream(scope, connections, None, 2)) as chunks,
         ):
             async for rows in chunks:  # a stream that is left before its end costs its session
                 if len(rows) > 1:
@@ -41,7 +43,7 @@ def number_in(rows: list[dict[str, Any]]) -> Decimal:
     [value] = rows[0].values()
     if value is None:
         raise CallError("it gave null; coalesce(…, 0) makes a number of that", False)
-    if type(value) in (int, float, str):  # a numeric that a float would round comes as text
+    if type(value) in (*data.NUMBERS, str):
         with suppress(InvalidOperation):
             number = Decimal(str(value))
             if number.is_finite() and abs(number.adjusted()) < 300 and len(str(value)) < 1000:

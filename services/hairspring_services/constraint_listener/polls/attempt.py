@@ -2,9 +2,7 @@
 
 import asyncio
 import random
-from contextlib import aclosing
 
-import msgspec
 import structlog
 from prometheus_client import Counter
 
@@ -12,8 +10,7 @@ from hairspring_core.runtime.service import Service
 from hairspring_core.store.monitoring.incidents import raise_incident
 from hairspring_core.store.polls import polls
 from hairspring_core.values import data, limits
-from hairspring_services.constraint_listener.polls.cursors import CursorType, CursorValue
-from hairspring_services.constraint_listener.polls.items import ItemParser
+from hairspring_services.constraint_listener.polls.fetch import Fetch
 from hairspring_services.constraint_listener.polls.plans import Plan
 from hairspring_services.constraint_listener.polls.sources import SourceError, Sources
 
@@ -47,9 +44,11 @@ class PollAttempt:
         if due_at is None or due_at > claim.now:
             return due_at
         try:
-            staged = await self._fetch()
+            staged = await Fetch(self._database, self._sources, claim, plan).run()
         except SourceError as error:
             return await self.fail(error)
+        _FETCHES.labels("succeeded").inc()
+        _ITEMS.inc(staged)
         return await self._deliver(claim.now) if staged else plan.pace.next_after(claim.now, plan.pace_applied_at)
 
     async def fail(self, error: SourceError) -> float:
@@ -61,54 +60,6 @@ class PollAttempt:
             detail = f"The poll of {plan.name!r} has failed {failures} times in a row: {message}"
             await raise_incident(self._database, "poll_failing", detail, self._claim.trigger_id)
         return await polls.fail(self._database, self._claim, plan.digest, message, delay)
-
-    async def _fetch(self) -> bool:
-        """Returns whether anything is new."""
-        database, claim, poll, cursor_type = self._database, self._claim, self._plan.poll, self._plan.cursor_type
-        await polls.clean(database, claim)
-        floor, notice = await self._floor(cursor_type) if cursor_type else (None, None)
-        parser = ItemParser(poll, cursor_type, floor, claim.now)
-        offered = new = 0
-        async with aclosing(self._sources.read(poll, {"cursor": floor.value} if floor else {})) as chunks:
-            async for chunk in chunks:
-                parsed = parser.parse(chunk)
-                if parsed.unusable:
-                    await polls.drop(database, claim, parsed.unusable)
-                if parsed.items:
-                    new += await polls.stage(database, claim, offered, parsed.items)
-                    offered += len(parsed.items)
-                await asyncio.sleep(0)
-        if cursor_type and floor:
-            floor = cursor_type.floor(floor, parser.newest)
-        remember_from = None if poll.repeat else floor.position if floor else b""
-        await polls.complete_fetch(
-            database,
-            claim,
-            staged=new > 0,
-            floor=_stored(floor) if floor else None,
-            remember_from=remember_from,
-            error=parser.error_summary or notice,
-        )
-        _FETCHES.labels("succeeded").inc()
-        _ITEMS.inc(new)
-        return new > 0
-
-    async def _floor(self, cursor_type: CursorType) -> tuple[CursorValue, str | None]:
-        """Where this fetch reads from, and anything to say about `since`."""
-        claim, spec = self._claim, self._plan.poll.cursor
-        assert spec
-        since = data.encode(spec.since).decode()
-        if claim.since is None or claim.floor is None or (claim.since != since and claim.cursor is None):
-            first = cursor_type.first(self._plan.since_applied_at)
-            await polls.begin_cursor(self._database, claim, since, _stored(first))
-            return first, None
-        notice = None
-        if claim.since != since:
-            notice = f"cursor.since is locked at {claim.since}; put it back, or make a new trigger to start afresh"
-            if msgspec.structs.replace(spec, since=data.decode(claim.since)).kind != cursor_type.kind:
-                raise SourceError(notice)
-        cursor = cursor_type.read(data.decode(claim.cursor)) if claim.cursor else None
-        return cursor_type.floor(cursor_type.read(data.decode(claim.floor)), cursor), notice
 
     async def _deliver(self, polled_at: float | None) -> float | None:
         # Half of the inbox is left to webhooks, which cannot wait. One step may use the other half, so that a
@@ -133,7 +84,3 @@ class PollAttempt:
             if outcome == "done":
                 return self._plan.pace.next_after(polled_at, self._plan.pace_applied_at)
             capacity, pause = min(capacity, _BACKLOG_BYTES), 0.01
-
-
-def _stored(cursor: CursorValue) -> str:
-    return data.encode(cursor.value).decode()

@@ -71,7 +71,7 @@ class Pager:
         found = compile_path(self._spec.next)(body) if self._spec.next else []
         if not found or (value := found[-1]) is None or value is False or value == "":
             return None
-        if self._spec.next_param and type(value) in (str, int, float):
+        if self._spec.next_param and type(value) in (str, *data.NUMBERS):
             return NextPage(token=data.as_text(value))
         if type(value) is str and re.match(r"(?i)https?://|.*[/?]", value):
             return NextPage(link=value)

@@ -1,10 +1,9 @@
 """One version of a trigger's poll, compiled."""
 
 from dataclasses import dataclass
+from datetime import tzinfo
 from hashlib import blake2b
 from typing import NamedTuple
-
-import msgspec
 
 from hairspring_core.definitions.calendars import Calendar
 from hairspring_core.definitions.polls import Poll
@@ -17,20 +16,22 @@ from hairspring_core.timing.polls import Pace, poll_timing
 from hairspring_core.values import data
 from hairspring_core.values.times import parse_zone
 from hairspring_services.constraint_listener.polls.cursors import CursorType
+from hairspring_services.constraint_listener.polls.draining import Drain, with_ties, without_limit
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
     name: str
     poll: Poll
+    inclusive_poll: Poll  # for a cursor that has moved on from `since`
     digest: bytes
     pace: Pace
     cursor_type: CursorType | None
+    zone: tzinfo
+    drain: Drain
     batches: bool
     disable_at: float | None
-    # When it was first applied with the `since`, and with the schedule, that it has now.
-    since_applied_at: float
-    pace_applied_at: float
+    pace_applied_at: float  # when it was first applied with the schedule that it has now
 
 
 class _Origin(NamedTuple):
@@ -40,7 +41,7 @@ class _Origin(NamedTuple):
 
 def _origin(spec: str) -> _Origin | None:
     """Read as plain JSON, since an earlier version may be a newer release's."""
-    if (poll := msgspec.json.decode(spec).get("poll")) is None:
+    if (poll := data.decode(spec).get("poll")) is None:
         return None
     return _Origin([poll["cursor"].get("since")] if "cursor" in poll else None, poll.get("schedule"))
 
@@ -62,17 +63,19 @@ async def load_plan(database: Database, version_id: int) -> Plan | None:
             since_applied_at = created_at
         if same_pace := same_pace and old.schedule == origin.schedule:
             pace_applied_at = created_at
-    defaults = msgspec.json.decode(version.context, type=Defaults)
-    days = WorkingDays(msgspec.json.decode(version.calendar, type=Calendar)) if version.calendar else None
+    defaults = data.decode_as(version.context, Defaults)
+    days = WorkingDays(data.decode_as(version.calendar, Calendar)) if version.calendar else None
     zone = parse_zone((poll.schedule and poll.schedule.timezone) or defaults.timezone)
     return Plan(
         name=version.name,
-        poll=poll,
+        poll=without_limit(poll),
+        inclusive_poll=with_ties(without_limit(poll)),
         digest=blake2b(data.encode(poll), digest_size=16).digest(),
         pace=Pace(poll.every, poll_timing(version.name, trigger, defaults, days, pace_applied_at)),
-        cursor_type=CursorType(poll.cursor, zone) if poll.cursor else None,
+        cursor_type=CursorType(poll.cursor, zone, since_applied_at, poll.repeat) if poll.cursor else None,
+        zone=zone,
+        drain=Drain(without_limit(poll)),
         batches=trigger.batch is not None,
         disable_at=version.disable_at,
-        since_applied_at=since_applied_at,
         pace_applied_at=pace_applied_at,
     )

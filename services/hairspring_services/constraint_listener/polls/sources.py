@@ -1,9 +1,9 @@
 """Reads all that a poll's source has to give, a chunk at a time."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from typing import Any
+from typing import Any, NamedTuple
 
 from yarl import URL
 
@@ -11,7 +11,9 @@ from hairspring_core.connectors.calls import HttpCall
 from hairspring_core.connectors.connections import Connections
 from hairspring_core.connectors.http import CallError, HttpConnector, Reply
 from hairspring_core.connectors.sql import SqlCall
+from hairspring_core.connectors.urls import parse_url
 from hairspring_core.definitions.polls import Poll, PollHttp
+from hairspring_core.definitions.steps.sql import Sql
 from hairspring_core.store.database import Pool
 from hairspring_core.templates import Scope
 from hairspring_core.values.times import format_duration, parse_duration
@@ -24,6 +26,17 @@ _PAGE_PAUSES = (0.25, 1.0, 4.0)
 _LONGEST_PAGE_PAUSE = 900.0
 
 Chunks = AsyncGenerator[list[Any]]
+
+
+# A snapshot's xmax is only past the last transaction that has ended. `age` counts from the next to begin.
+_TRANSACTIONS = """select txid_snapshot_xmin(s) as oldest_open,
+                          txid_snapshot_xmax(s) + age((txid_snapshot_xmax(s) % 4294967296)::text::xid) as not_begun
+                   from txid_current_snapshot() s"""
+
+
+class Transactions(NamedTuple):
+    oldest_open: int
+    not_begun: int
 
 
 class SourceError(Exception):
@@ -40,11 +53,22 @@ class Sources:
         await self._http.close()
         await self._connections.close()
 
-    async def read(self, poll: Poll, scope: Scope) -> Chunks:
+    async def transactions(self, poll: Poll) -> Transactions:
+        """Those of a query's database. Raises SourceError."""
+        assert poll.sql
+        try:
+            output = await SqlCall(Sql(poll.sql.connection, _TRANSACTIONS)).run(
+                {}, self._connections, parse_duration(poll.timeout)
+            )
+        except CallError as error:
+            raise SourceError(str(error)) from None
+        return Transactions(**output["rows"][0])
+
+    async def read(self, poll: Poll, scope: Scope, on_next_page: Callable[[], None]) -> Chunks:
         """Raises SourceError, unless it reaches the source's end."""
         timeout = parse_duration(poll.timeout)
         if poll.http:
-            chunks = self._pages(poll.http, scope, timeout)
+            chunks = self._pages(poll.http, scope, timeout, on_next_page)
         else:
             assert poll.sql
             chunks = SqlCall(poll.sql).stream(scope, self._connections, timeout, _CHUNK)
@@ -55,7 +79,7 @@ class Sources:
         except CallError as error:
             raise SourceError(str(error), error.retry_after) from None
 
-    async def _pages(self, spec: PollHttp, scope: Scope, timeout: float) -> Chunks:
+    async def _pages(self, spec: PollHttp, scope: Scope, timeout: float, on_next_page: Callable[[], None]) -> Chunks:
         call, pager, number = HttpCall(spec), Pager(spec), 1
         url: URL | None = None
         query: dict[str, str] | None = None
@@ -69,8 +93,9 @@ class Sources:
                 if following is None:
                     return
                 number += 1
+                on_next_page()
                 if following.link:
-                    url, query = _resolve(following.link, reply.url), None
+                    url, query = parse_url(following.link, reply.url), None
                 elif following.token and spec.next_param:
                     query = {spec.next_param: following.token}
         except (CallError, ValueError) as error:
@@ -98,11 +123,3 @@ class Sources:
                 raise failure
             await asyncio.sleep(max(pauses[0], failure.retry_after))
             pauses = pauses[1:]
-
-
-def _resolve(link: str, base: URL) -> URL:
-    """A link's escapes are left as they are, since they may be part of a signature."""
-    try:
-        return base.join(URL(link, encoded=link.isascii() and link.isprintable() and " " not in link))
-    except ValueError:  # its message could quote the link, and a link can hold a secret
-        raise ValueError("the link to it is not a valid URL") from None

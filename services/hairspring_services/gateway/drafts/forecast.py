@@ -25,6 +25,7 @@ from hairspring_core.timing.calendars import WorkingDays
 from hairspring_core.timing.polls import poll_timing
 from hairspring_core.timing.ticks import Cursor, upcoming
 from hairspring_core.timing.timing import Timing, instant_of
+from hairspring_core.values import data
 from hairspring_core.values.times import format_instant
 from hairspring_services.gateway.applying.changes import anchor_of
 
@@ -40,7 +41,7 @@ class Forecast:
         self._declared = workflow.inputs if workflow else {}
 
     def _read[T](self, key: Key, kind: type[T]) -> T | None:
-        return msgspec.json.decode(self._stored[key].spec, type=kind) if key in self._stored else None
+        return data.decode_as(self._stored[key].spec, kind) if key in self._stored else None
 
     def _is_sound(self, *path: str) -> bool:
         return not any(fault[: len(path)] == path for fault in self._faulty)

@@ -4,16 +4,17 @@ import hmac
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qs
 
 from aiohttp import web
 
+from hairspring_core.connectors.secrets import Scrubber
 from hairspring_core.definitions.webhooks import Webhook
-from hairspring_core.gates.event import safe_raw_headers
 from hairspring_core.values import data
-from hairspring_services.gateway.web import Refusal, event_data, media_type
+from hairspring_core.values.headers import is_credential, safe_raw_headers
+from hairspring_services.gateway import forms
+from hairspring_services.gateway.web import event_body, event_data, media_type
 
-_FORM_FIELDS = 10_000
+_CREDENTIALS = ("key", "sig")  # as names of parameters
 
 
 class UnusableSecret(Exception):
@@ -27,6 +28,7 @@ class Delivery:
     headers: dict[str, str]
     data: Any
     body: bytes  # the data, encoded
+    query: dict[str, Any] | None = None
     kind: str | None = None
     id: str | None = None
     reply: web.Response | None = None  # in place of the receipt
@@ -56,13 +58,20 @@ class Provider(ABC):
     def is_signed(self, request: web.Request, body: bytes, secret: str) -> bool: ...
 
     def read(self, request: web.Request, body: bytes, secrets: list[str]) -> Delivery:
-        media = media_type(request)
-        delivery = Delivery(safe_raw_headers(request.raw_headers), event_data(body, media), body or b"{}")
+        media, content_type = media_type(request), request.headers.get("Content-Type", "")
+        stored = event_body(request, body)
+        delivery = Delivery(safe_raw_headers(request.raw_headers), event_data(stored, media), stored or b"{}")
         if self.webhook.header:
             delivery.headers.pop(self.webhook.header.lower(), None)
+        if request.query_string:
+            pairs = forms.url_encoded(request.rel_url.raw_query_string.encode(errors="surrogateescape"), "").items()
+            kept = {name: value for name, value in pairs if not (is_credential(name) or name.lower() in _CREDENTIALS)}
+            delivery.query = Scrubber(secrets).value(kept)
+        if media == "multipart/form-data":
+            delivery.replace(forms.multipart(body, content_type))
         # Many clients call whatever they send a form, JSON included.
-        if type(delivery.data) is str and self.is_form(media, body):
-            delivery.replace(_form(delivery.data))
+        elif (type(delivery.data) is str or data.is_bytes(delivery.data)) and self.is_form(media, body):
+            delivery.replace(forms.url_encoded(body, content_type))
         self.describe(delivery)
         return delivery
 
@@ -72,14 +81,6 @@ class Provider(ABC):
     def describe(self, delivery: Delivery) -> None:
         """Fills in the event's type and id."""
         delivery.id = delivery.headers.get("idempotency-key")
-
-
-def _form(text: str) -> dict[str, Any]:
-    try:
-        fields = parse_qs(text, keep_blank_values=True, errors="backslashreplace", max_num_fields=_FORM_FIELDS)
-    except ValueError:
-        raise Refusal(413, f"A form holds up to {_FORM_FIELDS:,} fields.") from None
-    return {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
 
 
 def open_payload(delivery: Delivery) -> None:

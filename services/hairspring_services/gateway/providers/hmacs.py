@@ -1,6 +1,7 @@
 """Providers that need no more than an HMAC in a header."""
 
 from base64 import b64encode
+from hashlib import sha256
 
 from aiohttp import web
 
@@ -36,8 +37,11 @@ class Shopify(Provider):
     def describe(self, delivery: Delivery) -> None:
         headers = delivery.headers
         delivery.kind = headers.get("x-shopify-topic", "").replace("/", ".")
-        # Two subscriptions to one topic give one event two webhook ids.
-        delivery.id = headers.get("x-shopify-event-id") or headers.get("x-shopify-webhook-id")
+        # Two subscriptions give one event two webhook ids, and one action on many things gives them one event id.
+        event_id = headers.get("x-shopify-event-id")
+        delivery.id = (
+            f"{event_id}:{sha256(delivery.body).hexdigest()[:16]}" if event_id else headers.get("x-shopify-webhook-id")
+        )
 
 
 class Stripe(Provider):

@@ -11,7 +11,8 @@ class Token(Provider):
         if self.webhook.header:
             return same(request.headers.get(self.webhook.header, ""), (self.webhook.prefix or "") + secret)
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-        return same(given.strip() if scheme.lower() == "bearer" else request.query.get("token", ""), secret)
+        in_query = request.query.get("token") or request.query.get("access_token", "")
+        return same(given.strip() if scheme.lower() == "bearer" else in_query, secret)
 
     def read(self, request: web.Request, body: bytes, secrets: list[str]) -> Delivery:
         """Proxies copy the URL into headers, and some senders repeat it, or the token, in the body."""

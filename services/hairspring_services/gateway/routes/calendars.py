@@ -12,6 +12,7 @@ from hairspring_core.messages.overview import CalendarView, CalendarYear, DayOff
 from hairspring_core.schedules.public_holidays import public_holidays
 from hairspring_core.store.definitions.reading import calendar_spec, calendars
 from hairspring_core.timing.calendars import WorkingDays
+from hairspring_core.values import data
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.unreadable import cannot_read
@@ -35,7 +36,7 @@ async def show(gateway: Gateway, request: web.Request) -> CalendarYear:
     if (spec := await calendar_spec(gateway.database, name)) is None:
         raise Refusal(404, f"There is no calendar {name!r}.")
     try:
-        calendar = msgspec.json.decode(spec, type=Calendar)
+        calendar = data.decode_as(spec, Calendar)
     except msgspec.DecodeError as error:
         raise cannot_read(("calendars", name), error) from None
     working, weekdays = WorkingDays(calendar), WorkingDays(Calendar(weekends=calendar.weekends))

@@ -6,10 +6,11 @@ from functools import partial
 from aiohttp import web
 
 from hairspring_core import clock
-from hairspring_core.gates.event import Event, safe_headers
+from hairspring_core.gates.event import Event
 from hairspring_core.messages.drafts import Draft, Preview, PreviewRequest, SampleEvent, StoredDraft, YamlText
 from hairspring_core.store.definitions.applying import stored_entries
 from hairspring_core.values import limits, topics
+from hairspring_core.values.headers import safe_headers
 from hairspring_core.values.times import parse_instant
 from hairspring_services.gateway.access.audit import note
 from hairspring_services.gateway.access.roles import DEFINE, READ

@@ -6,19 +6,21 @@ from uuid import uuid7
 
 from aiohttp import web
 
-from hairspring_core.gates.event import safe_raw_headers
 from hairspring_core.messages import cloudevents
 from hairspring_core.messages.api import Accepted
 from hairspring_core.messages.receipts import BatchedEvent, Receipt
 from hairspring_core.store.events.inbox import NewEvent
 from hairspring_core.values import data, limits, topics
+from hairspring_core.values.headers import safe_raw_headers
 from hairspring_services.gateway.access.roles import PUBLISH, Caller
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.web import (
     CALLER,
     Refusal,
+    event_body,
     event_data,
+    handshake_reply,
     idempotency_key,
     media_type,
     read_body,
@@ -31,7 +33,7 @@ async def emit(gateway: Gateway, request: web.Request) -> Accepted:
     """Publishes an event. The body is its data, and the Idempotency-Key header its id."""
     topic = _topic_of(request)
     event_id = idempotency_key(request) or str(uuid7())
-    body = await read_body(request, gateway.inbox.largest_event)
+    body = event_body(request, await read_body(request))
     event_data(body, media_type(request))
     event = _unverified(topic, event_id, safe_raw_headers(request.raw_headers), body, await gateway.webhooks.current())
     await gateway.inbox.accept([event])
@@ -60,7 +62,7 @@ async def emit_batch(gateway: Gateway, request: web.Request) -> Receipt:
 
 async def emit_cloudevents(gateway: Gateway, request: web.Request) -> Receipt:
     """Publishes CloudEvents, in binary, structured or batch mode. `type` is the topic. A batch is all or none."""
-    body = await read_body(request, gateway.inbox.largest_event)
+    body = event_body(request, await read_body(request))
     media, headers, webhooks = (
         media_type(request),
         safe_raw_headers(request.raw_headers),
@@ -80,6 +82,11 @@ async def emit_cloudevents(gateway: Gateway, request: web.Request) -> Receipt:
         raise Refusal(400, f"This is not a usable CloudEvent: {error}.") from None
     await gateway.inbox.accept(_permitted(request, [event]))
     return Receipt(event.event_id)
+
+
+async def allow_cloudevents(gateway: Gateway, request: web.Request) -> web.Response:
+    """Answers the handshake by which a sender of CloudEvents asks whether it may deliver here."""
+    return handshake_reply(request)
 
 
 def _topic_of(request: web.Request) -> str:
@@ -136,8 +143,11 @@ def _unverified(topic: str, event_id: str, headers: dict[str, str], body: bytes,
     return NewEvent(topic, event_id, None, 0, data.encode(headers), body or b"{}")
 
 
+_TOKEN = {"access_token": "In place of the Authorization header, for a sender that can set none."}
+
 ROUTES = [
     Route("POST", "/v1/events/{topic}", emit, Accepted, Any, status=202, who=PUBLISH),
     Route("POST", "/v1/events/{topic}/batch", emit_batch, Receipt, list[BatchedEvent], status=202, who=PUBLISH),
-    Route("POST", "/v1/events", emit_cloudevents, Receipt, Any, status=202, who=PUBLISH),
+    Route("POST", "/v1/events", emit_cloudevents, Receipt, Any, _TOKEN, status=202, who=PUBLISH),
+    Route("OPTIONS", "/v1/events", allow_cloudevents, Any, query=_TOKEN, who=PUBLISH),
 ]

@@ -46,7 +46,7 @@ async def _fire(gateway: Gateway, request: web.Request, name: str, wanted: Fire,
     # Ids are remembered by the trigger's name, which may have been someone else's before it was a scheduler's.
     identity = f"{owner} {request_id}" if (owner := request[CALLER].owner) else request_id
     body = data.encode(FireRequest(name, identity, wanted.inputs, key, wanted.data, wanted.mode))
-    if len(body) > (limit := gateway.inbox.largest_event):
+    if len(body) > (limit := limits.VALUE_BYTES):
         raise Refusal(413, f"The inputs and data together are larger than the limit of {limits.in_words(limit)}.")
     reply = await ask_evaluator(gateway.bus, "fire", body, FireReply, f"Ask again with Idempotency-Key: {request_id}")
     if reply.refusal:

@@ -18,7 +18,7 @@ from hairspring_services.gateway.providers import provider_of
 from hairspring_services.gateway.providers.base import Provider, UnusableSecret
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.unreadable import cannot_read
-from hairspring_services.gateway.web import Refusal, name_of, read_body
+from hairspring_services.gateway.web import Refusal, handshake_reply, name_of, read_as_sent, unpacked
 
 _log = structlog.get_logger()
 _TOLERANCE_SECONDS = 300
@@ -26,20 +26,17 @@ _TOLERANCE_SECONDS = 300
 
 async def receive(gateway: Gateway, request: web.Request) -> Receipt | web.Response:
     """Takes a webhook delivery, which is authenticated by its signature alone. Providers' handshakes are answered."""
-    name = name_of(request)
-    webhooks = await gateway.webhooks.current()
-    if (webhook := webhooks.get(name)) is None:
-        raise Refusal(404, "There is no such webhook.")
-    if isinstance(webhook, str):
-        raise cannot_read(("webhooks", name), webhook)
-    provider = provider_of(webhook)
-    body = await read_body(request, gateway.inbox.largest_event)
+    name, webhooks = name_of(request), await gateway.webhooks.current()
+    provider = provider_of(webhook := _readable(name, webhooks))
+    body = unpacked(request, as_sent := await read_as_sent(request))
     secrets = _secrets(gateway, name, webhook, provider)
     if (answer := provider.challenge(request, secrets[0])) is not None:
         return answer
     if (timestamp := provider.timestamp(request)) is not None and not _is_recent(timestamp):
         raise Refusal(401, f"The signature's timestamp is missing, or over {_TOLERANCE_SECONDS} seconds from now.")
-    if not any(provider.is_signed(request, body, secret) for secret in secrets):
+    # Senders differ in whether they sign before packing or after.
+    forms = (body,) if as_sent is body else (as_sent, body)
+    if not any(provider.is_signed(request, form, secret) for form in forms for secret in secrets):
         raise Refusal(401, "The signature is missing, or was not made with this webhook's secret.")
 
     delivery = provider.read(request, body, secrets)
@@ -47,6 +44,23 @@ async def receive(gateway: Gateway, request: web.Request) -> Receipt | web.Respo
     if delivery.reply is not None:
         return delivery.reply
     return Receipt(ids=ids) if webhook.items else Receipt(ids[0])
+
+
+async def allow(gateway: Gateway, request: web.Request) -> web.Response:
+    """Answers the handshake of a sender of CloudEvents, for a webhook that is verified by a token."""
+    name = name_of(request)
+    provider = provider_of(webhook := _readable(name, await gateway.webhooks.current()))
+    if not any(provider.is_signed(request, b"", secret) for secret in _secrets(gateway, name, webhook, provider)):
+        raise Refusal(401, "The token is missing, or is not this webhook's.")
+    return handshake_reply(request)
+
+
+def _readable(name: str, webhooks: dict[str, Webhook | str]) -> Webhook:
+    if (webhook := webhooks.get(name)) is None:
+        raise Refusal(404, "There is no such webhook.")
+    if isinstance(webhook, str):
+        raise cannot_read(("webhooks", name), webhook)
+    return webhook
 
 
 def _is_recent(timestamp: str) -> bool:
@@ -68,4 +82,7 @@ def _secrets(gateway: Gateway, name: str, webhook: Webhook, provider: Provider) 
     return secrets
 
 
-ROUTES = [Route("POST", "/hooks/{name}", receive, Receipt, Any, status=202, needs_token=False)]
+ROUTES = [
+    Route("POST", "/hooks/{name}", receive, Receipt, Any, needs_token=False),  # some providers retry on all but 200
+    Route("OPTIONS", "/hooks/{name}", allow, Any, needs_token=False),
+]

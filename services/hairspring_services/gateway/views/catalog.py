@@ -9,7 +9,7 @@ from hairspring_core.store.database import Database
 from hairspring_core.store.definitions import reading
 from hairspring_core.store.definitions.reading import UsedDefinition
 from hairspring_core.store.definitions.settings import applied_settings
-from hairspring_core.values import limits
+from hairspring_core.values import data, limits
 from hairspring_services.gateway.unreadable import cannot_read, unreadable_note
 from hairspring_services.gateway.views.paging import paged
 
@@ -36,7 +36,7 @@ def _listed_workflow(row: UsedDefinition) -> WorkflowView:
 
 
 def _workflow(row: UsedDefinition) -> WorkflowView:
-    workflow = msgspec.json.decode(row.spec, type=Workflow)
+    workflow = data.decode_as(row.spec, Workflow)
     steps = [
         StepSummary(step.id, step.kinds[0], step.description, at[0] == "finally") for at, step in workflow.placed_steps
     ]

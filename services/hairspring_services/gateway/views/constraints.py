@@ -7,9 +7,10 @@ from hairspring_core.messages.constraints import ConstraintView
 from hairspring_core.runs.constraints import ConstraintSet, label_of
 from hairspring_core.store.constraints.reading import ConstraintRow, constraint_rows
 from hairspring_core.store.database import Database
+from hairspring_core.values import data
 from hairspring_services.gateway.views.paging import instant
 
-_decode_set = msgspec.json.Decoder(ConstraintSet).decode
+_decode_set = data.decoder(ConstraintSet).decode
 
 
 async def of_triggers(

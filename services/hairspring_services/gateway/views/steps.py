@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import msgspec
 from msgspec import DecodeError
 
 from hairspring_core.definitions.graph import needs_of
@@ -12,6 +11,7 @@ from hairspring_core.runs.journal import Entry
 from hairspring_core.runs.progress import Progress
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.reading import workflow_specs
+from hairspring_core.values import data
 from hairspring_services.gateway.views.paging import instant_at
 
 
@@ -33,7 +33,7 @@ async def step_graphs(database: Database, workflow_version_ids: set[int]) -> dic
     graphs: dict[int, StepGraph | DecodeError] = {}
     for version_id, spec in (await workflow_specs(database, workflow_version_ids)).items():
         try:
-            graphs[version_id] = _step_graph(msgspec.json.decode(spec, type=Workflow))
+            graphs[version_id] = _step_graph(data.decode_as(spec, Workflow))
         except DecodeError as error:
             graphs[version_id] = error
     return graphs

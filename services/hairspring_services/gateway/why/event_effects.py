@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 
-import msgspec
-
 from hairspring_core.bus.history import Retained
 from hairspring_core.gates.windows import Window
 from hairspring_core.messages.answers import RunBrief
@@ -22,7 +20,7 @@ _SKEW = 1.0  # between the clocks of NATS, PostgreSQL and the evaluator
 _ON_TIME = 10.0  # a commit later than this is in late_commits
 _MOST_ROWS = 200_000
 _LAST_ID = 2**63 - 1
-_decode_window = msgspec.json.Decoder(Window).decode
+_decode_window = data.decoder(Window).decode
 
 
 def brief(row: BriefRow) -> RunBrief:

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import msgspec
-
 from hairspring_core.definitions.activity import Activity
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.specs import UnreadableDefinition, reading_definition
 from hairspring_core.store.definitions.workflows import activity_links
+from hairspring_core.values import data
 
 
 class Followers(NamedTuple):
@@ -24,7 +23,7 @@ async def load_followers(database: Database) -> Followers:
     for link in await activity_links(database):
         try:
             with reading_definition(f"the activity source of {link.trigger_name!r}"):
-                activity = msgspec.json.decode(link.activity, type=Activity)
+                activity = data.decode_as(link.activity, Activity)
             activities.setdefault(link.upstream_id, {})[link.trigger_id] = activity
         except UnreadableDefinition as error:
             unreadable[link.upstream_id] = str(error)

@@ -4,8 +4,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 
-import msgspec
-
 from hairspring_core.conditions.condition import compile_if
 from hairspring_core.definitions.graph import needs_of
 from hairspring_core.definitions.limits import Retry
@@ -21,6 +19,7 @@ from hairspring_core.store.definitions.specs import (
 )
 from hairspring_core.store.definitions.workflows import RunnableVersion, runnable_versions, workflow_versions
 from hairspring_core.templates import Renderer, compile_template, compile_value
+from hairspring_core.values import data
 from hairspring_core.values.times import parse_duration, parse_zone
 from hairspring_services.workflow_runner.engine.waits import Waits
 from hairspring_services.workflow_runner.records.base import RecordSource
@@ -67,9 +66,10 @@ class Steps:
     is_graph: bool
     dependants: dict[str, list[PlannedStep]]  # of each main step: those that need it
     stores_records: bool
+    masking: set[str]  # the steps whose outputs or records may have had a secret masked
 
 
-_NO_STEPS = Steps([], [], set(), set(), False, {}, False)
+_NO_STEPS = Steps([], [], set(), set(), False, {}, False, set())
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,14 +140,20 @@ def _compile(workflow: Workflow) -> Steps:
     for planned in main:
         for name in planned.needs:
             dependants[name].append(planned)
+    cleanup = section(workflow.cleanup)
+    masking = {step.id for step in (*main, *cleanup) if step.executor.masks}
+    masking |= {
+        step.id for _, step in workflow.placed_steps if step.stored_records and step.stored_records.audience in masking
+    }
     return Steps(
         main,
-        section(workflow.cleanup),
+        cleanup,
         {step.id for step in workflow.cleanup},
         workflow.may_fail,
         is_graph,
         dependants,
         any(step.stored_records for _, step in workflow.placed_steps),
+        masking,
     )
 
 
@@ -181,5 +187,5 @@ class Plans:
             zone = parse_zone(trigger.timezone(defaults.timezone))
         if (workflow_id := version.workflow_version_id) not in self._workflows:
             with reading_definition(f"the workflow {trigger.workflow!r}"):
-                self._workflows[workflow_id] = _compile(msgspec.json.decode(workflow_specs[workflow_id], type=Workflow))
+                self._workflows[workflow_id] = _compile(data.decode_as(workflow_specs[workflow_id], Workflow))
         return Plan(version.name, trigger, self._workflows[workflow_id], zone, buffer)

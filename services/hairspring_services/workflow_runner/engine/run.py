@@ -16,6 +16,8 @@ from hairspring_core.runs.outcomes import Effect
 from hairspring_core.runs.progress import Progress
 from hairspring_core.store.activity.effects import note_activity
 from hairspring_core.store.runs.effects import compact_journal
+from hairspring_core.templates import ZONE
+from hairspring_core.templates.masks import MASKED, has_mask
 from hairspring_core.timing.closures import ClosureSchedule
 from hairspring_core.values import data, limits
 from hairspring_services.workflow_runner.engine.alarms import Alarms
@@ -63,7 +65,10 @@ class Run:
             "inputs": firing.inputs,
             "steps": self.results,
             "run": run_view(run_id, plan.name, key, firing.mode, firing.scheduled_for),
+            ZONE: plan.zone,
         }
+        if plan.trigger.poll and has_mask(data.encode(self.scope["events"])):
+            self._note_masks("event", "events", "inputs")
         self.calls: set[Timeout] = set()  # a kill aborts each by running out its time
         self.kills = 0
         self.lines: list[bytes] = []
@@ -89,11 +94,17 @@ class Run:
             self._journal = entries
         for entry in entries:
             self.progress.absorb(entry)
+            if entry.step in self.plan.steps.masking and has_mask(data.encode(entry.output)):
+                self._note_masks("steps", "record")
         for name, step in self.progress.steps.items():
             if step.whole.result:
                 self._publish(name, step.whole.result)
         if self.trigger_id in self.engine.followers.activities:
             self._notified = self._newly_met(())  # each was notified with the record that satisfied it
+
+    def _note_masks(self, *names: str) -> None:
+        if self.firing.mode != "test":  # which sends nothing, and shows the requests that it would
+            self.scope[MASKED] = {*self.scope.get(MASKED, ()), *names}
 
     def notify_followers(self, starting: Collection[str] = ()) -> None:
         """With the next record. `starting` is the steps that are about to be attempted."""
@@ -146,6 +157,8 @@ class Run:
         self.lines.append(line := encode_journal([entry]))
         entry.output = output
         self.size += len(line)
+        if entry.step in self.plan.steps.masking and has_mask(line) and has_mask(data.encode(output)):
+            self._note_masks("steps", "record")
         if self._journal is not None:
             self._journal.append(entry)
         self.progress.absorb(entry)

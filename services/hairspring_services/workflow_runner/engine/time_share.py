@@ -27,8 +27,13 @@ class TimeShare:
 
     async def turn_of(self, trigger_id: int) -> None:
         """Hot paths ask `is_turn_of` first, which is cheaper."""
+        is_new = True
         while not self.is_turn_of(trigger_id):
-            await (self._waiting.get(trigger_id) or self._waiting.setdefault(trigger_id, asyncio.Event())).wait()
+            turn = self._waiting.get(trigger_id) or self._waiting.setdefault(trigger_id, asyncio.Event())
+            if is_new:  # a run that has used up the slice goes behind those of its trigger that got none
+                is_new = False
+                await asyncio.sleep(0)
+            await turn.wait()
 
     def _begin(self) -> None:
         self._began = time.monotonic()

@@ -7,6 +7,7 @@ import msgspec
 from hairspring_core.definitions.graph import ancestors, needs_of
 from hairspring_core.definitions.workflows import Workflow
 from hairspring_core.templates import compile_template, strings_in
+from hairspring_core.values import data
 
 
 class Waits:
@@ -32,8 +33,7 @@ class Waits:
     @cached_property
     def _paths(self) -> set[tuple[object, ...]]:
         steps = [
-            msgspec.to_builtins(msgspec.structs.replace(step, description=""))
-            for _, step in self._workflow.placed_steps
+            data.to_builtins(msgspec.structs.replace(step, description="")) for _, step in self._workflow.placed_steps
         ]
         sources = (source for _, source in strings_in(steps) if "steps" in source)
         return {path for source in sources for each in compile_template(source).expressions for path in each.paths}

@@ -26,6 +26,7 @@ class AudienceStep(Executor):
 
     def __init__(self, spec: Audience) -> None:
         self._call = SqlCall(sql) if (sql := spec.sql) else None
+        self.masks = bool(self._call and self._call.masks)
         self._items, self._id = compile_value(spec.items), compile_value(spec.id)
 
     async def perform(self, attempt: Attempt) -> Outcome:

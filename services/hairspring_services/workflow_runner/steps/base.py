@@ -93,6 +93,8 @@ class Executor(ABC):
     output_is_external = False
     # Whether it has no outside effect, so that a test run performs it.
     only_reads = False
+    # Whether a secret in what it gets back is masked.
+    masks = False
 
     @abstractmethod
     def __init__(self, spec: Any) -> None: ...

@@ -58,7 +58,7 @@ class EmailStep(Executor):
             self._escaped_html(scope),
             _mailboxes(self._cc, scope),
             _mailboxes(self._bcc, scope),
-            {name: one_line(as_text(value)) for name, value in self._headers(scope).items()},
+            {name: one_line(as_text(value)) for name, value in self._headers(scope).items() if value is not None},
         )
         if not 0 < len(message.recipients) <= MOST_RECIPIENTS:
             raise ValueError(f"an e-mail takes 1 to {MOST_RECIPIENTS} recipients, not {len(message.recipients)}")
@@ -73,7 +73,7 @@ class EmailStep(Executor):
 
 
 def _mailboxes(renderers: list[Renderer], scope: Scope) -> list[Mailbox]:
-    values = [value for render in renderers for value in listed(render(scope))]
+    values = [value for render in renderers for value in listed(render(scope)) if value not in (None, "")]
     if len(values) > MOST_RECIPIENTS:
         raise ValueError(f"an e-mail takes 1 to {MOST_RECIPIENTS} recipients, not {len(values):,}; use for_each")
     return [parse_mailbox(as_text(value)) for value in values]

@@ -16,6 +16,7 @@ class HttpStep(Executor):
 
     def __init__(self, spec: Http) -> None:
         self._call = HttpCall(spec)
+        self.masks = self._call.masks
 
     async def perform(self, attempt: Attempt) -> Outcome:
         resources = attempt.resources

@@ -26,7 +26,10 @@ class PublishStep(Executor):
         check_topic(name, self._kind)
         if self.calls_out and attempt.resources.bus.subjects.is_reserved(name):
             raise ValueError(f"the subject {name!r} belongs to Hairspring or NATS; to emit an event, use topic")
-        return name, data.encode_bounded(self._data(attempt.scope), "the event")
+        body = data.encode_bounded(content := self._data(attempt.scope), "the event")
+        if self.calls_out:
+            return name, data.as_bytes(content) if data.is_bytes(content) else data.for_others(body)
+        return name, body
 
     async def perform(self, attempt: Attempt) -> Outcome:
         name, body = self._render(attempt)
@@ -53,7 +56,7 @@ class PublishStep(Executor):
 
     async def test_run(self, attempt: Attempt) -> Outcome:
         name, body = self._render(attempt)
-        output = {self._kind: name, "id": attempt.idempotency_key, "data": data.decode(body)}
+        output = {self._kind: name, "id": attempt.idempotency_key, "data": data.parse_or_text(body)}
         return Done(output, log=f"would publish to {name}")
 
 

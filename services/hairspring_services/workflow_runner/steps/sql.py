@@ -12,6 +12,7 @@ class SqlStep(Executor):
 
     def __init__(self, spec: Sql) -> None:
         self._call = SqlCall(spec)
+        self.masks = self._call.masks
 
     async def perform(self, attempt: Attempt) -> Outcome:
         return Done(await self._call.run(attempt.scope, attempt.resources.connections, None))  # the engine times it

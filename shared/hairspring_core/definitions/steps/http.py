@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from msgspec import UNSET, Meta
 
-from hairspring_core.definitions.fields import Faults, Name, SecretName, Some, Spec, Text, checked
+from hairspring_core.definitions.fields import Faults, Name, Revealed, SecretName, Some, Spec, Text, checked
 from hairspring_core.templates import TemplateError
 from hairspring_core.templates.urls import UrlTemplate
 
@@ -52,6 +52,7 @@ class Http(Spec, frozen=True):
     sign: SecretName | None = None
     ok_status: Status | Some[Status] | None = None
     allowed_hosts: Some[Annotated[str, checked(_check_host, "a host")]] | None = None
+    reveal: Some[Revealed] | None = None
 
     @property
     def is_relative(self) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from hairspring_core.definitions.fields import Faults, Name, Span, Spec, checked
+from hairspring_core.definitions.fields import Faults, Name, SecretName, Some, Span, Spec, checked
 
 
 def _check_query(query: str) -> None:
@@ -24,6 +24,7 @@ class Sql(Spec, frozen=True):
     connection: Name
     query: Query
     params: list[Any] = []  # noqa: RUF012
+    reveal: Some[SecretName] | None = None
 
 
 class CountQuery(Sql, frozen=True, kw_only=True):
@@ -36,5 +37,7 @@ class CountQuery(Sql, frozen=True, kw_only=True):
     name: Name | None = None
 
     def faults(self) -> Faults:
+        if self.reveal:
+            yield ("reveal",), "has no use in a count, which takes no secrets"
         if not abs(self.value) < 1e300:
             yield ("value",), "must be a finite number, below 1e300"

@@ -1,13 +1,12 @@
 """The applied calendars and maintenance windows, as the pure code in timing/ takes them."""
 
-import msgspec
-
 from hairspring_core.definitions.calendars import Calendar
 from hairspring_core.definitions.settings import Settings
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.settings import decode_settings
 from hairspring_core.store.definitions.specs import UnreadableDefinition, reading_definition
 from hairspring_core.timing.closures import ClosureSchedule
+from hairspring_core.values import data
 
 
 async def closure_schedule(database: Database, known: ClosureSchedule) -> ClosureSchedule:
@@ -37,7 +36,7 @@ async def readable_closure_schedule(database: Database, known: ClosureSchedule) 
     for name, spec in specs.items():
         try:
             with reading_definition(f"the calendar {name!r}"):
-                schedule.add_calendar(name, msgspec.json.decode(spec, type=Calendar))
+                schedule.add_calendar(name, data.decode_as(spec, Calendar))
         except UnreadableDefinition as error:
             schedule.unreadable_calendars[name] = str(error)
     return schedule

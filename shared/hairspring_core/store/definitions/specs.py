@@ -5,17 +5,17 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 import asyncpg
-import msgspec
 
 from hairspring_core.definitions.settings import Defaults
 from hairspring_core.definitions.triggers import Trigger
 from hairspring_core.definitions.workflows import Input
 from hairspring_core.store.database import UNAVAILABLE
+from hairspring_core.values import data
 from hairspring_core.values.data import excerpt
 
-decode_trigger = msgspec.json.Decoder(Trigger).decode
-decode_defaults = lru_cache(maxsize=16)(msgspec.json.Decoder(Defaults).decode)  # most triggers have the same
-decode_inputs = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, Input]).decode)
+decode_trigger = data.decoder(Trigger).decode
+decode_defaults = lru_cache(maxsize=16)(data.decoder(Defaults).decode)  # most triggers have the same
+decode_inputs = lru_cache(maxsize=256)(data.decoder(dict[str, Input]).decode)
 
 
 class UnreadableDefinition(Exception):

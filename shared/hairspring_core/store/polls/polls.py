@@ -32,6 +32,7 @@ class Claim(NamedTuple):
     failures: int
     retry_at: float | None
     failed_as: bytes | None
+    settling: str | None
 
 
 class Item(NamedTuple):
@@ -40,6 +41,8 @@ class Item(NamedTuple):
     cursor: str | None
     event_id: str
     body: bytes
+    content: bytes | None = None  # a digest; while it may still change under this position, a new one fires again
+    may_change_for: float = 0.0
 
 
 class Unusable(NamedTuple):
@@ -98,7 +101,7 @@ async def claim(database: Database, most: int, skipped: Collection[int]) -> list
                 order by due_at limit $1 for update skip locked))
             returning trigger_id, fence, version_id, {_NOW} as now, since, floor,
                       case when cursor_position is not null then cursor end as cursor,
-                      staged, polled_at, failures, retry_at, failed_as""",
+                      staged, polled_at, failures, retry_at, failed_as, settling""",
         most,
         skipped,
     )
@@ -166,7 +169,9 @@ async def earlier_versions(database: Database, trigger_id: int, version_id: int)
 
 
 async def begin_cursor(database: Database, held: Claim, since: str, floor: str) -> None:
-    query = f"update hairspring.polls set since = $3, floor = $4, cursor = $4 where {_MINE} returning true"
+    query = (
+        f"update hairspring.polls set since = $3, floor = $4, cursor = $4, settling = null where {_MINE} returning true"
+    )
     await _fenced(database, held, query, since, floor)
 
 
@@ -182,7 +187,7 @@ async def forget(database: Database, held: Claim) -> None:
 
 async def stage(database: Database, held: Claim, before: int, items: list[Item]) -> int:
     """Returns how many were new. `before` counts the items that this fetch has offered already."""
-    query = f"select case when {_HELD} then fn.stage_items($1, $3, $4, $5, $6, $7, $8) end"
+    query = f"select case when {_HELD} then fn.stage_items($1, $3, $4, $5, $6, $7, $8, $9, $10) end"
     return int(await _fenced(database, held, query, before, *zip(*items, strict=True)))
 
 
@@ -209,7 +214,14 @@ async def drop(database: Database, held: Claim, unusable: list[Unusable]) -> Non
 
 
 async def complete_fetch(
-    database: Database, held: Claim, *, staged: bool, floor: str | None, remember_from: bytes | None, error: str | None
+    database: Database,
+    held: Claim,
+    *,
+    staged: bool,
+    floor: str | None,
+    settling: str | None,
+    remember_from: bytes | None,
+    error: str | None,
 ) -> None:
     """The fetch is whole. From here on its items are owed to the inbox, so the floor may pass them."""
     await _fenced(
@@ -217,9 +229,9 @@ async def complete_fetch(
         held,
         f"""update hairspring.polls
             set staged = $3, sent_position = '', sent_ordinal = 0, floor = coalesce($4, floor), remember_from = $5,
-                error = $6, polled_at = $7, failures = 0, retry_at = null, failed_as = null
+                error = $6, polled_at = $7, settling = $8, failures = 0, retry_at = null, failed_as = null
             where {_MINE} returning true""",
-        *(staged, floor, remember_from, error, held.now),
+        *(staged, floor, remember_from, error, held.now, settling),
     )
 
 

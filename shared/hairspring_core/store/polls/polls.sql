@@ -37,17 +37,23 @@ end $$;
 
 -- Answers how many of the items were new.
 create function fn.stage_items(
-    poll integer, before bigint, identities bytea[], positions bytea[], cursors text[], event_ids text[], bodies bytea[]
+    poll integer, before bigint, identities bytea[], positions bytea[], cursors text[], event_ids text[], bodies bytea[],
+    contents bytea[], may_change_for float8[]
 ) returns integer language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
     added integer;
+    moment float8 := date_part('epoch', clock_timestamp());
+    last_poll float8 := (select polled_at from hairspring.polls where trigger_id = poll);
 begin
-    insert into hairspring.staged_items (trigger_id, ordinal, identity, position, cursor, event_id, body)
-    select poll, before + i.number, i.identity, i.position, i.cursor, i.event_id, i.body
-    from unnest(identities, positions, cursors, event_ids, bodies) with ordinality i (identity, position, cursor, event_id, body, number)
+    insert into hairspring.staged_items as s (trigger_id, ordinal, identity, position, cursor, event_id, body, content, compared_until)
+    select poll, before + i.number, i.identity, i.position, i.cursor,
+           i.event_id || case when k.identity is null then '' else '~' || (moment * 1000)::bigint end, i.body, i.content, moment + i.span
+    from unnest(identities, positions, cursors, event_ids, bodies, contents, may_change_for)
+             with ordinality i (identity, position, cursor, event_id, body, content, span, number)
     -- The offset keeps this one look-up for each item, however few rows the planner believes that the trigger has.
-    where not exists (select from hairspring.known_items k where (k.trigger_id, k.identity) = (poll, i.identity) offset 0)
-    on conflict do nothing;
+    left join lateral (select * from hairspring.known_items k where (k.trigger_id, k.identity) = (poll, i.identity) offset 0) k on true
+    where k.identity is null or k.content <> i.content and last_poll <= k.compared_until
+    on conflict (trigger_id, identity) do update set body = excluded.body, content = excluded.content where s.content <> excluded.content;
     get diagnostics added = row_count;
     return added;
 end $$;
@@ -77,9 +83,10 @@ begin
     where r.before < max_bytes;
     select position, ordinal, cursor into newest from hairspring.staged_items where ctid = taken[cardinality(taken)];
 
-    with sent as (delete from hairspring.staged_items where ctid = any(taken) returning identity, position)
-    insert into hairspring.known_items select poll, identity, position from sent where position >= state.remember_from
-    on conflict do nothing;
+    with sent as (delete from hairspring.staged_items where ctid = any(taken) returning identity, position, content, compared_until)
+    insert into hairspring.known_items (trigger_id, identity, position, content, compared_until)
+    select poll, identity, position, content, compared_until from sent where position >= state.remember_from
+    on conflict (trigger_id, identity) do update set content = excluded.content;
     more := exists (select from hairspring.staged_items
                     where trigger_id = poll and (position, ordinal) > (newest.position, newest.ordinal)
                     order by position, ordinal offset 0);

@@ -7,8 +7,6 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 from uuid import UUID
 
-import msgspec
-
 from hairspring_core.definitions.item_schema import ItemSchema
 from hairspring_core.definitions.queues import Queue
 from hairspring_core.gates.dedupe import fingerprint
@@ -85,7 +83,7 @@ class Holdings(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _schema_of(spec: str) -> ItemSchema:
-    return ItemSchema(msgspec.json.decode(spec, type=Queue).schema)
+    return ItemSchema(data.decode_as(spec, Queue).schema)
 
 
 async def find_queue(database: Database, name: str) -> StoredQueue | None:

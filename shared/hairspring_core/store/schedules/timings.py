@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import msgspec
 from asyncpg import Record
 
 from hairspring_core.definitions.calendars import Calendar
@@ -16,6 +15,7 @@ from hairspring_core.store.definitions.specs import (
 from hairspring_core.timing.calendars import WorkingDays
 from hairspring_core.timing.ticks import Cursor, Era
 from hairspring_core.timing.timing import Timing
+from hairspring_core.values import data
 
 _MOST_ERAS = 250_000
 
@@ -86,9 +86,7 @@ class Eras:
             trigger, timing, calendar_id = decode_trigger(row["spec"]), None, row["calendar_version_id"]
             if trigger.schedule:
                 if calendar_id is not None and calendar_id not in self._calendars:
-                    self._calendars[calendar_id] = WorkingDays(
-                        msgspec.json.decode(calendars[calendar_id], type=Calendar)
-                    )
+                    self._calendars[calendar_id] = WorkingDays(data.decode_as(calendars[calendar_id], Calendar))
                 defaults, days = decode_defaults(row["context"]), self._calendars.get(calendar_id)
                 timing = Timing(row["name"], trigger, defaults, days, row["anchored_at"], row["disable_at"])
         return Era(row["id"], row["created_at"], timing, row["enabled"], row["anchored_at"])

@@ -22,10 +22,11 @@ export function queryString(query = {}) {
   return text && `?${text}`;
 }
 
-// A whole number that JavaScript would round is kept as it was written. JSON.stringify gives its digits back.
+// A number that JavaScript would round or respell is kept as it was written. JSON.stringify gives its digits back.
+const LONG_OR_PADDED = /[\d.]{17}|\d{16}|\.\d+0\b/;
 const exactly = (_, value, { source }) =>
-  Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value;
-export const parseJson = (text) => JSON.parse(text, JSON.rawJSON && /[:,[]\s*-?\d{16}/.test(text) ? exactly : null);
+  typeof value === "number" && LONG_OR_PADDED.test(source) && String(value) !== source ? JSON.rawJSON(source) : value;
+export const parseJson = (text) => JSON.parse(text, JSON.rawJSON && LONG_OR_PADDED.test(text) ? exactly : null);
 
 /** Sends `body` as JSON, or `text` as it is. Gives the reply's JSON, or its text if it is not JSON. */
 export async function request(method, route, { query, body, text, headers, signal } = {}) {
