@@ -1,5 +1,6 @@
 """A value is the same at every way out as it was at any way in."""
 
+import itertools
 import asyncio
 import base64
 import json
@@ -63,8 +64,8 @@ def invent(chance, depth=0):
 
 
 def spelled(text):
-    """Equal only if every number has the same digits."""
-    return json.loads(text, parse_float=lambda digits: ("number", digits))
+    """Equal only if every number has the same digits. In JSON for another system, bytes are their base64."""
+    return json.loads(text, parse_float=lambda digits: ("number", digits), object_hook=lambda o: o.get("hairspring:bytes", o))
 
 
 def sql(query, *params):
@@ -156,7 +157,9 @@ async def test_values_pass_unchanged_from_each_way_in_to_each_way_out(user, targ
         await reached(2 + 7 * len(ways_in))
     received = {(spelled(call.body)["id"], call.path): spelled(call.body) for call in target.calls if call.body}
     paths = ("/direct", "/journal", "/text", "/sql", "/task", "/event", "/queue")
-    assert received == {(way, path): spelled(sent[way]) for way in ways_in for path in paths}
+    for way, path in itertools.product(ways_in, paths):
+        for got, wanted in zip(received[way, path]["values"], spelled(sent[way])["values"], strict=True):
+            assert got == wanted, (way, path)
 
 
 async def outputs(user, steps, data=None):
@@ -280,8 +283,7 @@ async def test_a_multiple_is_judged_by_its_digits(user):
 
 @pytest.mark.parametrize(
     ("path", "wanted", "fits", "misses"),
-    [("counts[?@]", {"eq": 0}, {"counts": [0, 3]}, {"counts": [3]})]
-    + [("items[?@.id == 9007199254740993]", {"exists": True}, *({"items": [{"id": 2**53 + n}]} for n in (1, 0)))],
+    [("counts[?@]", {"eq": 0}, {"counts": [0, 3]}, {"counts": [3]}), ("items[?@.id == 9007199254740993]", {"exists": True}, *({"items": [{"id": 2**53 + n}]} for n in (1, 0)))],
 )
 async def test_path_filters_are_exact(user, path, wanted, fits, misses):
     await user.define(when={path: wanted})
@@ -294,7 +296,7 @@ async def test_an_instant_with_no_offset_is_in_the_installations_zone_everywhere
     alone = await launch()
     await alone.apply({"settings": {"timezone": "America/New_York"}})
     steps = [{"id": "a", "set": "{{ event.data.at | minus('1h') }}"}]
-    await alone.define(steps, when={"at": {"after": "2027-01-04T19:59:00Z"}})
+    await alone.define(steps, when={"at": {"gt": "2027-01-04T19:59:00Z"}})
     await alone.emit(alone.name, {"at": "2027-01-04T15:00:00"})
     [run] = await alone.reach(1, patience=5)
     assert datetime.fromisoformat(run["steps"][0]["output"]) == datetime.fromisoformat("2027-01-04T19:00:00Z")

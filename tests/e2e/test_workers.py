@@ -247,7 +247,8 @@ async def test_stop_and_kill_reach_the_worker(user):
 
 async def test_any_program_serves_a_task_and_finishes_it_at_shutdown(user, tmp_path):
     script = f"""read how; echo "asked for $how" >&2
-        case $how in 1) exit 3;; 2) echo plain words;; 4) sleep 40 & echo '{{}}';; 3) until [ -e {tmp_path}/go ]; do sleep 0.05; done; echo '[3]';; esac"""
+        case $how in 1) exit 3;; 2) echo plain words;; 4) sleep 40 & echo '{{}}';;
+        3) until [ -e {tmp_path}/go ]; do sleep 0.05; done; echo '[3]';; esac"""
     await user.define(task_step(user))
     async with spawned(
         user, PROGRAM, "worker", "--task", user.name, "--name", "sh", "--", "sh", "-c", script
