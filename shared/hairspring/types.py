@@ -27,7 +27,8 @@ class Receipt(TypedDict):
 class Change(TypedDict):
     section: str
     name: str
-    change: Literal["created", "deleted", "updated"]
+    change: Literal["created", "deleted", "renamed", "updated"]
+    was: NotRequired[str | None]
 
 
 class Simulated(TypedDict):
@@ -332,6 +333,7 @@ class TokenView(TypedDict):
     state: Literal["active", "expired", "revoked"]
     topics: list[str] | None
     workflows: list[str] | None
+    pools: list[str] | None
     owner: str | None
     created_by: str
     created_at: str
@@ -347,6 +349,7 @@ class CreatedToken(TypedDict):
     state: Literal["active", "expired", "revoked"]
     topics: list[str] | None
     workflows: list[str] | None
+    pools: list[str] | None
     owner: str | None
     created_by: str
     created_at: str
@@ -927,6 +930,7 @@ class Trigger(TypedDict):
     """A workflow, the source that fires it, and the gates between them."""
 
     workflow: str
+    renamed_from: NotRequired[str | None]
     description: NotRequired[str]
     labels: NotRequired[list[str] | dict[str, str] | None]
     manual: NotRequired[Manual | None]
@@ -1051,12 +1055,13 @@ class Definitions(TypedDict):
 
 
 class Applied(TypedDict):
-    """What an apply changed, or would change in a dry run."""
+    """What an apply changed, or would change in a dry run. `notes` say what that does to work already taken in."""
 
     changes: list[Change]
     unchanged: int
     revision: int
     dry_run: bool
+    notes: list[str]
 
 
 class Names(TypedDict):

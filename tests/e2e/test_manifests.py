@@ -49,8 +49,11 @@ def of_kind(objects, *kinds):
 
 
 def test_both_overlays_pass_strict_validation(rendered, tmp_path):
+    """The validator has no schema for the Gateway API."""
     objects = [each for _, objects in rendered.values() for each in objects]
-    distinct = [each for number, each in enumerate(objects) if each not in objects[:number]]
+    distinct = [
+        each for number, each in enumerate(objects) if each not in objects[:number] and each["kind"] != "HTTPRoute"
+    ]
     YAML(typ="safe").dump_all(distinct, tmp_path / "all.yaml")
     command = [Path(sys.executable).with_name("kubernetes-validate"), "--strict", tmp_path / "all.yaml"]
     result = subprocess.run(command, capture_output=True, text=True)
@@ -83,14 +86,21 @@ def test_every_pod_is_confined_and_every_service_outlives_one_replica(rendered):
     assert int(gateway["resources"]["limits"]["memory"].removesuffix("Mi")) * 2**20 > PLANS.memory + PREVIEWS.memory
 
 
-def test_the_ingress_has_every_route_and_the_console_but_no_probe(rendered):
-    [ingress] = of_kind(rendered["external"][1], "Ingress")
-    [rule] = ingress["spec"]["rules"]
+def test_the_http_route_has_every_route_and_the_console_but_no_probe(rendered):
+    [http_route] = of_kind(rendered["external"][1], "HTTPRoute")
+    [rule] = http_route["spec"]["rules"]
+    ports = {
+        each["metadata"]["name"]: each["spec"]["ports"][0]["port"]
+        for each in of_kind(rendered["external"][1], "Service")
+    }
+    assert [ports[backend["name"]] for backend in rule["backendRefs"]] == [
+        backend["port"] for backend in rule["backendRefs"]
+    ]
 
     def is_routed(path):
         return any(
-            path == each["path"] or (each["pathType"] == "Prefix" and path.startswith(each["path"].rstrip("/") + "/"))
-            for each in rule["http"]["paths"]
+            path == each["value"] or (each["type"] == "PathPrefix" and path.startswith(each["value"].rstrip("/") + "/"))
+            for each in (match["path"] for match in rule["matches"])
         )
 
     assert all(map(is_routed, ["/", "/console/", *(route.path for route in ROUTES)]))

@@ -229,3 +229,12 @@ async def test_an_export_with_schedules_that_have_ended_can_be_restored(user, tm
     never = {"workflow": user.name, "schedule": {"rrule": "FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30"}}
     with pytest.raises(HairspringError, match="never"):
         await user.apply({"triggers": {user.name: never}}, allow_ended=True)
+
+
+@pytest.mark.parametrize("limit", [{"concurrency": {"total": 1}}, {"rate_limit": {"per_minute": 1}}])
+async def test_a_backfill_that_a_limit_would_skip_is_refused(user, limit):
+    limit = {name: options | {"overflow": "skip"} for name, options in limit.items()}
+    await user.define(schedule={"daily": {"at": "03:00"}}, **limit)
+    with pytest.raises(HairspringError, match="let 1 of these 5 runs start"):
+        await user.backfill(user.name, "2020-12-01", "2020-12-05")
+    assert len((await user.backfill(user.name, "2020-12-01", "2020-12-01"))["run_ids"]) == 1

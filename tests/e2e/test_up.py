@@ -163,3 +163,24 @@ async def test_the_wheels_run_the_quickstart_and_a_worker(laptop):
 
     python = laptop.install(ROOT / "sdk", "sdk") / "python"
     assert await laptop.run("-c", SDK_PROGRAM, program=python) == "42\n"
+
+
+async def test_a_restart_keeps_an_edit_until_its_file_changes(laptop, tmp_path):
+    def write(file, at):
+        triggers = {"report": {"workflow": "noop", "schedule": {"daily": {"at": at}}}}
+        file.write_text(json.dumps({"workflows": {"noop": {"steps": [{"id": "a", "set": 1}]}}, "triggers": triggers}))
+        return file
+
+    async def restart():
+        laptop.process.terminate()
+        await laptop.process.wait()
+        greeting = await laptop.up(file)
+        return greeting, (await laptop.json("export"))["triggers"]["report"]["schedule"]["daily"]["at"]
+
+    await laptop.up(file := write(tmp_path / "report.json", "09:00"))
+    await laptop.run("apply", write(tmp_path / "edit.json", "07:00"))
+    greeting, at = await restart()
+    assert ("Kept the edit made to triggers.report" in greeting, at) == (True, "07:00")
+    write(file, "10:00")
+    greeting, at = await restart()
+    assert ("Replaced the edit made to triggers.report" in greeting, at) == (True, "10:00")

@@ -1,8 +1,8 @@
 """A value is the same at every way out as it was at any way in."""
 
-import itertools
 import asyncio
 import base64
+import itertools
 import json
 import random
 from datetime import datetime
@@ -65,7 +65,9 @@ def invent(chance, depth=0):
 
 def spelled(text):
     """Equal only if every number has the same digits. In JSON for another system, bytes are their base64."""
-    return json.loads(text, parse_float=lambda digits: ("number", digits), object_hook=lambda o: o.get("hairspring:bytes", o))
+    return json.loads(
+        text, parse_float=lambda digits: ("number", digits), object_hook=lambda o: o.get("hairspring:bytes", o)
+    )
 
 
 def sql(query, *params):
@@ -283,7 +285,10 @@ async def test_a_multiple_is_judged_by_its_digits(user):
 
 @pytest.mark.parametrize(
     ("path", "wanted", "fits", "misses"),
-    [("counts[?@]", {"eq": 0}, {"counts": [0, 3]}, {"counts": [3]}), ("items[?@.id == 9007199254740993]", {"exists": True}, *({"items": [{"id": 2**53 + n}]} for n in (1, 0)))],
+    [
+        ("counts[?@]", {"eq": 0}, {"counts": [0, 3]}, {"counts": [3]}),
+        ("items[?@.id == 9007199254740993]", {"exists": True}, *({"items": [{"id": 2**53 + n}]} for n in (1, 0))),
+    ],
 )
 async def test_path_filters_are_exact(user, path, wanted, fits, misses):
     await user.define(when={path: wanted})

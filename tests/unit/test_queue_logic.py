@@ -9,7 +9,7 @@ from hairspring_core.definitions.problems import InvalidDefinitions
 from hairspring_core.validation import linking
 from hairspring_core.values.errors import UserError
 from hairspring_services.cli.loading.cells import Conventions
-from hairspring_services.cli.loading.rows import read_rows
+from hairspring_services.cli.loading.rows import row_reader
 from support.queues import INVOICE
 
 
@@ -45,9 +45,9 @@ def test_a_fault_names_a_nested_field_through_a_reference():
         ItemSchema(schema).check({"lines": [{"number": "a", "amount": 1, "due": "soon"}]})
 
 
-def read(text, schema=INVOICE, decimal=None, dates=None):
-    rows = read_rows(io.StringIO(text, newline=""), "-", schema, Conventions(decimal, dates))
-    return {number: str(item) if isinstance(item, ValueError) else item.data for number, item in rows}
+def read(text, schema=INVOICE, decimal=None, dates=None, **options):
+    rows = row_reader(io.StringIO(text, newline=""), "-", schema, Conventions(decimal, dates, **options))()
+    return {number: str(item) if isinstance(item, ValueError) else item and item.data for number, item in rows}
 
 
 @pytest.mark.parametrize(
@@ -94,3 +94,50 @@ def test_what_is_ambiguous_is_refused_until_an_option_settles_it():
 def test_a_file_that_cannot_be_read_says_why(text, words):
     with pytest.raises(UserError, match=words):
         read(text)
+
+
+def amounts(text, **options):
+    return [row["amount"] if type(row) is dict else row for row in read(text, **options).values()]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('number,amount\na,"12,50"\nb,1.250', [12.5, 1250]),
+        ('number,amount\na,"1,250"\nb,3.5', [1250, 3.5]),
+        ("number,amount\na,1.250\nb,1E-3", [1.25, 0.001]),
+        ("number;amount\na;$20,00\nb;-$5,50\nc;7", [20, -5.5, 7]),
+        ("number;amount\na;1.234,50 €\nb;5 €", [1234.5, 5]),
+        ("number,amount\na,20\nb,5\nTotal,25", [20, 5, None]),
+        ("number,amount\nTotal,25\na,20\nb,5", [None, 20, 5]),
+        ("number,amount\na,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7", [1, 2, None, 4, None, None]),
+        ("number,amount,copies\na,20,1\nb,5,1\nTotal,25,2", [20, 5, None]),
+        ("number,amount\nShell,20\nTotal,5\nAral,7", [20, 5, 7]),
+        ("number,amount\nShell,20\nAral,7\nTotal,5", [20, 7, 5]),
+    ],
+)
+def test_a_column_is_read_as_a_whole(text, expected):
+    assert amounts(text) == expected
+
+
+def test_digits_are_kept_and_what_a_column_cannot_settle_is_refused():
+    assert str(amounts("number,amount\na,1.123456789012345678")[0]) == "1.123456789012345678"
+    assert "lost its digits" in read("number,amount,copies\na,1,4.0E+12")[2]
+    assert "mixes the currencies $ and €" in amounts("number,amount\na,$1\nb,€1")[0]
+    assert "--decimal" in amounts('number,amount\na,"1,250"\nb,1.250')[1]
+    assert "--keep-totals" in amounts(text := "number,amount\na,20\nb,5\nTotal,31")[2]
+    assert amounts(text, keep_totals=True) == [20, 5, 31]
+
+
+@pytest.mark.parametrize(
+    ("text", "header_row", "first"),
+    [
+        ("Customers,March 2027\nname,city\nAnn,Oslo", 2, {"name": "Ann", "city": "Oslo"}),
+        ("Customers,Europe\nname,age\nAnn,31", 2, {"name": "Ann", "age": "31"}),
+        ("name,city\nAnn,Oslo\nBob,Rome,x\nCy,Bern,y\nDi,Riga,z", 1, {"name": "Ann", "city": "Oslo"}),
+    ],
+)
+def test_a_header_that_is_in_doubt_must_be_named(text, header_row, first):
+    with pytest.raises(UserError, match=r"header is in doubt.*--header-row"):
+        read(text, {})
+    assert read(text, {}, header_row=header_row)[header_row + 1] == first

@@ -38,7 +38,7 @@ spec:
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 60}
           livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 5, failureThreshold: 6}
           readinessProbe: {httpGet: {path: /readyz, port: http}, timeoutSeconds: 3, periodSeconds: 5}
-          # The Ingress goes on sending requests for a moment after a pod is told to stop.
+          # The cluster's Gateway goes on sending requests for a moment after a pod is told to stop.
           lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}
           # The limit has room for the processes that make plans and previews, which keep to 2 GiB and 512 MiB.
           resources: {requests: {cpu: 500m, memory: 512Mi}, limits: {memory: 3584Mi}}

@@ -9,7 +9,7 @@ resources:
   - alert.yaml
   - migrate.yaml
   - apply.yaml
-  - ingress.yaml
+  - route.yaml
   - network-policies.yaml
 configMapGenerator:
   - name: hairspring-settings

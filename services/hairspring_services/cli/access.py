@@ -23,7 +23,7 @@ async def list_tokens(arguments: Namespace) -> None:
         arguments.json,
         columns,
         "No tokens, apart from HAIRSPRING_TOKEN.",
-        lambda token: {"limits": ", ".join(token["topics"] or token["workflows"] or ())},
+        lambda token: {"limits": ", ".join(token["topics"] or token["workflows"] or token.get("pools") or ())},
     )
 
 
@@ -47,6 +47,7 @@ async def create(arguments: Namespace) -> None:
             arguments.name,
             arguments.role,
             topics=arguments.topic,
+            pools=arguments.pool,
             workflows=arguments.workflow,
             owner=arguments.owner,
             expires=arguments.expires,

@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from hairspring_core.definitions import document
 from hairspring_core.definitions.problems import InvalidDefinitions, Problem
@@ -45,6 +46,10 @@ def read_sources(path: Path) -> Sources:
     return sources
 
 
+def _zone_of(entry: Any) -> str:
+    return zone if type(entry) is dict and type(zone := entry.get("timezone")) is str else ""
+
+
 def _read_calendar_files(sources: Sources) -> None:
     """Puts each file's days in place of its name, so that no service needs the file."""
     problems = []
@@ -56,7 +61,9 @@ def _read_calendar_files(sources: Sources) -> None:
             try:
                 if len(content := read_bytes(beside / file, limits.VALUE_BYTES)) > limits.VALUE_BYTES:
                     raise ValueError(f"{file} is larger than the limit of {limits.in_words(limits.VALUE_BYTES)}")
-                found = read_calendar_file(file, content)
+                found = read_calendar_file(
+                    file, content, _zone_of(calendar), _zone_of(sources.document.get("settings"))
+                )
             except (UserError, ValueError) as error:
                 problems.append(Problem(at, str(error)))
                 continue

@@ -85,7 +85,7 @@ def _topics_named(row: StoredVersion) -> list[str]:
 
 def _compile(row: StoredVersion) -> Version:
     trigger, defaults = decode_trigger(row.spec), decode_defaults(row.context)
-    rule = Rule(row.name, trigger, {}, defaults.timezone)
+    rule = Rule(row.name, trigger, {}, defaults.timezone, row.first_name)
     since = replay_start(trigger, defaults, row.created_at) if row.is_first else None
     waits = [
         Listener(listed(wait.topic or []), wait.condition, wait.key, defaults.timezone)

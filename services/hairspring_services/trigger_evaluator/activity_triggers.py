@@ -31,7 +31,7 @@ def stand_in(trigger_id: int) -> bytes:
 
 
 def _identity(notice: Notice) -> bytes:
-    return fingerprint(notice.name, "activity", str(notice.run_id))
+    return fingerprint(notice.first_name, "activity", str(notice.run_id))
 
 
 class ActivityTriggers:

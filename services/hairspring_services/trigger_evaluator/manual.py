@@ -17,21 +17,24 @@ async def fire(committer: Committer, requests: list[FireRequest]) -> list[FireRe
     while True:
         versions = (committer.catalog.current.get(request.trigger) for request in requests)
         stand_ins = {stand_in(version.trigger_id) for version in versions if version and version.rule.activity}
-        batch = await committer.new_batch([*map(_identity, requests), *stand_ins])
+        batch = await committer.new_batch(
+            [*(_identity(request, committer.catalog) for request in requests), *stand_ins]
+        )
         replies = [_decide(request, committer.catalog, batch, clock.now()) for request in requests]
         if await committer.commit(batch):
             return replies
 
 
-def _identity(request: FireRequest) -> bytes:
-    return fingerprint(request.trigger, "manual", request.mode, request.id)
+def _identity(request: FireRequest, catalog: Catalog) -> bytes:
+    version = catalog.current.get(request.trigger)
+    return fingerprint(version.rule.first_name if version else request.trigger, "manual", request.mode, request.id)
 
 
 def _decide(request: FireRequest, catalog: Catalog, batch: Batch, now: float) -> FireReply:
     version = catalog.current.get(request.trigger)
     if version is None:
         return FireReply(status=404, refusal=f"There is no trigger {request.trigger!r}.")
-    if earlier := batch.seen_ids.recall(_identity(request), now):
+    if earlier := batch.seen_ids.recall(_identity(request, catalog), now):
         return FireReply(earlier.run_id)
     if not version.is_enabled(now) and version.rule.source == "manual" and request.mode == "production":
         return FireReply(status=409, refusal=f"The trigger {request.trigger!r} is disabled; enable it first.")
@@ -44,7 +47,7 @@ def _decide(request: FireRequest, catalog: Catalog, batch: Batch, now: float) ->
     if version.rule.source == "schedule":  # so that templates written for its firings work
         cause.scheduled_for = cause.scope["event"]["time"]
     run_id = batch.fire(version, cause, request.key, request.inputs, request.mode)
-    batch.seen_ids.remember(_identity(request), run_id, now + _REMEMBERED)
+    batch.seen_ids.remember(_identity(request, catalog), run_id, now + _REMEMBERED)
     if activity and request.mode == "production" and version.is_enabled(now):
         batch.seen_ids.remember(stand_in(version.trigger_id), run_id, now + _STANDS_IN)
     return FireReply(run_id)

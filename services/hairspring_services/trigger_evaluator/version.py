@@ -43,7 +43,7 @@ def compile_version(row: StoredVersion) -> Version:
     """All that can fail for a definition fails here, with UnreadableDefinition, before anything has been indexed."""
     with reading_definition(f"the trigger {row.name!r} as of revision {row.from_revision}", row.trigger_id):
         timezone = decode_defaults(row.context).timezone
-        rule = Rule(row.name, decode_trigger(row.spec), decode_inputs(row.inputs), timezone)
+        rule = Rule(row.name, decode_trigger(row.spec), decode_inputs(row.inputs), timezone, row.first_name)
         waits = tuple(
             Wait(
                 clause_of(wait),

@@ -16,13 +16,16 @@ class Access(Base):
         *,
         topics: list[str] | None = None,
         workflows: list[str] | None = None,
+        pools: list[str] | None = None,
         owner: str | None = None,
         expires: datetime | str | None = None,
     ) -> types.CreatedToken:
         """The result's `token` is never shown again. `expires` is an instant, or a duration like 90d."""
-        limited = {"topics": topics, "workflows": workflows, "owner": owner, "expires": expires}
+        limited = {"topics": topics, "workflows": workflows, "owner": owner, "expires": expires} | (
+            {"pools": pools} if pools is not None else {}
+        )
         return await self._json(
-            types.CreatedToken, "POST", "tokens", body=encode({"name": name, "role": role, **limited})
+            types.CreatedToken, "POST", "tokens", body=encode({"name": name, "role": role, **limited}), once=True
         )
 
     def tokens(self, *, limit: int | None = None) -> AsyncIterator[types.TokenView]:

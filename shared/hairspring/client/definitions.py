@@ -15,11 +15,19 @@ class Definitions(Base):
         *,
         owner: str = "default",
         prune: bool = False,
+        force: bool = False,
         take_over: bool = False,
         allow_ended: bool = False,
         dry_run: bool = False,
     ) -> types.Applied:
-        query = {"owner": owner, "prune": prune, "take_over": take_over, "allow_ended": allow_ended, "dry_run": dry_run}
+        query = {
+            "owner": owner,
+            "prune": prune,
+            "force": force,
+            "take_over": take_over,
+            "allow_ended": allow_ended,
+            "dry_run": dry_run,
+        }
         return await self._json(types.Applied, "PUT", "definitions", body=encode(definitions), query=query)
 
     async def plan(
@@ -52,7 +60,7 @@ class Definitions(Base):
 
     async def save_draft(self, draft: Mapping[str, Any]) -> types.StoredDraft:
         """Refused, with the status 409, if a new trigger's name is taken or an edited one has changed meanwhile."""
-        return await self._json(types.StoredDraft, "POST", "drafts", "save", body=encode(draft))
+        return await self._json(types.StoredDraft, "POST", "drafts", "save", body=encode(draft), once=True)
 
     async def put_trigger(self, name: str, definition: Mapping[str, Any]) -> types.TriggerView:
         return await self._json(types.TriggerView, "PUT", "triggers", name, body=encode(definition))

@@ -24,11 +24,13 @@ class Monitoring(Base):
         return await self._json(types.AlertView, "GET", "alerts", id)
 
     async def resend_alert(self, id: str) -> types.AlertView:
-        return await self._json(types.AlertView, "POST", "alerts", id, "resend")
+        return await self._json(types.AlertView, "POST", "alerts", id, "resend", once=True)
 
     async def resend_alerts(self, *, contact: str | None = None) -> int:
         """Has every failed message, or one contact's, sent again. Returns how many."""
-        return int((await self._call("POST", "alerts", "resend", body=encode({"contact": contact})))["count"])
+        return int(
+            (await self._call("POST", "alerts", "resend", body=encode({"contact": contact}), once=True))["count"]
+        )
 
     def incidents(self, *, limit: int | None = None) -> AsyncIterator[types.Incident]:
         return self._items(types.Incident, "incidents", limit=limit)

@@ -52,18 +52,18 @@ class Queues(Base):
 
     async def retry_item(self, queue: str, id: str) -> types.ItemView:
         """Makes a failed item new again, and returns it."""
-        return await self._json(types.ItemView, "POST", "queues", queue, "items", id, "retry")
+        return await self._json(types.ItemView, "POST", "queues", queue, "items", id, "retry", once=True)
 
     async def retry_items(self, queue: str) -> int:
         """The same for all of the queue's failed items. Returns how many."""
-        return int((await self._call("POST", "queues", queue, "retry"))["count"])
+        return int((await self._call("POST", "queues", queue, "retry", once=True))["count"])
 
     async def claim_items(
         self, queue: str, worker: str, *, max: int = 1, wait: float = 0, run_id: str | None = None
     ) -> list[types.ClaimedItem]:
         """Leases up to `max` items, waiting up to `wait` seconds for the first."""
         body = encode({"worker": worker, "max": max, "wait": wait, "run_id": run_id})
-        return list((await self._call("POST", "queues", queue, "claim", body=body))["items"])
+        return list((await self._call("POST", "queues", queue, "claim", body=body, once=True))["items"])
 
     async def renew_items(self, queue: str, ids: Iterable[str]) -> list[str]:
         """Renews the leases of claimed items, and returns the ids that have lost theirs."""

@@ -26,9 +26,16 @@ class HairspringError(UserError):
         self.status, self.problems = status, problems or []
 
 
+class _NotSent(HairspringError):
+    pass
+
+
 class Transport:
     def __init__(self, url: str | None, token: str | None, timeout: float) -> None:
-        self.url = (url or os.environ.get("HAIRSPRING_URL") or local.find_url()).rstrip("/")
+        try:
+            self.url = (url or os.environ.get("HAIRSPRING_URL") or local.find_url()).rstrip("/")
+        except LookupError as error:
+            raise HairspringError(str(error)) from None
         if not self.url.startswith(("http://", "https://")):
             raise HairspringError("HAIRSPRING_URL must start with http:// or https://.")
         if "@" in self.url:
@@ -56,19 +63,23 @@ class Transport:
         key: str | None = None,
         once: bool = False,
     ) -> Any:
-        """One that gets no answer is made again. Unless it is `once`, it is safe to repeat, by its nature or by `key`."""
+        """One that gets no answer is made again, being safe to repeat by its nature or by `key`; if `once`, only if unsent."""
         if "" in path:
             raise HairspringError("A name, topic or id cannot be empty.")
         url = URL(f"{self.url}/v1/{'/'.join(quote(part, safe='') for part in path)}", encoded=True)
         url = url.with_query({name: _json.as_text(value) for name, value in (query or {}).items() if value is not None})
         if key is not None and (not key.isprintable() or key != key.strip() or not key):
             raise HairspringError("An id needs some text, with no control character and no space at either end.")
-        for pause in () if once else _PAUSES:
+        for pause in _PAUSES:
             try:
                 return await self._send(method, url, body, key)
             except HairspringError as error:
                 if error.status not in (None, 502, 503, 504):
                     raise
+                if once and not isinstance(error, _NotSent):
+                    raise HairspringError(
+                        f"{error} The request may or may not have been carried out.", error.status
+                    ) from None
             await asyncio.sleep(pause)
         return await self._send(method, url, body, key)
 
@@ -82,9 +93,9 @@ class Transport:
                 method, url, data=body, headers=headers, allow_redirects=False
             ) as response:
                 content = await response.read()
-        except aiohttp.ClientError, TimeoutError:
+        except (aiohttp.ClientError, TimeoutError) as error:
             way = f" through the proxy {self._proxy.origin()}" if self._proxy else ""
-            raise HairspringError(
+            raise (_NotSent if isinstance(error, aiohttp.ClientConnectorError) else HairspringError)(
                 f"Hairspring does not answer at {url.origin()}{way}. Start it with `hairspring up`, or set HAIRSPRING_URL."
             ) from None
         try:

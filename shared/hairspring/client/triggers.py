@@ -28,10 +28,14 @@ class Triggers(Base):
         return await self._json(types.TriggerView, "GET", "triggers", name)
 
     async def _act(self, action: str, names: tuple[str, ...]) -> None:
-        await self._call("POST", "triggers", action, body=encode({"names": names}))
+        await self._call("POST", "triggers", action, body=encode({"names": names}), once=action == "delete")
 
     async def delete_trigger(self, *names: str) -> None:
         await self._act("delete", names)
+
+    async def rename_trigger(self, name: str, to: str) -> types.Applied:
+        """It keeps its runs and all else that it holds."""
+        return await self._json(types.Applied, "POST", "triggers", name, "rename", body=encode({"to": to}), once=True)
 
     async def enable(self, *names: str) -> None:
         await self._act("enable", names)

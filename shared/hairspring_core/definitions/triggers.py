@@ -66,6 +66,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     """A workflow, the source that fires it, and the gates between them."""
 
     workflow: Name
+    renamed_from: Name | None = None
     description: str = ""
     labels: list[Text] | dict[Text, str] | None = None
     manual: Manual | None = None

@@ -91,7 +91,7 @@ def match_wait[V: Versioned, C: Caused, W](
 
 
 def identity_of(rule: Rule, kind: str, event: Event) -> bytes:
-    return fingerprint(rule.name, kind, event.topic or "", event.identity)
+    return fingerprint(rule.first_name, kind, event.topic or "", event.identity)
 
 
 def _identified[V: Versioned, C: Caused, W](match: Match[V, C, W], kind: str, event: Event) -> Match[V, C, W]:
@@ -118,7 +118,7 @@ def _firing[V: Versioned, C: Caused, W](match: Match[V, C, W], event: Event) -> 
             return rule.hears_all
         match.key = match.key or rule.key(scope)
         if business_id := rule.business_id(scope):
-            match.business_identity = fingerprint(rule.name, "business", *_side(rule, event), business_id)
+            match.business_identity = fingerprint(rule.first_name, "business", *_side(rule, event), business_id)
         _name_key_state(match)
     except GateError as error:
         match.error = error

@@ -57,9 +57,12 @@ class Listener:
 
 
 class Rule(Listener):
-    def __init__(self, name: str, trigger: Trigger, declared: Mapping[str, Input], timezone: str) -> None:
+    def __init__(
+        self, name: str, trigger: Trigger, declared: Mapping[str, Input], timezone: str, first_name: str | None = None
+    ) -> None:
         super().__init__(listed(trigger.event.topic) if trigger.event else [], trigger.condition, trigger.key, timezone)
         self.name, self.source = name, trigger.source
+        self.first_name = first_name or name  # its seen ids go by this, and so outlast a new name
         self.queue, self.activity = trigger.queue, trigger.activity
         self.webhook = trigger.event.webhook if trigger.event else None
         self.delay = parse_duration(trigger.delay) if trigger.delay else 0.0

@@ -11,13 +11,15 @@ _Several = Annotated[list[str], Meta(min_length=1, max_length=100)]
 
 
 class NewToken(Struct, forbid_unknown_fields=True):
-    """`topics` limit a publisher. A scheduler needs `workflows`, and its triggers belong to `owner`, else to its name.
+    """`topics` limit a publisher, and `pools` a worker.
+    A scheduler needs `workflows`, and its triggers belong to `owner`, else to its name.
     `expires` is a duration from now, or an instant."""
 
     name: str
     role: Role
     topics: _Several | None = None
     workflows: _Several | None = None
+    pools: _Several | None = None
     owner: str | None = None
     expires: str | None = None
 
@@ -28,6 +30,7 @@ class TokenView(Struct):
     state: TokenState
     topics: list[str] | None
     workflows: list[str] | None
+    pools: list[str] | None
     owner: str | None
     created_by: str
     created_at: str

@@ -25,19 +25,25 @@ class Accepted(Struct):
     id: str
 
 
-class Change(Struct):
+class Change(Struct, omit_defaults=True):
     section: str
     name: str
-    change: Literal["created", "updated", "deleted"]
+    change: Literal["created", "updated", "renamed", "deleted"]
+    was: str | None = None  # the name of one that is renamed
 
 
 class Applied(Struct):
-    """What an apply changed, or would change in a dry run."""
+    """What an apply changed, or would change in a dry run. `notes` say what that does to work already taken in."""
 
     changes: list[Change]
     unchanged: int
     revision: int
     dry_run: bool
+    notes: list[str] = []
+
+
+class Rename(Struct, forbid_unknown_fields=True):
+    to: str
 
 
 class Fire(Struct, forbid_unknown_fields=True):

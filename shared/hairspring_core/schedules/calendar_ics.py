@@ -32,9 +32,10 @@ class _Property(NamedTuple):
 type _Event = dict[str, list[_Property]]
 
 
-def read_ics(text: str) -> tuple[list[tuple[date, date]], list[str]]:
+def read_ics(text: str, own: str = "", default: str = "") -> tuple[list[tuple[date, date]], list[str]]:
+    """A time in UTC falls on its day in the calendar's `own` zone, else in the file's, else in the `default`."""
     lines = _unfolded(text)
-    zone = _zone(next((line.value for line in lines if line.text.upper().startswith("X-WR-TIMEZONE")), ""))
+    stated = _zone(next((line.value for line in lines if line.text.upper().startswith("X-WR-TIMEZONE")), ""))
     events = list(_events(lines))
     # An event with a RECURRENCE-ID stands in for one occurrence of the event with the same UID.
     replaced: dict[str, list[_Property]] = {}
@@ -45,6 +46,9 @@ def read_ics(text: str) -> tuple[list[tuple[date, date]], list[str]]:
     for event in events:
         if _value(event, "STATUS").upper() == "CANCELLED":
             continue
+        zone = _zone(own) or stated or _zone(default)
+        if not stated and _is_whole_days_in_utc(event):
+            zone = None
         start, length = _extent(event, zone)
         left_out = event.get("EXDATE", []) + ([] if "RECURRENCE-ID" in event else replaced[_value(event, "UID")])
         rules = [_rule(line) for line in event.get("RRULE", ())]
@@ -115,6 +119,12 @@ def _value(event: _Event, name: str) -> str:
     return event[name][0].text.partition(":")[2].strip() if name in event else ""
 
 
+def _is_whole_days_in_utc(event: _Event) -> bool:
+    """As some programs write an all-day event."""
+    ends = [line.value.upper() for name in ("DTSTART", "DTEND") for line in event.get(name, ())]
+    return all(end.endswith("T000000Z") for end in ends) and _value(event, "DURATION").upper()[-1:] in ("", "D", "W")
+
+
 def _parsed(line: _Property, text: str, kind: type) -> Any:
     from icalendar.prop import vDDDTypes
 
@@ -131,7 +141,7 @@ def _parsed(line: _Property, text: str, kind: type) -> Any:
 
 
 def _moment(line: _Property, text: str, zone: tzinfo | None) -> datetime:
-    """As the clock showed it. Only a time in UTC keeps a zone: the calendar's, where the file names one."""
+    """As the clock showed it. Only a time in UTC keeps a zone: the calendar's, where that is known."""
     value = _parsed(line, text, date)
     if not isinstance(value, datetime):
         return datetime(value.year, value.month, value.day)
@@ -161,7 +171,7 @@ def _extent(event: _Event, zone: tzinfo | None) -> tuple[datetime, timedelta]:
         raise line.refuse("ends the event before it starts; correct it")
     length = max(begins, ends - timedelta(seconds=1)).date() - begins.date()  # the end is exclusive
     if length and start.tzinfo and not zone and (start.hour or start.minute):
-        raise line.refuse("is in UTC, so its local days are unknown; make it an all-day event")
+        raise line.refuse("is in UTC, so its local days are unknown; give the calendar a timezone")
     return start, length
 
 

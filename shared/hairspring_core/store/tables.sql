@@ -117,8 +117,10 @@ create table hairspring.triggers (
     overridden boolean not null default false,  -- it was enabled after its disable_at
     paused boolean not null default false,
     deleted_at timestamptz,
-    swept boolean not null default false  -- deleted, and its pending runs have been stopped
+    swept boolean not null default false,  -- deleted, and its pending runs have been stopped
+    former_names text[] collate "C" not null default '{}'  -- oldest first; its seen ids and its spread go by the first
 );
+create index triggers_renamed on hairspring.triggers using gin (former_names) where former_names <> '{}';
 create unique index triggers_in_use on hairspring.triggers (name) where deleted_at is null;
 create index triggers_by_name on hairspring.triggers (name);
 create index triggers_by_group on hairspring.triggers (((policy).shared_as)) where (policy).shared_as is not null;
@@ -1137,7 +1139,8 @@ create table hairspring.tokens (
     created_at timestamptz not null default now(),
     expires_at timestamptz,
     revoked_at timestamptz,
-    change bigint not null unique
+    change bigint not null unique,
+    pools text[] check (pools is null or role = 'worker')
 );
 
 -- A session's cookie, or the one-time code of a link that signs in.

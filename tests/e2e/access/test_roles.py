@@ -16,6 +16,7 @@ ALLOWED = {
     "admin": """
         PUT /v1/definitions
         POST /v1/drafts/save
+        POST /v1/triggers/{name}/rename
         GET|POST /v1/tokens
         GET|DELETE /v1/tokens/{name}
         GET /v1/audit

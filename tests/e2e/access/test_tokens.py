@@ -128,3 +128,18 @@ async def test_a_worker_token_is_enough_to_work(user):
     worker.stop()
     await working
     assert run["steps"][0]["output"] == "done"
+
+
+async def test_a_workers_token_can_be_held_to_pools(user):
+    await user.apply({"queues": {user.name: {}}})
+    made = await user.command("tokens", "create", "thumbs", "--role", "worker", "--pool", "images", "--json")
+    headers = {"Authorization": f"Bearer {json.loads(made[1])['token']}"}
+    for path, body, status in (
+        ("tasks/claim", {"tasks": ["pay"], "pool": "images"}, 200),
+        ("tasks/claim", {"tasks": ["pay"], "pool": "payroll"}, 403),
+        ("tasks/claim", {"tasks": ["pay"]}, 403),
+        (f"queues/{user.name}/claim", {}, 403),
+    ):
+        assert (await user.request("POST", f"/v1/{path}", False, headers, json={"worker": "w", "wait": 0, **body}))[
+            0
+        ] == status

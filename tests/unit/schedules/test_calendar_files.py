@@ -155,3 +155,13 @@ def test_events_that_are_refused(content, message):
     with pytest.raises(ValueError) as refusal:
         read_calendar_file("a.ics", content)
     assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize("zones", [("Asia/Tokyo", "America/New_York"), ("", "Asia/Tokyo")])
+def test_a_time_in_utc_falls_on_its_day_in_the_calendars_zone(zones):
+    def days(start, end):
+        content = f"BEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART:{start}\nDTEND:{end}\nEND:VEVENT\nEND:VCALENDAR"
+        return read_calendar_file("off.ics", content.encode(), *zones)["dates"]
+
+    assert days("20270511T150000Z", "20270511T230000Z") == ["2027-05-12"]
+    assert days("20270511T000000Z", "20270512T000000Z") == ["2027-05-11"]

@@ -1,4 +1,4 @@
-# PostgreSQL, PgBouncer and NATS on their usual ports, anywhere. Add a `to` with your servers' addresses.
+# PostgreSQL, PgBouncer, hosted poolers and NATS on their usual ports, anywhere. Add a `to` with your servers' addresses.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: hairspring-servers}
@@ -6,4 +6,4 @@ spec:
   podSelector: {matchLabels: {app.kubernetes.io/name: hairspring}}
   policyTypes: [Egress]
   egress:
-    - ports: [{port: 5432}, {port: 6432}, {port: 4222}]
+    - ports: [{port: 5432}, {port: 6432}, {port: 6543}, {port: 4222}]

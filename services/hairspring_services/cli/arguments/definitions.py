@@ -27,6 +27,7 @@ def add_definitions(commands: Any) -> None:
     apply.add_argument("path", type=Path, help=PATH)
     apply.add_argument("--owner", default="default", metavar="NAME", help="whose entries these are (default: default)")
     apply.add_argument("--prune", action="store_true", help="remove the owner's entries that are not in PATH")
+    apply.add_argument("--force", action="store_true", help="prune triggers that hold runs, windows or records too")
     apply.add_argument("--take-over", action="store_true", help="take entries that another owner applied")
     apply.add_argument("--allow-ended", action="store_true", help="accept schedules that are over, as in an export")
     apply.add_argument("--dry-run", action="store_true", help="print the changes and make none")

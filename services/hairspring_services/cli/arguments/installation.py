@@ -67,6 +67,7 @@ def add_access(commands: Any) -> None:
     create.add_argument("name")
     create.add_argument("--role", required=True, type=str.lower, choices=get_args(Role))
     create.add_argument("--topic", action="append", help="limits a publisher; takes * and >, and may be repeated")
+    create.add_argument("--pool", action="append", help="limits a worker to this pool's tasks; may be repeated")
     create.add_argument("--workflow", action="append", help="what a scheduler's triggers may run; may be repeated")
     create.add_argument("--owner", metavar="NAME", help="whose triggers a scheduler manages (default: its name)")
     create.add_argument("--expires", metavar="WHEN", help="a duration like 90d, or an instant (default: never)")

@@ -45,6 +45,10 @@ def add_triggers(commands: Any) -> None:
         acting.add_argument("names", nargs="+", metavar="name")
         acting.set_defaults(action=action)
 
+    rename = command(group, "rename", "applying:rename", "give a trigger a new name, and keep all that it holds")
+    rename.add_argument("old")
+    rename.add_argument("new")
+
     backfill = command(group, "backfill", "triggers:backfill", "run a past range of a schedule, less what has run")
     backfill.add_argument("names", nargs="+", metavar="name")
     backfill.add_argument("--from", dest="start", required=True, metavar="INSTANT")
@@ -132,6 +136,8 @@ def add_queues(commands: Any) -> None:
     load.add_argument("name")
     load.add_argument("file", help="or - for standard input")
     load.add_argument("--reference", metavar="FIELD", help="holds each item's reference (default: reference, if any)")
+    load.add_argument("--header-row", type=number(10**9), metavar="N", help="the row that names a CSV's columns")
+    load.add_argument("--keep-totals", action="store_true", help="load rows that look like sums of others too")
     load.add_argument("--decimal", choices=(".", ","), metavar="MARK", help=". or , where 1,234 could be either")
     load.add_argument("--dates", choices=("dmy", "mdy"), help="the order, where 01/02/2027 could be either")
     load.add_argument("--encoding", help="such as cp1252 (default: Unicode)")

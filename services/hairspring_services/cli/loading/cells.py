@@ -1,29 +1,35 @@
 """Gives a CSV cell the type that the queue's schema asks for. What could be read in two ways is refused."""
 
-import math
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hairspring_core.schedules.date_spellings import spellings
 from hairspring_core.values import data
+from hairspring_services.cli.loading.numbers import readings
 
 _BOOLEANS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
-_GROUPING = re.compile(r"(?<=\d)[ \u00a0\u202f'’](?=\d{3}(?!\d))")
-_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
-_NUMBERS = {
-    mark: re.compile(
-        rf"[+-]?(\d+|[1-9]\d{{0,2}}(\{group}\d{{3}})+|(?=\{mark}\d))(\{mark}\d+)?([eE][+-]?\d+)?", re.ASCII
-    )
-    for mark, group in (".,", ",.")
-}
 
 
 @dataclass(frozen=True, slots=True)
 class Conventions:
-    decimal: str | None  # as the user gave them
+    """What the user has said of the file."""
+
+    decimal: str | None
     dates: str | None
-    delimiter: str = ","
+    header_row: int | None = None
+    keep_totals: bool = False
+
+
+@dataclass(slots=True)
+class Column:
+    name: str
+    kinds: set[str]
+    marks: set[str] = field(default_factory=set)  # the decimal marks that it is known to use
+    currencies: set[str] = field(default_factory=set)
+
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.kinds & {"number", "integer"}) and not self.kinds & {"string", "date"}
 
 
 def kinds_of(schema: Any, root: Any, depth: int = 0) -> set[str]:
@@ -32,7 +38,14 @@ def kinds_of(schema: Any, root: Any, depth: int = 0) -> set[str]:
         return set()
     declared = schema.get("type", [])
     kinds = {declared} if type(declared) is str else {kind for kind in declared if type(kind) is str}
-    names = {bool: "boolean", int: "number", float: "number", str: "string", type(None): "null"}
+    names: dict[type, str] = {
+        bool: "boolean",
+        int: "number",
+        float: "number",
+        data.Number: "number",
+        str: "string",
+        type(None): "null",
+    }
     values = [*schema.get("enum", ()), *([schema["const"]] if "const" in schema else ())]
     kinds |= {names.get(type(value), "object") for value in values}
     if schema.get("format") == "date":
@@ -59,14 +72,14 @@ def parts_of(schema: dict[str, Any], root: Any) -> list[Any]:
     return parts
 
 
-def typed(cell: str, kinds: set[str], conventions: Conventions) -> Any:
+def typed(cell: str, column: Column, conventions: Conventions) -> Any:
     """Raises ValueError. A cell that is not of its type stays text, for the schema to refuse."""
-    if "date" in kinds:
+    if "date" in (kinds := column.kinds):
         return _date(cell, conventions)
     if not kinds or "string" in kinds:
         return cell
-    if kinds & {"number", "integer"} and (number := _number(cell, conventions)) is not None:
-        return int(number) if "number" not in kinds and number == int(number) else number
+    if column.is_numeric and (number := _number(cell, column, conventions)) is not None:
+        return number
     if "boolean" in kinds and cell.lower() in _BOOLEANS:
         return _BOOLEANS[cell.lower()]
     if kinds & {"object", "array"} and cell[0] in "{[":
@@ -74,20 +87,28 @@ def typed(cell: str, kinds: set[str], conventions: Conventions) -> Any:
     return cell
 
 
-def _number(cell: str, conventions: Conventions) -> int | float | None:
-    text = _GROUPING.sub("", cell).replace("\u2212", "-")
-    marks = conventions.decimal or ".,"
-    # Where commas part the cells, a point is a decimal point: those who write 1.234,5 save with semicolons.
-    found = not conventions.decimal and _AMBIGUOUS.fullmatch(text)
-    if found and (found[1], conventions.delimiter) != (".", ","):
-        raise ValueError(f"{cell!r} could have decimals or thousands; give the decimal mark, as --decimal . or ,")
-    for mark in marks:
-        if len(text) < 300 and _NUMBERS[mark].fullmatch(text):
-            plain = text.replace("," if mark == "." else ".", "").replace(mark, ".")
-            if plain.lstrip("+-").isdigit():
-                return int(plain)
-            return float(plain) if math.isfinite(float(plain)) else None
-    return None
+def _number(cell: str, column: Column, conventions: Conventions) -> int | float | None:
+    currency, by_mark = readings(cell)
+    if conventions.decimal:
+        values = {by_mark[conventions.decimal]} if conventions.decimal in by_mark else set()
+    elif len(values := set(by_mark.values())) > 1:
+        if len(column.marks) != 1:
+            raise ValueError(f"{cell!r} could have decimals or thousands; give the decimal mark, as --decimal . or ,")
+        values = {by_mark[mark] for mark in column.marks}
+    if not values:
+        return None
+    if currency and len(column.currencies) > 1:
+        raise ValueError(
+            f"the column mixes the currencies {' and '.join(sorted(column.currencies))}; give each a column"
+        )
+    [value] = values
+    if "number" in column.kinds:
+        return data.from_decimal(value)
+    if int(value.as_tuple().exponent) > 0:
+        raise ValueError(
+            f"{cell!r} has lost its digits to a spreadsheet; format the column as text, and export it again"
+        )
+    return int(value) if value == int(value) else data.from_decimal(value)
 
 
 def _date(cell: str, conventions: Conventions) -> str:

@@ -1,4 +1,4 @@
-"""`queues load`. It reads the file twice, first to check it and then to send it, so that a fault loads nothing."""
+"""`queues load`. It checks the whole file before it sends any of it, so that a fault loads nothing."""
 
 import io
 import json
@@ -7,10 +7,11 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import UTC
+from functools import cached_property
 from typing import Any, BinaryIO
 
 from msgspec import Raw
@@ -25,7 +26,7 @@ from hairspring_core.values import data, limits
 from hairspring_core.values.errors import UserError
 from hairspring_core.values.times import parse_instant
 from hairspring_services.cli.loading.cells import Conventions
-from hairspring_services.cli.loading.rows import Row, read_rows
+from hairspring_services.cli.loading.rows import Row, row_reader
 from hairspring_services.cli.output import count, print_json, printable
 
 _BATCH, _BATCH_BYTES = 1000, limits.MIB
@@ -38,6 +39,7 @@ class _Report:
     duplicates: int = 0
     invalid: int = 0
     faults: list[str] = field(default_factory=list)
+    totals: list[int] = field(default_factory=list)  # the rows that were left out as sums
 
 
 class _Load:
@@ -46,11 +48,16 @@ class _Load:
         self._faulty: set[int] = set()
         self.report = _Report()
 
+    @cached_property
+    def _read(self) -> Callable[[], Iterator[Row]]:
+        given = self._arguments
+        conventions = Conventions(given.decimal, given.dates, given.header_row, given.keep_totals)
+        return row_reader(self._text, given.file, self._schema, conventions)
+
     def _rows(self, doing: str) -> Iterator[Row]:
         arguments, file = self._arguments, self._text.fileno()
         task = self._bar.add_task(doing, total=os.fstat(file).st_size)
-        conventions = Conventions(arguments.decimal, arguments.dates)
-        for row in read_rows(self._text, arguments.file, self._schema, conventions):
+        for row in self._read():
             if row.number % 100 == 0:
                 self._bar.update(task, completed=os.lseek(file, 0, os.SEEK_CUR))
             if row.number >= arguments.from_row:
@@ -73,6 +80,9 @@ class _Load:
     def check(self) -> None:
         schema, report, rows = ItemSchema(self._schema), self.report, 0
         for number, item in self._rows("Checking"):
+            if item is None:
+                report.totals.append(number)
+                continue
             rows += 1
             try:
                 check_item(self._finished(item), schema, UTC)
@@ -90,7 +100,7 @@ class _Load:
     def batches(self) -> Iterator[dict[int, bytes]]:
         batch, size = dict[int, bytes](), 0
         for number, item in self._rows("Loading"):
-            if number not in self._faulty:
+            if item is not None and number not in self._faulty:
                 batch[number] = data.encode(self._finished(item))
                 size += len(batch[number])
             if len(batch) == _BATCH or size > _BATCH_BYTES:
@@ -164,6 +174,8 @@ async def load(arguments: Namespace) -> None:
 def _print_report(report: _Report, arguments: Namespace) -> None:
     for fault in report.faults:
         print(printable(fault), file=sys.stderr)
+    for number in report.totals[:_LISTED]:
+        print(f"Row {number} is a sum of others, and was left out; --keep-totals loads it.", file=sys.stderr)
     if arguments.dry_run:
         return
     if arguments.json:

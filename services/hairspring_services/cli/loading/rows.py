@@ -1,40 +1,40 @@
 """Reads items from CSV or JSON Lines, one row at a time. Rows are numbered as a spreadsheet or an editor shows them."""
 
-import csv
-import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple, TextIO
 
 import msgspec
 
 from hairspring_core.messages.queues import NewItem
-from hairspring_core.values import data, limits
+from hairspring_core.values import data
 from hairspring_core.values.errors import UserError
-from hairspring_services.cli.loading.cells import Conventions, kinds_of, properties_of, typed
-
-_SAMPLE_ROWS = 100
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?", re.IGNORECASE)
+from hairspring_services.cli.loading import totals
+from hairspring_services.cli.loading.cells import Column, Conventions, kinds_of, properties_of, typed
+from hairspring_services.cli.loading.header import Record, find_header, folded, records
+from hairspring_services.cli.loading.numbers import readings
 
 
 class Row(NamedTuple):
     number: int
-    item: NewItem | ValueError
+    item: NewItem | ValueError | None  # None for a sum of other rows
 
 
-def read_rows(text: TextIO, name: str, schema: dict[str, Any], conventions: Conventions) -> Iterator[Row]:
+def row_reader(
+    text: TextIO, name: str, schema: dict[str, Any], conventions: Conventions
+) -> Callable[[], Iterator[Row]]:
+    """Each call of the result reads the file from its start."""
     text.seek(0)
     first = text.read(4096).lstrip()[:1]
-    text.seek(0)
     if name.lower().endswith((".jsonl", ".ndjson", ".json")) or (first == "{" and not name.lower().endswith(".csv")):
-        return _json_rows(text, "data" not in properties_of(schema, schema))
-    return _csv_rows(text, schema, conventions)
+        return partial(_json_rows, text, "data" not in properties_of(schema, schema))
+    return _Table(text, schema, conventions).rows
 
 
 def _json_rows(text: TextIO, may_be_wrapped: bool) -> Iterator[Row]:
     """A line is an item's data, or a whole item as the API takes it."""
+    text.seek(0)
     for number, line in enumerate(iter(text.readline, ""), 1):
         if not line.strip():
             continue
@@ -52,86 +52,73 @@ def _json_rows(text: TextIO, may_be_wrapped: bool) -> Iterator[Row]:
             yield Row(number, error)
 
 
-def _records(text: TextIO, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, without their empty last cells."""
-    text.seek(0)
-    csv.field_size_limit(limits.VALUE_BYTES)
-    number = 0
-    try:
-        reader = csv.reader(iter(text.readline, ""), delimiter=delimiter, skipinitialspace=True, strict=strict)
-        for number, record in enumerate(reader, 1):
-            cells = [cell.strip() for cell in record]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield number, cells
-    except csv.Error as error:
-        if strict:
-            raise UserError(f"Row {number + 1} is not CSV ({error}); look for a quote that is not closed.") from None
+class _Table:
+    def __init__(self, text: TextIO, schema: dict[str, Any], conventions: Conventions) -> None:
+        properties = properties_of(schema, schema)
+        known = {folded(name): name for name in properties}
+        self._text, self._conventions = text, conventions
+        self._header = header = find_header(text, known, conventions.header_row)
+        names = [cell if cell in properties else known.get(folded(cell), cell) for cell in header.cells]
+        if twice := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
+            raise UserError(f"Row {header.number} has the heading {twice[0]!r} twice; rename one.")
+        self._columns = [Column(name, kinds_of(properties.get(name), schema)) for name in names]
+        has_totals = self._survey() and not conventions.keep_totals
+        self._totals = totals.judge(self._body(), len(self._columns)) if has_totals else {}
 
+    def _body(self) -> Iterator[Record]:
+        header = self._header
+        return (
+            row
+            for row in records(self._text, header.delimiter, strict=True)
+            if row[0] > header.number and row[1] != header.cells
+        )
 
-def _folded(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
+    def _survey(self) -> bool:
+        """Settles each column's decimal mark and currency from all its cells. Returns whether a row is called a total."""
+        numeric, has_totals = (
+            [(place, column) for place, column in enumerate(self._columns) if column.is_numeric],
+            False,
+        )
+        with_commas = set[str]()
+        for _, cells in self._body():
+            has_totals = has_totals or totals.has_label(cells)
+            for place, column in numeric:
+                if place < len(cells) and not cells[place].isdecimal():
+                    currency, by_mark = readings(cells[place])
+                    column.marks.update(by_mark if len(by_mark) == 1 else ())
+                    with_commas.update([column.name] if "," in cells[place] else ())
+                    column.currencies.update([currency] if currency else ())
+        in_file = set().union(*(column.marks for _, column in numeric))
+        for _, column in numeric:
+            column.marks = column.marks or in_file
+            # Where commas part the cells and none is in a number, a point is a decimal point: those who write
+            # 1.234,5 save with semicolons.
+            if not column.marks and self._header.delimiter == "," and column.name not in with_commas:
+                column.marks = {"."}
+        return has_totals
 
-
-class _Header(NamedTuple):
-    fit: tuple[int, bool, int, int]  # how well the delimiter and this row explain the sample
-    delimiter: str
-    number: int
-    cells: list[str]
-
-
-def _header(text: TextIO, delimiter: str, known: dict[str, str]) -> _Header:
-    """The row that names most of the schema's fields, or else the first that is as wide as most rows are."""
-    sample = list(islice(_records(text, delimiter, strict=False), _SAMPLE_ROWS))
-    if not sample:
-        return _Header((0, False, 0, 0), delimiter, 0, [])
-    widths = Counter(len(cells) for _, cells in sample)
-    usual = max(widths, key=lambda width: (widths[width], width))
-
-    def named(cells: list[str]) -> int:
-        return len(known.keys() & map(_folded, cells))
-
-    number, cells = max(sample, key=lambda row: (named(row[1]), len(row[1]) >= usual))
-    fitting = sum(1 < len(other) <= len(cells) for _, other in sample)
-    is_table = len(cells) > 1 and 2 * fitting > len(sample)
-    return _Header(
-        (named(cells), is_table, fitting if is_table else 0, len(cells) * is_table), delimiter, number, cells
-    )
-
-
-def _csv_rows(text: TextIO, schema: dict[str, Any], conventions: Conventions) -> Iterator[Row]:
-    properties = properties_of(schema, schema)
-    known = {_folded(name): name for name in properties}
-    header = max((_header(text, delimiter, known) for delimiter in ",;\t|"), key=lambda header: header.fit)
-    if header.cells and known and not header.fit[0]:
-        raise UserError(f"No row near the top names the columns; the queue's schema has {', '.join(properties)}.")
-    names = [cell if cell in properties else known.get(_folded(cell), cell) for cell in header.cells]
-    if twice := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
-        raise UserError(f"Row {header.number} has the heading {twice[0]!r} twice; rename one.")
-    columns = [(name, kinds_of(properties.get(name), schema)) for name in names]
-    conventions = replace(conventions, delimiter=header.delimiter)
-    for number, cells in _records(text, header.delimiter, strict=True):
-        if number > header.number and cells != header.cells:
+    def rows(self) -> Iterator[Row]:
+        for number, cells in self._body():
             try:
-                yield Row(number, NewItem(_content(cells, columns, conventions)))
+                if (verdict := self._totals.get(number)) == "doubtful":
+                    raise ValueError("looks like a total, and not an item; remove it, or give --keep-totals")
+                yield Row(number, None if verdict else NewItem(self._content(cells)))
             except ValueError as error:
                 yield Row(number, error)
 
-
-def _content(cells: list[str], columns: list[tuple[str, set[str]]], conventions: Conventions) -> dict[str, Any]:
-    if len(cells) > len(columns):
-        raise ValueError(f"has {len(cells)} cells for {len(columns)} headings; quote a cell that holds the delimiter")
-    if _TOTAL.fullmatch(next(filter(None, cells))) and sum(map(bool, cells)) < max(3, len(columns)):
-        raise ValueError("looks like a total, and not an item; remove it")
-    content = {}
-    for place, (name, kinds) in enumerate(columns):
-        cell = cells[place] if place < len(cells) else ""
-        if cell and not name and place:  # a first column with no heading is the numbering of rows
-            raise ValueError(f"has {data.excerpt(cell, 60)!r} in column {place + 1}, which has no heading")
-        try:
-            if name and (cell or "null" in kinds):
-                content[name] = typed(cell, kinds, conventions) if cell else None
-        except ValueError as error:
-            raise ValueError(f"data.{name}: {error}") from None
-    return content
+    def _content(self, cells: list[str]) -> dict[str, Any]:
+        if len(cells) > len(self._columns):
+            raise ValueError(
+                f"has {len(cells)} cells for {len(self._columns)} headings; quote a cell that holds the delimiter"
+            )
+        content = {}
+        for place, column in enumerate(self._columns):
+            cell, name = cells[place] if place < len(cells) else "", column.name
+            if cell and not name and place:  # a first column with no heading is the numbering of rows
+                raise ValueError(f"has {data.excerpt(cell, 60)!r} in column {place + 1}, which has no heading")
+            try:
+                if name and (cell or "null" in column.kinds):
+                    content[name] = typed(cell, column, self._conventions) if cell else None
+            except ValueError as error:
+                raise ValueError(f"data.{name}: {error}") from None
+        return content

@@ -18,9 +18,9 @@ from hairspring_core.config import ConfigError, from_environment
 from hairspring_core.definitions import document
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.messages.overview import SERVICES
-from hairspring_services.cli import applying
 from hairspring_services.cli.files import read_sources
 from hairspring_services.cli.serving import bring_up_to_date
+from hairspring_services.cli.up.definitions import apply_keeping_edits
 from hairspring_services.cli.up.greeting import greeting
 from hairspring_services.cli.up.nats import Nats
 from hairspring_services.cli.up.postgres import Postgres
@@ -59,10 +59,10 @@ class _Installation:
         await bring_up_to_date(from_environment(self._environment))
         await self._start_services()
         if not os.environ.get("HAIRSPRING_TOKEN"):
-            self._stack.callback(local.announce(self._arguments.port, token).unlink, missing_ok=True)
+            self._stack.enter_context(local.announced(self._arguments.port, token))
         async with Client(self._url, token) as client:
             if sources:
-                print(f"Applied {self._arguments.path}. {applying.summary(await applying.send(client, sources))}")
+                await apply_keeping_edits(client, sources, self._arguments.path, self._folder / "applied.json")
             link = await client.console_link()
         print(greeting(self._url, link, nats_url, self._folder, sources.document if sources else {}), flush=True)
         while True:

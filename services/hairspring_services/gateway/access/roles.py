@@ -33,6 +33,7 @@ class Caller:
     topics: list[str] | None = None
     workflows: list[str] | None = None
     owner: str | None = None  # a scheduler's, as its triggers are stored
+    pools: list[str] | None = None
 
     @property
     def abilities(self) -> list[Ability]:

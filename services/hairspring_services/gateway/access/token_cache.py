@@ -71,7 +71,7 @@ class TokenCache:
             if not row.is_revoked and left > 0:
                 owner = row.owner and f"scheduler:{row.owner}"
                 self._by_name[row.name] = self._by_digest[row.digest] = Caller(
-                    row.name, row.role, row.digest, began + left, row.topics, row.workflows, owner
+                    row.name, row.role, row.digest, began + left, row.topics, row.workflows, owner, row.pools
                 )
             self._change = row.change
         self._read_at = began

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import starmap
 from typing import Any
 
@@ -19,6 +20,7 @@ from hairspring_core.timing.timing import cadence_of
 from hairspring_core.validation import linking
 from hairspring_core.validation.alert_references import own_alerts, used_for_telling, watched_triggers
 from hairspring_core.values import data
+from hairspring_services.gateway.applying.renaming import renamed, renames_in
 from hairspring_services.gateway.unreadable import cannot_read, unreadable_entries
 
 API_OWNER = "api"
@@ -31,14 +33,16 @@ class Request:
     checked: Checked
     owner: str
     prune: bool = False
+    force: bool = False  # a prune may drop what triggers hold
     take_over: bool = False
     allow_ended: bool = False  # new schedules may be over already, as in an export
     keep_owner: bool = False  # an edit of one entry leaves it with the owner that it has
     delete: Collection[Key] = ()
+    renames: Mapping[str, str] = field(default_factory=dict)  # of triggers, beside those that the entries ask for
     guard: Callable[[Mapping[Key, Stored]], None] | None = None  # raises if what is stored rules the request out
 
 
-@dataclass(slots=True)
+@dataclass
 class Changes:
     definitions: Definitions  # what is written, with all that it refers to
     written: dict[Key, Stored] = field(default_factory=dict)
@@ -47,9 +51,24 @@ class Changes:
     unchanged: int = 0
     renewed: list[str] = field(default_factory=list)  # the triggers that need a new version
     anchors: dict[str, float] = field(default_factory=dict)  # what their schedules count from
+    renames: dict[str, str] = field(default_factory=dict)  # new names by old
+    before: dict[Key, Stored] = field(default_factory=dict)  # what is stored, under the new names
+    kept: list[Key] = field(default_factory=list)  # not pruned, since unfinished runs use them
+
+    @cached_property
+    def _old_names(self) -> dict[str, str]:
+        return {new: old for old, new in self.renames.items()}
+
+    def old_name(self, trigger: str) -> str:
+        return self._old_names.get(trigger, trigger)
 
     def listed(self) -> list[Change]:
-        written = [Change(*key, "created" if key in self.created else "updated") for key in self.written]
+        written = [
+            Change(*key, "renamed", was)
+            if key[0] == "triggers" and (was := self._old_names.get(key[1]))
+            else Change(*key, "created" if key in self.created else "updated")
+            for key in self.written
+        ]
         return [*written, *(Change(*key, "deleted") for key in self.deleted)]
 
     def names(self, section: str) -> list[str]:
@@ -66,11 +85,16 @@ class Changes:
         return SETTINGS in self.written or SETTINGS in self.deleted
 
 
-def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes:
-    """`stored` has every entry that could bear on the request. Raises InvalidDefinitions."""
+def work_out(request: Request, stored: dict[Key, Stored], now: float, live_workflows: Collection[str] = ()) -> Changes:
+    """`stored` has every entry that could bear on the request. `live_workflows` are unfinished runs'. Raises InvalidDefinitions."""
     if request.guard:
         request.guard(stored)
     entries, unreadable = request.checked.entries, _unreadable_left_out(request, stored)
+    # An edit that is guarded was made for the one trigger that it names.
+    renames, problems = ({}, []) if request.guard else renames_in(entries, stored)
+    touched, former_keys = set[Key](), stored.keys()
+    if renames := renames | dict(request.renames):
+        stored, touched = renamed(stored, renames, entries)
     leaving = {key for key in request.delete if key in stored}
     if request.prune:
         named = entries.keys() | request.checked.broken
@@ -79,12 +103,14 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
         key: data.decode(entry.spec) for key, entry in stored.items() if key not in entries and key not in leaving
     }
     # Pruning never removes what a remaining entry uses, nor what that uses in turn.
-    problems = list(request.checked.problems)
-    users = [*entries.items(), *staying.items()]
+    problems += request.checked.problems
+    running = [(("workflows", ""), data.decode(spec)) for spec in live_workflows]
+    users, kept = [*running, *entries.items(), *staying.items()], []
     while users and leaving:
         for used in {*_uses(*(user := users.pop())), *used_for_telling(*user)} & leaving:
             if used in request.delete:
                 problems.append(Problem(used, f"is in use by {user[0][1]!r}; delete or change that first"))
+            kept += [used] if user[0] == ("workflows", "") else []
             leaving.remove(used)
             staying[used] = data.decode(stored[used].spec)
             users.append((used, staying[used]))
@@ -106,15 +132,16 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
             created.add(key)
         elif not same and key not in request.checked.broken and (moved := _moved_since(key, entry, old)):
             problems.append(moved)
-        elif same and (old.owner == request.owner or not request.take_over):
+        elif same and key not in touched and (old.owner == request.owner or not request.take_over):
             unchanged += 1
-        elif request.keep_owner:
+        elif request.keep_owner or (same and not request.take_over):
             written[key] = Stored(old.owner, spec)
         elif request.take_over or old.owner in (request.owner, API_OWNER):
             written[key] = Stored(request.owner, spec)
         else:
             message = f"belongs to the owner {old.owner!r}; apply as that owner, or take it over with --take-over"
             problems.append(Problem(document.path_of(key), message))
+    written |= {key: stored[key] for key in sorted(touched & staying.keys())}
     changed = written.keys() | leaving
     triggers = {key: entry for key, entry in (*staying.items(), *entries.items()) if key[0] == "triggers"}
     everything = SETTINGS in changed and _defaults(entries.get(SETTINGS, {})) != _defaults(
@@ -136,7 +163,9 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float) -> Changes
         staying.pop(key, None)
     whole = Checked(entries, request.checked.broken | unreadable - leaving | watched.keys() - triggers.keys(), problems)
     definitions = linking.link(whole, staying, anchors, may_have_ended)
-    return Changes(definitions, written, created, sorted(leaving), unchanged, renewed, anchors)
+    # A renamed trigger's row lives on, but an alert that moved with it is written afresh.
+    deleted = sorted(leaving | {key for key in former_keys - stored.keys() - entries.keys() if key[0] == "alerts"})
+    return Changes(definitions, written, created, deleted, unchanged, renewed, anchors, renames, stored, kept)
 
 
 def _unreadable_left_out(request: Request, stored: Mapping[Key, Stored]) -> set[Key]:

@@ -21,6 +21,8 @@ from hairspring_services.gateway.applying.changes import Changes, upstreams_of
 
 async def write_changes(database: Database, changes: Changes, triggers: list[NewTrigger], revision: int) -> None:
     definitions = changes.definitions
+    if changes.renames:
+        await applying.rename_triggers(database, changes.renames)
     await applying.write_entries(database, changes.written, changes.deleted)
     if changes.touches_settings or changes.names("calendars"):
         await applying.write_settings(database, definitions.settings)
@@ -33,6 +35,8 @@ async def write_changes(database: Database, changes: Changes, triggers: list[New
     await _write_alerts(database, changes)
     await applying.write_workflows(database, _workflow_versions(changes))
     ids = await applying.write_triggers(database, triggers)
+    if created := [ids[name] for section, name in changes.created if section == "triggers"]:
+        await applying.part_from_namesakes(database, created)
     deleted = await applying.delete_triggers(database, changes.deleted_names("triggers"))
     await applying.renew_versions(database, [*deleted, *ids.values()], revision)
     await applying.write_links(

@@ -39,10 +39,12 @@ async def make(connections: Connections, request: Request, since: float, most: i
     now, time_slice = clock.now(), TimeSlice()
     stored = await stored_entries(connections.database)
     changes = await asyncio.to_thread(work_out, request, stored, now)
+    stored = changes.before
     await streams.check(connections.bus, changes)
     applied, edited = await asyncio.to_thread(_applied, stored), changes.definitions
     plans = _concerned(request, changes, applied)
-    states = await trigger_progress(connections.database, [plan.name for plan in plans])
+    found = await trigger_progress(connections.database, [changes.old_name(plan.name) for plan in plans])
+    states = {changes.renames.get(name, name): row for name, row in found.items()}
     schedule_changes = ScheduleChanges(now)
 
     def add_schedules(plan: TriggerPlan) -> None:

@@ -9,7 +9,7 @@ from hairspring_core import clock
 from hairspring_core.messages.api import Backfill, Backfilled, BackfilledMany, BackfillMany
 from hairspring_core.messages.internal import BackfillReply, BackfillRequest
 from hairspring_core.store.schedules.fired_ranges import fired_ranges_between
-from hairspring_core.store.schedules.reading import schedules_by_name
+from hairspring_core.store.schedules.reading import room_before_skipping, schedules_by_name
 from hairspring_core.timing.fired_ranges import not_yet_run
 from hairspring_core.timing.ticks import first_owed
 from hairspring_core.values import data, limits
@@ -95,6 +95,12 @@ async def _range_of(gateway: Gateway, name: str, wanted: Backfill, room: int) ->
     owed = (
         not_yet_run(instants, await fired_ranges_between(gateway.database, trigger_id, start, end)) if instants else []
     )
+    if len(owed) > (most := await room_before_skipping(gateway.database, trigger_id) or len(owed)):
+        raise Refusal(
+            409,
+            f"The limits of {name!r} let {most:,} of these {len(owed):,} runs start, and would skip the rest. "
+            "Give them `overflow: wait` meanwhile, or backfill in parts.",
+        )
     return _Range(trigger_id, len(instants), owed)
 
 

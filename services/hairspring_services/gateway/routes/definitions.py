@@ -39,9 +39,11 @@ async def export(gateway: Gateway, request: web.Request) -> dict[str, Any]:
 
 async def apply(gateway: Gateway, request: web.Request) -> Applied:
     """Applies definitions, as JSON or YAML: all of them, or none."""
-    take_over, allow_ended, dry_run = (flag(request, name) for name in ("take_over", "allow_ended", "dry_run"))
+    take_over, allow_ended, dry_run, force = (
+        flag(request, name) for name in ("take_over", "allow_ended", "dry_run", "force")
+    )
     async with definitions_in(await upload_in(request)) as wanted:
-        wanted.take_over, wanted.allow_ended = take_over, allow_ended
+        wanted.take_over, wanted.allow_ended, wanted.force = take_over, allow_ended, force
         return note_changes(request, await gateway.applier.apply(wanted, dry_run))
 
 
@@ -80,6 +82,7 @@ async def definitions_in(upload: Upload) -> AsyncIterator[Request]:
 _APPLY_QUERY = {
     "owner": "Whose entries these are; `default` unless given.",
     "prune": "`true` removes the owner's entries that are not in the body.",
+    "force": "`true` prunes triggers that hold unfinished runs, open windows or fulfilled records.",
     "take_over": "`true` takes entries that another owner applied.",
     "allow_ended": "`true` accepts schedules that are already over, as an export may hold.",
     "dry_run": "`true` reports the changes and makes none.",

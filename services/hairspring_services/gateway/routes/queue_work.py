@@ -21,7 +21,7 @@ from hairspring_services.gateway.access.roles import WORK
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.routes.queues import queue_of
-from hairspring_services.gateway.web import Refusal, convert_json, number, read_body, sentence, text_of
+from hairspring_services.gateway.web import CALLER, Refusal, convert_json, number, read_body, sentence, text_of
 from hairspring_services.gateway.work_queues import Withheld
 from hairspring_services.gateway.worker_bodies import parse_worker_body
 
@@ -32,6 +32,8 @@ async def _read[T: Struct](request: web.Request, kind: type[T]) -> T:
 
 async def claim(gateway: Gateway, request: web.Request) -> ClaimedItems:
     """Leases the next items to a worker, by priority and then by age."""
+    if request[CALLER].pools:
+        raise Refusal(403, "This token is limited to pools, and a queue belongs to none.")
     queue, asked = await queue_of(gateway, request), await _read(request, ItemClaim)
     worker = text_of(asked.worker, "worker", 4 * limits.NAME_LENGTH)
     run_id = number(asked.run_id, "run_id", 0) or None

@@ -46,6 +46,7 @@ def _check(wanted: NewToken) -> None:
         ("name", wanted.role, check_name, [wanted.name]),
         ("topics", "publisher", check_pattern, wanted.topics),
         ("workflows", "scheduler", check_name, wanted.workflows),
+        ("pools", "worker", check_name, wanted.pools),
         ("owner", "scheduler", check_name, None if wanted.owner is None else [wanted.owner]),
     ):
         if values and wanted.role != role:
@@ -85,7 +86,7 @@ async def create(gateway: Gateway, request: web.Request) -> CreatedToken:
         expires_at = None if wanted.expires is None else _expiry(wanted.expires, clock.now())
     if wanted.role == "scheduler":
         wanted.owner = wanted.owner or wanted.name
-    limited = "".join(f", {name}" for name in wanted.topics or wanted.workflows or ())
+    limited = "".join(f", {name}" for name in wanted.topics or wanted.workflows or wanted.pools or ())
     note(request, f"tokens/{wanted.name}", detail=wanted.role + limited)
     token = PREFIX + secrets.token_urlsafe(32)
     made = await tokens.create(

@@ -1,14 +1,16 @@
 """Triggers, one at a time or in bulk."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, get_args
 
 from aiohttp import web
 
 from hairspring_core.definitions import document
+from hairspring_core.definitions.fields import check_name
 from hairspring_core.definitions.triggers import SOURCES, Trigger
-from hairspring_core.messages.api import Applied, Drop, Names, Page, TriggerState, TriggerView
-from hairspring_core.store.definitions.applying import absent_triggers
+from hairspring_core.messages.api import Applied, Drop, Names, Page, Rename, TriggerState, TriggerView
+from hairspring_core.store.definitions.applying import Stored, absent_triggers
 from hairspring_core.store.definitions.triggers import TriggerFilter
 from hairspring_core.values import limits
 from hairspring_services.gateway import schedulers
@@ -120,6 +122,24 @@ async def delete(gateway: Gateway, request: web.Request) -> Applied:
     return await _apply(gateway, request, Request(document.check_entries({}), API_OWNER, delete=keys), names)
 
 
+async def rename(gateway: Gateway, request: web.Request) -> Applied:
+    """Gives a trigger a new name. It keeps all that it holds, and the entries that name it are rewritten."""
+    [old], new = await _names(gateway, request), (await read_json(request, Rename)).to
+    try:
+        check_name(new)
+    except ValueError as error:
+        raise Refusal(400, f"to: {error}.") from None
+
+    def guard(stored: Mapping[document.Key, Stored]) -> None:
+        if ("triggers", old) not in stored:
+            raise Refusal(404, f"There is no trigger {old!r}.")
+        if ("triggers", new) in stored:
+            raise Refusal(409, f"There is a trigger {new!r} already.")
+
+    change = Request(document.check_entries({}), API_OWNER, renames={old: new}, guard=guard)
+    return note_changes(request, await gateway.applier.apply(change))
+
+
 def _action(name: str) -> Handler:
     enabled, paused, description = _ACTIONS[name]
 
@@ -151,6 +171,7 @@ ROUTES = [
     Route("PUT", "/v1/triggers/{name}", put, TriggerView, Trigger, who=DEFINE | SCHEDULERS),
     Route("DELETE", "/v1/triggers/{name}", delete, Applied, who=DEFINE | SCHEDULERS),
     Route("GET", "/v1/triggers/{name}/drops", drops, Page[Drop], query=PAGING),
+    Route("POST", "/v1/triggers/{name}/rename", rename, Applied, Rename, who=DEFINE),
     Route("POST", "/v1/triggers/delete", delete, Applied, Names, who=DEFINE | SCHEDULERS),
     *(
         Route("POST", f"/v1/triggers/{{name}}/{name}", _action(name), TriggerView, who=ACT | SCHEDULERS)

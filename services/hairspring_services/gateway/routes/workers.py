@@ -18,7 +18,7 @@ from hairspring_services.gateway.access.roles import WORK
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
 from hairspring_services.gateway.views import workers as views
-from hairspring_services.gateway.web import PAGING, Refusal, name_of, page_size, parameter, read_body
+from hairspring_services.gateway.web import CALLER, PAGING, Refusal, name_of, page_size, parameter, read_body
 from hairspring_services.gateway.worker_bodies import parse_worker_body
 
 
@@ -29,7 +29,10 @@ async def _read[T: Struct](request: web.Request, kind: type[T]) -> T:
 
 async def claim(gateway: Gateway, request: web.Request) -> Claimed:
     """Leases tasks to a worker, the most urgent and oldest first. Answers once there is one, or the wait is over."""
-    return Claimed(await gateway.claims.claim(await _read(request, Claim), lambda: request.transport is not None))
+    asked, pools = await _read(request, Claim), request[CALLER].pools
+    if pools is not None and asked.pool not in pools:
+        raise Refusal(403, f"This token may work only in the pools {', '.join(pools)}.")
+    return Claimed(await gateway.claims.claim(asked, lambda: request.transport is not None))
 
 
 async def heartbeat(gateway: Gateway, request: web.Request) -> Orders:

@@ -131,7 +131,7 @@ class StoredRecords(Records):
         name = input_of(trigger)
         if name is None or not (trigger.input_from or run.firing.upstream or is_test):
             raise ValueError("the run has no input to take records from")
-        channel = await find_channel(self._database, name, self._source.channel)
+        name, channel = await find_channel(self._database, name, self._source.channel)
         if not trigger.input_from or await fulfilment.has_records(self._database, channel):
             return channel
         reason = f"waiting for its input: the trigger {name!r} has no records in {channel.name!r} yet"

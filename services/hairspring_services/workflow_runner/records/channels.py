@@ -8,8 +8,8 @@ from hairspring_core.store.records.fulfilment import Channel
 from hairspring_core.values import data
 
 
-async def find_channel(database: Database, trigger: str, name: str | None) -> Channel:
-    """With no name, the first. Raises ValueError if definitions have changed since the run was made."""
+async def find_channel(database: Database, trigger: str, name: str | None) -> tuple[str, Channel]:
+    """The trigger's present name, and its channel: with no name, the first. Raises ValueError if either has gone."""
     found = await current_workflow(database, trigger, with_spec=name is None)
     if found is None:
         raise ValueError(f"there is no trigger {trigger!r} any more")
@@ -18,4 +18,4 @@ async def find_channel(database: Database, trigger: str, name: str | None) -> Ch
             name = next(iter(data.decode_as(found.spec, Workflow).channels), None)
     if name is None:
         raise ValueError(f"the trigger {trigger!r} has no channel any more")
-    return Channel(found.trigger_id, name)
+    return found.name, Channel(found.trigger_id, name)

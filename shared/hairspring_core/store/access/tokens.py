@@ -8,7 +8,9 @@ from hairspring_core.store.database import Database
 
 _NEXT_CHANGE = "with next as (update hairspring.token_changes set last = last + 1 returning last)"
 _STATE = "case when revoked_at is not null then 'revoked' when expires_at <= now() then 'expired' else 'active' end"
-_COLUMNS = f"name, role, {_STATE} as state, topics, workflows, owner, created_by, created_at, expires_at, revoked_at"
+_COLUMNS = (
+    f"name, role, {_STATE} as state, topics, workflows, pools, owner, created_by, created_at, expires_at, revoked_at"
+)
 
 
 class Token(NamedTuple):
@@ -17,6 +19,7 @@ class Token(NamedTuple):
     state: TokenState
     topics: list[str] | None
     workflows: list[str] | None
+    pools: list[str] | None
     owner: str | None
     created_by: str
     created_at: datetime
@@ -31,6 +34,7 @@ class TokenChange(NamedTuple):
     digest: bytes
     topics: list[str] | None
     workflows: list[str] | None
+    pools: list[str] | None
     owner: str | None
     is_revoked: bool
     seconds_left: float | None
@@ -43,14 +47,24 @@ async def create(
     return await database.row(
         Token,
         f"""{_NEXT_CHANGE}
-            insert into hairspring.tokens as t (name, digest, role, topics, workflows, owner, created_by, expires_at, change)
-            select $1, $2, $3, $4, $5, $6, $7, $8, last from next
+            insert into hairspring.tokens as t (name, digest, role, topics, workflows, owner, created_by, expires_at, pools, change)
+            select $1, $2, $3, $4, $5, $6, $7, $8, $9, last from next
             on conflict (name) do update set
-                (digest, role, topics, workflows, owner, created_by, expires_at, change, created_at, revoked_at)
-                = ($2, $3, $4, $5, $6, $7, $8, excluded.change, now(), null)
+                (digest, role, topics, workflows, owner, created_by, expires_at, pools, change, created_at, revoked_at)
+                = ($2, $3, $4, $5, $6, $7, $8, $9, excluded.change, now(), null)
                 where t.revoked_at is not null or t.expires_at <= now()
             returning {_COLUMNS}""",
-        *(wanted.name, digest, wanted.role, wanted.topics, wanted.workflows, wanted.owner, creator, expires_at),
+        *(
+            wanted.name,
+            digest,
+            wanted.role,
+            wanted.topics,
+            wanted.workflows,
+            wanted.owner,
+            creator,
+            expires_at,
+            wanted.pools,
+        ),
     )
 
 
@@ -76,7 +90,7 @@ async def page(database: Database, after: str, most: int) -> list[Token]:
 async def changes_since(database: Database, change: int) -> list[TokenChange]:
     return await database.rows(
         TokenChange,
-        """select change, name, role, digest, topics, workflows, owner, revoked_at is not null as is_revoked,
+        """select change, name, role, digest, topics, workflows, pools, owner, revoked_at is not null as is_revoked,
                   extract(epoch from expires_at - now())::float8 as seconds_left
            from hairspring.tokens where change > $1 order by change""",
         change,

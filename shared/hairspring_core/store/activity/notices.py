@@ -7,7 +7,7 @@ from hairspring_core.store.database import Database
 # An upstream run is remembered for as long as it could be retried, since a retry does `finally` again.
 _NOTICES = """
     select a.id, a.trigger_id, a.run_id, a.revision, date_part('epoch', a.noticed_at) as noticed_at,
-           (select name from hairspring.triggers where id = a.trigger_id) as name,
+           (select coalesce(former_names[1], name) from hairspring.triggers where id = a.trigger_id) as first_name,
            (select name from hairspring.triggers where id = a.upstream_id) as upstream,
            (select date_part('epoch', greatest(run_retention, '7 days')) from hairspring.installation) as remembered
     from (select * from hairspring.activity order by id limit $1) a order by a.noticed_at, a.id"""
@@ -24,7 +24,7 @@ class Notice(Struct, gc=False):
     run_id: int
     revision: int
     noticed_at: float
-    name: str
+    first_name: str  # its trigger's
     upstream: str
     remembered: float  # for how many seconds the run must not fire the trigger again
 

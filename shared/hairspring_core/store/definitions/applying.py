@@ -166,6 +166,26 @@ async def write_triggers(database: Database, rows: list[NewTrigger]) -> dict[str
     return {row[0]: row[1] for row in written}
 
 
+async def rename_triggers(database: Database, renames: Mapping[str, str]) -> None:
+    """Before anything else is written. The entries under the new names are the caller's to write."""
+    await database.execute(
+        """with removed as (delete from hairspring.definitions where section = 'triggers' and name = any($1))
+           update hairspring.triggers t set name = r.new, former_names = t.former_names || t.name
+           from unnest($1::text[], $2::text[]) r(old, new) where t.name = r.old and t.deleted_at is null""",
+        *(list(renames), list(renames.values())),
+    )
+
+
+async def part_from_namesakes(database: Database, created: list[int]) -> None:
+    """A new trigger must not share its seen ids with one that had its name and was renamed."""
+    await database.execute(
+        """update hairspring.triggers t set former_names = array[t.name || '#' || t.id]
+           where t.id = any($1)
+             and t.name in (select former_names[1] from hairspring.triggers where former_names <> '{}')""",
+        created,
+    )
+
+
 async def delete_triggers(database: Database, names: list[str]) -> list[int]:
     rows = await database.fetch(
         """with deleted as (

@@ -11,6 +11,7 @@ class StoredVersion(Struct, gc=False):
     id: int
     trigger_id: int
     name: str
+    first_name: str  # by which its seen ids go
     spec: str
     context: str
     enabled: bool
@@ -33,7 +34,8 @@ class EndedVersion(Struct, gc=False):
 
 
 _VERSIONS = """
-    select v.id, v.trigger_id, t.name, v.spec, v.context, v.enabled, v.enabled_at, v.disable_at, v.created_at,
+    select v.id, v.trigger_id, t.name, coalesce(t.former_names[1], t.name) as first_name,
+           v.spec, v.context, v.enabled, v.enabled_at, v.disable_at, v.created_at,
            v.from_revision, v.until_revision, t.deleted_at is not null as deleted,
            not exists (select from hairspring.trigger_versions where trigger_id = v.trigger_id and id < v.id) as is_first,
            w.inputs, case when w.spec like '%"wait_for"%' then w.spec end as waiting

@@ -21,6 +21,7 @@ class WorkflowVersion(NamedTuple):
 
 class CurrentWorkflow(NamedTuple):
     trigger_id: int
+    name: str
     spec: str | None
 
 
@@ -47,12 +48,14 @@ async def workflow_versions(database: Database, ids: Sequence[int]) -> list[Work
 
 
 async def current_workflow(database: Database, trigger: str, *, with_spec: bool) -> CurrentWorkflow | None:
+    """A run's version may know the trigger by a name that it no longer has."""
     return await database.row(
         CurrentWorkflow,
-        """select t.id as trigger_id, (select w.spec from hairspring.trigger_versions v
+        """select t.id as trigger_id, t.name, (select w.spec from hairspring.trigger_versions v
                                        join hairspring.workflow_versions w on w.id = v.workflow_version_id
                                        where $2 and v.trigger_id = t.id and v.until_revision is null) as spec
-           from hairspring.triggers t where t.name = $1 and t.deleted_at is null""",
+           from hairspring.triggers t where t.deleted_at is null and (t.name = $1 or t.former_names <> '{}' and t.former_names @> array[$1])
+           order by t.name = $1 desc, t.id desc limit 1""",
         trigger,
         with_spec,
     )

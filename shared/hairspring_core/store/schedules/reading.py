@@ -64,3 +64,14 @@ async def _states(known: Eras, rows: list[Record]) -> list[ScheduleState]:
         eras, unreadable = ([], found) if isinstance(found, UnreadableDefinition) else (found, None)
         states.append(ScheduleState(row["trigger_id"], row["name"], row["id"], cursor_of(row), eras, unreadable))
     return states
+
+
+async def room_before_skipping(database: Database, trigger_id: int) -> int | None:
+    """How many of its runs can be made at once before a limit skips some. None if no limit would."""
+    room: int | None = await database.fetchval(
+        """select least(case when (policy).overflow <> 'wait' then least((policy).total, (policy).per_key) end,
+                        (select min(rate) from unnest((policy).rates || (policy).key_rates) rate where (policy).rate_overflow = 'skip'))
+           from hairspring.triggers where id = $1""",
+        trigger_id,
+    )
+    return room

@@ -71,7 +71,8 @@ class Eras:
     async def _fetch(self, version_ids: list[int]) -> tuple[list[Record], dict[int, str]]:
         """The versions, and the specs of their calendars."""
         rows = await self._database.fetch(
-            """select v.*, t.name from hairspring.trigger_versions v join hairspring.triggers t on t.id = v.trigger_id
+            """select v.*, t.name, coalesce(t.former_names[1], t.name) as first_name
+               from hairspring.trigger_versions v join hairspring.triggers t on t.id = v.trigger_id
                where v.id = any($1)""",
             version_ids,
         )
@@ -88,5 +89,5 @@ class Eras:
                 if calendar_id is not None and calendar_id not in self._calendars:
                     self._calendars[calendar_id] = WorkingDays(data.decode_as(calendars[calendar_id], Calendar))
                 defaults, days = decode_defaults(row["context"]), self._calendars.get(calendar_id)
-                timing = Timing(row["name"], trigger, defaults, days, row["anchored_at"], row["disable_at"])
+                timing = Timing(row["first_name"], trigger, defaults, days, row["anchored_at"], row["disable_at"])
         return Era(row["id"], row["created_at"], timing, row["enabled"], row["anchored_at"])

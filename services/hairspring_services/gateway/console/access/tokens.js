@@ -34,7 +34,7 @@ export function tokenList(page) {
       { title: "Name", cell: (token) => token.name },
       { title: "Role", cell: (token) => words(token.role) },
       { title: "State", cell: (token) => badge(token.state, { tone: token.state === "active" ? "good" : "plain" }) },
-      { title: "Limited to", cell: (token) => (token.topics ?? token.workflows)?.join(", ") ?? none(), class: "fill wide-only" },
+      { title: "Limited to", cell: (token) => (token.topics ?? token.workflows ?? token.pools)?.join(", ") ?? none(), class: "fill wide-only" },
       { title: "Made", cell: (token) => [relativeTime(token.created_at), ` by ${token.created_by}`], class: "wide-only" },
       { title: "Expires", cell: (token) => relativeTime(token.expires_at), class: "wide-only" },
       { title: "Actions", cell: (token) => token.state === "active" && revokeButton(token), class: "actions" },
@@ -56,25 +56,27 @@ function askForToken() {
   const role = field("Role", select(ROLES, { onchange: showLimits }));
   const topics = field("Topics", textarea({ rows: 3 }), { hint: "One a line, with * and >. With none, it may publish to all." });
   const workflows = field("Workflows", textarea({ rows: 3 }), { hint: "One a line: what its triggers may run." });
+  const pools = field("Pools", textarea({ rows: 3 }), { hint: "One a line. With none, it may work in all." });
   const expires = field("Expires", select(LIFETIMES, { value: "90d" }));
   function showLimits() {
     topics.hidden = role.control.value !== "publisher";
     workflows.hidden = role.control.value !== "scheduler";
+    pools.hidden = role.control.value !== "worker";
   }
   async function submit() {
-    const limits = { topics: lines(topics), workflows: lines(workflows), expires: expires.control.value || undefined };
+    const limits = { topics: lines(topics), workflows: lines(workflows), pools: lines(pools), expires: expires.control.value || undefined };
     try {
       return await post("/tokens", { name: name.control.value.trim(), role: role.control.value, ...limits });
     } catch (error) {
       const [problem] = error.errors;
-      const faulty = { name, topics, workflows }[problem?.path[0]];
+      const faulty = { name, topics, workflows, pools }[problem?.path[0]];
       if (!faulty) throw error;
       faulty.setError(`${problem.message[0].toUpperCase()}${problem.message.slice(1)}.`);
       return false;
     }
   }
   showLimits();
-  return dialog({ title: "New token", content: [name, role, topics, workflows, expires], action: "Create", submit });
+  return dialog({ title: "New token", content: [name, role, topics, workflows, pools, expires], action: "Create", submit });
 }
 
 export function newTokenButton(onMade) {
