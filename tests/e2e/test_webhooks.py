@@ -341,3 +341,10 @@ async def test_shopifys_distinct_deliveries_of_one_event_each_fire_once(user):
     for body in ('{"id": 1}', '{"id": 2}', '{"id": 1}'):
         await signed(user, by_shopify, body)
     assert [event["data"] for event in await stored(user)] == [{"id": 1}, {"id": 2}]
+
+
+async def test_an_id_can_ask_for_the_hash_of_the_body(user):
+    await listen(user, ["TOKEN"], verify="token", id="{{ event.data | sha256 }}")
+    for body in ('{"n": 1}', '{"n": 2}', '{"n": 1}'):
+        await post(user, body, {}, params={"token": TOKEN})
+    assert [event["data"] for event in await stored(user)] == [{"n": 1}, {"n": 2}]
