@@ -219,7 +219,7 @@ async def test_every_table_returns_to_its_resting_size(stocked):
     for _ in range(8):  # so that some are set aside
         await user.publish("x" * 100_000, topic="slow")
     await user.reach(8, trigger="slow")
-    await user.apply({}, prune=True)
+    await user.apply({}, prune=True, force=True)
     await user.revoke_token("viewer")
     await user.control_runs("kill", state="running")
     await user.control_runs("kill", state="paused")
