@@ -62,7 +62,8 @@ class _Module:
             spelled = self.spell(field.type)
             fields[field.encode_name] = f"NotRequired[{spelled}]" if omits and not field.required else spelled
         if any(iskeyword(key) or not key.isidentifier() for key in fields):
-            return f"{name} = TypedDict({name!r}, {{{', '.join(f'{key!r}: {kind}' for key, kind in fields.items())}}})"
+            members = ", ".join(f"{key!r}: {kind}" for key, kind in fields.items()).replace(f"[{name}]", f"[{name!r}]")
+            return f"{name} = TypedDict({name!r}, {{{members}}})"
         body = [f'"""{cleandoc(struct.cls.__doc__)}"""'] if struct.cls.__doc__ else []
         body += [f"{key}: {kind}" for key, kind in fields.items()]
         return f"class {name}(TypedDict):\n    " + "\n    ".join(body or ["pass"])

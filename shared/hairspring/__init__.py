@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hairspring.client import Client, HairspringError
-    from hairspring.worker import Task, TransientError, Worker
+    from hairspring.client import Client, HairspringError, RunFailed
+    from hairspring.worker import Context, StepFailed, Task, TransientError, Worker
 
 __version__ = "0.1.0"
-__all__ = ["Client", "HairspringError", "Task", "TransientError", "Worker"]
+__all__ = ["Client", "Context", "HairspringError", "RunFailed", "StepFailed", "Task", "TransientError", "Worker"]
 
 
 def __getattr__(name: str) -> object:

@@ -12,3 +12,8 @@ def check_name(name: str) -> None:
         raise ValueError("a name needs some text besides dots, with no control character and no space at either end")
     if len(name) > _limits.NAME_LENGTH:
         raise ValueError(f"a name holds up to {_limits.NAME_LENGTH} characters")
+
+
+def function_task(workflow: str) -> str:
+    """The name of the task by which a worker serves a workflow's function."""
+    return f"workflow:{workflow}"

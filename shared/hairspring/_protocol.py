@@ -1,6 +1,6 @@
 """What a worker sends to the gateway, and the orders that it gets back."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Raw, Struct, field
 
@@ -60,6 +60,35 @@ class Orders(Struct):
     kill: list[str]
 
 
+class Checkpoint(Struct, omit_defaults=True, gc=False):
+    """Of a workflow's function: one attempt at a step that the worker made, or a step for the engine to make.
+
+    `call` is whatever the worker knows the step by. `attempt` counts from 1, and a repeat of one is ignored. With
+    `error` the attempt failed, and with `retry_in` another follows in so many seconds. For the engine's steps, `output`
+    holds the arguments.
+    """
+
+    step: Annotated[str, Meta(min_length=1, max_length=600)]
+    call: Annotated[str, Meta(min_length=1, max_length=1000)]
+    kind: Literal["step", "undo", "wait", "wait_for", "call", "approval", "publish"] = "step"
+    attempt: Annotated[int, Meta(ge=1)] = 1
+    output: Raw = field(default_factory=lambda: _NULL)
+    error: str | None = None
+    retry_in: Annotated[float, Meta(ge=0, le=86400)] | None = None
+    seconds: Annotated[float, Meta(ge=0, le=4e9)] = 0  # that the attempt took; or, for the engine's step, its timeout
+    log: str | None = None
+    undoable: bool = False
+
+
+class TaskCheckpoints(Struct, gc=False):
+    id: str
+    steps: Annotated[list[Checkpoint], Meta(max_length=BATCH)]
+
+
+class Checkpoints(_FromWorker):
+    tasks: Annotated[list[TaskCheckpoints], Meta(max_length=BATCH)]
+
+
 class Result(Struct, omit_defaults=True, gc=False):
     """With `error` the attempt failed, and with `transient` it is retried even where no `retry` is defined."""
 
@@ -68,6 +97,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     error: str | None = None
     transient: bool = False
     log: str | None = None
+    steps: Annotated[list[Checkpoint], Meta(max_length=BATCH)] = []  # a function's last checkpoints
 
 
 class Completion(_FromWorker):

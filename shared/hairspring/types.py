@@ -579,6 +579,7 @@ class Repeat(TypedDict):
 
     until: str
     every: str
+    max: NotRequired[int | None]
 
 
 class RecordsFrom(TypedDict):
@@ -708,6 +709,56 @@ class Audience(TypedDict):
     items: NotRequired[str | list[Any] | None]
 
 
+class Call(TypedDict):
+    """Runs another workflow, once, and gives its output. The child has this run's key, unless it is given one."""
+
+    workflow: str
+    inputs: NotRequired[dict[str, Any] | str | None]
+    key: NotRequired[str | None]
+
+
+class Field(TypedDict):
+    """What whoever approves is asked for. It is required, unless it has a `default`."""
+
+    type: NotRequired[Literal["boolean", "integer", "number", "string"]]
+    default: NotRequired[Any]
+    description: NotRequired[str]
+    choices: NotRequired[list[str] | None]
+
+
+class Approval(TypedDict):
+    """Waits for somebody to approve. Each contact in `to` is sent a link to a page where they can."""
+
+    message: str
+    to: NotRequired[str | list[str] | None]
+    fields: NotRequired[dict[str, Field]]
+
+
+class Code(TypedDict):
+    """A function that a worker serves. `wait_for` has the waits that it declares, and `calls` the workflows that it runs."""
+
+    pool: NotRequired[str | None]
+    wait_for: NotRequired[dict[str, WaitFor]]
+    calls: NotRequired[list[str] | None]
+
+
+Undo = TypedDict(
+    "Undo",
+    {
+        "if": NotRequired[str | bool],
+        "timeout": NotRequired[str | None],
+        "retry": NotRequired[Retry | None],
+        "http": NotRequired[Http],
+        "sql": NotRequired[Sql],
+        "publish": NotRequired[Publish],
+        "task": NotRequired[Task],
+        "email": NotRequired[Email],
+        "notify": NotRequired[Notify],
+        "enqueue": NotRequired[Enqueue],
+        "call": NotRequired[Call],
+        "set": NotRequired[Any],
+    },
+)
 Step = TypedDict(
     "Step",
     {
@@ -735,6 +786,11 @@ Step = TypedDict(
         "wait": NotRequired[Wait],
         "wait_for": NotRequired[WaitFor],
         "audience": NotRequired[Audience],
+        "call": NotRequired[Call],
+        "approval": NotRequired[Approval],
+        "steps": NotRequired[list["Step"]],
+        "code": NotRequired[Code],
+        "undo": NotRequired[Undo | None],
     },
 )
 
@@ -754,6 +810,7 @@ Workflow = TypedDict(
         "finally": NotRequired[list[Step]],
         "description": NotRequired[str],
         "inputs": NotRequired[dict[str, Input]],
+        "output": NotRequired[Any],
     },
 )
 
@@ -1169,7 +1226,12 @@ class FoundNames(TypedDict):
 
 
 class Fired(TypedDict):
+    """It has more than `run_id` if the request had `wait`."""
+
     run_id: str
+    state: NotRequired[State]
+    reason: NotRequired[str | None]
+    output: NotRequired[Any]
 
 
 class FiredMany(TypedDict):
@@ -1197,6 +1259,7 @@ class Attempt(TypedDict):
     error: str | None
     log: str | None
     output: Any
+    child_run_id: str | None
 
 
 class StepView(TypedDict):
@@ -1209,6 +1272,8 @@ class StepView(TypedDict):
     records: dict[str, int] | None
     needs: list[str]
     in_finally: bool
+    within: str | None
+    undoes: bool
 
 
 class RunView(TypedDict):
@@ -1233,6 +1298,8 @@ class RunView(TypedDict):
     event: dict[str, Any] | None
     events: list[dict[str, Any]] | None
     records: dict[str, dict[str, int]]
+    output: Any
+    parent_run_id: str | None
 
 
 class Refused(TypedDict):
@@ -1247,6 +1314,16 @@ class Controlled(TypedDict):
     refused: int
     refusals: list[Refused]
     next: str | None
+
+
+class Decided(TypedDict):
+    """The decision is on disk. It is also the step's output."""
+
+    approved: bool
+    by: str
+    at: str
+    comment: str | None
+    fields: dict[str, Any]
 
 
 class UnknownReport(TypedDict):
@@ -1290,6 +1367,7 @@ class ClaimedTask(TypedDict):
 
 class Claimed(TypedDict):
     tasks: list[ClaimedTask]
+    now: float
 
 
 class Orders(TypedDict):

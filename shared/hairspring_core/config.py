@@ -39,6 +39,7 @@ class Config:
     nats_access: NatsAccess = field(default_factory=NatsAccess)
     nats_domain: str = ""
     database_pooled: bool = False
+    public_url: str = ""
     host: str = "127.0.0.1"
     port: int = 8470
     events_prefix: str = "events"
@@ -87,6 +88,7 @@ def from_environment(environment: Mapping[str, str] = os.environ) -> Config:
         nats_access=NatsAccess(*(get(f"NATS_{each.name.upper()}") or None for each in fields(NatsAccess))),
         nats_domain=prefix("NATS_DOMAIN", "") if get("NATS_DOMAIN") else "",
         database_pooled=switch("DATABASE_POOLED"),
+        public_url=get("PUBLIC_URL").rstrip("/"),
         host=get("HOST") or "127.0.0.1",
         port=number("PORT", 8470, 65535),
         events_prefix=prefix("EVENTS_PREFIX", "events"),
@@ -101,6 +103,8 @@ def from_environment(environment: Mapping[str, str] = os.environ) -> Config:
     )
     if not config.database_url.startswith(("postgres://", "postgresql://")):
         raise ConfigError("HAIRSPRING_DATABASE_URL takes the form postgresql://user@host/database.")
+    if config.public_url and not config.public_url.startswith(("http://", "https://")):
+        raise ConfigError("HAIRSPRING_PUBLIC_URL takes the form https://hairspring.example.com.")
     _check_nats(config.nats_urls, config.nats_access)
     prefixes = {"EVENTS": config.events_prefix, "INTERNAL": config.internal_prefix, "SIGNALS": config.signals_prefix}
     for one, other in combinations(prefixes, 2):

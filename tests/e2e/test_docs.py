@@ -46,7 +46,7 @@ async def test_python_runs_against_the_quickstart(cluster, user, monkeypatch, co
 
 @pytest.mark.parametrize("folder", sorted(ROOT.glob("examples/*/")), ids=lambda folder: folder.name)
 def test_example_folders_are_valid(folder):
-    assert read_definitions(folder).triggers
+    assert read_definitions([folder]).triggers
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}-{page.stem}")

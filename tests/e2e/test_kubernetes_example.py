@@ -40,7 +40,7 @@ async def test_the_job_is_created_followed_and_cleaned_up(user, tmp_path, report
     await web.TCPSite(runner, "127.0.0.1", port).start()
     try:
         (tmp_path / "token").write_text("account-token")
-        document = read_sources(ROOT / "examples/kubernetes-job").document
+        document = read_sources([ROOT / "examples/kubernetes-job"]).document
         document["connections"] = {
             report: {"http": {"base_url": f"http://127.0.0.1:{port}", "token_file": str(tmp_path / "token")}}
         }

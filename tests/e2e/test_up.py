@@ -184,3 +184,24 @@ async def test_a_restart_keeps_an_edit_until_its_file_changes(laptop, tmp_path):
     write(file, "10:00")
     greeting, at = await restart()
     assert ("Replaced the edit made to triggers.report" in greeting, at) == (True, "10:00")
+
+
+async def test_one_file_is_a_whole_program_and_is_reloaded_when_it_is_saved(laptop):
+    async def greets(greeting):
+        return (await laptop.json("triggers", "fire", "hello", "--wait"))["output"] == greeting
+
+    assert "hairspring up app:worker" in await laptop.run("init", "--python")
+    file = laptop.folder / "app.py"
+    file.write_text(sound := file.read_text().replace('"1s"', '"1ms"'))
+    assert "Valid: 1 workflow, 1 trigger" in await laptop.run("validate", "app:worker")
+    await laptop.up("app:worker")
+    assert await greets("Hello, world!")
+    file.write_text(sound.replace("    return greeting", '    return await ctx.call("nowhere")'))
+    assert re.search(
+        r"app.py:\d+.*there is no workflow 'nowhere'", await laptop.run("validate", "app:worker", status=1)
+    )
+    file.write_text(f"{sound}\nbroken(")
+    assert f"app.py:{sound.count('\n') + 2}: " in await laptop.run("apply", "app:worker", status=1)
+    assert await greets("Hello, world!")
+    file.write_text(sound.replace("Hello,", "Howdy,").replace('"world"', '"there"'))
+    await until(lambda: greets("Howdy, there!"))

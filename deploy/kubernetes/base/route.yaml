@@ -12,6 +12,7 @@ spec:
         - path: {type: PathPrefix, value: /hooks}
         - path: {type: PathPrefix, value: /v1}
         - path: {type: PathPrefix, value: /console}
+        - path: {type: PathPrefix, value: /approvals}
         - path: {type: Exact, value: /}
       backendRefs: [{name: hairspring-gateway, port: 8470}]
       timeouts: {request: 125s}

@@ -12,7 +12,10 @@ from hairspring_core.alerts.retries import retry_in
 from hairspring_core.alerts.wording import compose
 from hairspring_core.connectors.http import CallError
 from hairspring_core.definitions.alerts import Contact
+from hairspring_core.messages.alerts import Message
+from hairspring_core.runs.approvals import Link, token_of
 from hairspring_core.runtime.leases import Backoffs, Claimed, LeaseRunner
+from hairspring_core.store.admission.runners import installation_id
 from hairspring_core.store.alerts import messages
 from hairspring_core.store.alerts.messages import ClaimedMessage
 from hairspring_core.store.database import UNAVAILABLE, Pool
@@ -34,8 +37,8 @@ _ATTEMPTS.labels("failed")  # exported from the start, so that the first shows a
 
 
 class Delivery:
-    def __init__(self, database: Pool, channels: Channels) -> None:
-        self._database, self._channels = database, channels
+    def __init__(self, database: Pool, channels: Channels, public_url: str = "") -> None:
+        self._database, self._channels, self._public_url = database, channels, public_url
         self._backoffs = Backoffs[str]()
         self.runner: LeaseRunner[ClaimedMessage] = LeaseRunner("message", self)
 
@@ -81,13 +84,25 @@ class Delivery:
         if error and not delay:
             _log.error("alert_undelivered", id=message.id, contact=message.contact, cause=str(error))
 
+    async def _composed(self, row: ClaimedMessage) -> Message:
+        """A link to an approval is added only here, since whoever may read stored messages may not decide."""
+        message = compose(row)
+        if attempt_id := data.decode(row.wording).get("approval"):
+            link = Link(int(message.items[0].run_id or 0), attempt_id, row.contact)
+            if self._public_url:
+                token = token_of(link, await installation_id(self._database))
+                message.text += f"\n\nApprove or reject: {self._public_url}/approvals/{token}"
+            else:
+                message.text += f"\n\nDecide with: hairspring runs approve {link.run_id}, or runs reject {link.run_id}"
+        return message
+
     async def _send(self, message: ClaimedMessage) -> CallError | None:
         """Raises ValidationError if this release cannot read the contact, or the settings for mail."""
         if message.contact_spec is None:
             return CallError(f"there is no contact {message.contact!r} any more", False)
         try:
             async with asyncio.timeout(_TIMEOUT):
-                await self._channels.send(data.decode_as(message.contact_spec, Contact), compose(message))
+                await self._channels.send(data.decode_as(message.contact_spec, Contact), await self._composed(message))
         except msgspec.ValidationError:
             raise
         except CallError as error:

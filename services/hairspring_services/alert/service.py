@@ -20,7 +20,7 @@ _LONGEST_DRAIN = 3.0
 @asynccontextmanager
 async def _duties(service: Service) -> AsyncIterator[None]:
     channels = Channels(Connections(service.database))
-    delivery = Delivery(service.database, channels).runner
+    delivery = Delivery(service.database, channels, service.config.public_url).runner
     chores = [
         Loop("overdue", partial(watch_triggers, service.database)),
         Loop("message-retention", partial(retention.expire_messages, service.database)),

@@ -46,3 +46,15 @@ async def control(arguments: Namespace) -> None:
             print(f"  {refusal['id']}: {printable(refusal['reason'])}")
     if ids and result["refused"]:
         raise SystemExit(1)
+
+
+async def decide(arguments: Namespace) -> None:
+    options = {"step": arguments.step, "comment": arguments.comment}
+    async with Client() as client:
+        if arguments.action == "approve":
+            decided = await client.approve(arguments.id, parse_argument(arguments.fields, "--fields"), **options)
+        else:
+            decided = await client.reject(arguments.id, **options)
+    print_json(decided) if arguments.json else print(
+        f"Run {arguments.id}: {'approved' if decided['approved'] else 'rejected'}."
+    )

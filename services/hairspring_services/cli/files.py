@@ -3,7 +3,7 @@
 import codecs
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from hairspring_core.schedules.calendar_files import read_calendar_file
 from hairspring_core.validation import linking
 from hairspring_core.values import limits
 from hairspring_core.values.errors import UserError
+from hairspring_services.cli.programs import Program, is_program, read_program
 
 _ENDINGS = (".yaml", ".yml", ".json")
 
@@ -37,11 +38,29 @@ def _definition_files(folder: Path) -> Iterator[Path]:
                 yield path
 
 
-def read_sources(path: Path) -> Sources:
-    files = list(_definition_files(path)) if path.is_dir() else [path]
-    sources = Sources((str(file), read_bytes(file, limits.DEFINITIONS_BYTES)) for file in files)
-    if not sources.document:
-        raise UserError(f"{path} holds no definitions. `hairspring init` writes some to start from.")
+def files_in(paths: Sequence[Path]) -> list[Path]:
+    return [
+        file
+        for path in paths
+        if not is_program(path)
+        for file in (_definition_files(path) if path.is_dir() else [path])
+    ]
+
+
+def read_sources(paths: Sequence[Path], programs: Sequence[Program] | None = None) -> Sources:
+    """`programs` are those among the paths, if they have been read already."""
+    sources = Sources((str(file), read_bytes(file, limits.DEFINITIONS_BYTES)) for file in files_in(paths))
+    for program in [read_program(str(path)) for path in paths if is_program(path)] if programs is None else programs:
+        if program.error:
+            raise UserError(program.error)
+        for name in program.by_default:
+            if type(written := sources.document.get("triggers")) is dict and name in written:
+                del program.document["triggers"][name]
+        sources.add(program.document, {tuple(place.path): (place.file, place.line) for place in program.places})
+    if not sources.document and not any(map(is_program, paths)):
+        raise UserError(
+            f"{', '.join(map(str, paths))} holds no definitions. `hairspring init` writes some to start from."
+        )
     _read_calendar_files(sources)
     return sources
 
@@ -75,9 +94,9 @@ def _read_calendar_files(sources: Sources) -> None:
         raise sources.locate(problems)
 
 
-def read_definitions(path: Path, now: float | None = None) -> document.Definitions:
+def read_definitions(paths: Sequence[Path], now: float | None = None) -> document.Definitions:
     """With `now`, schedules are checked as if they were first applied then."""
-    sources = read_sources(path)
+    sources = read_sources(paths)
     try:
         return linking.validate(sources.document, now)
     except InvalidDefinitions as error:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from datetime import datetime
 from importlib.resources import files
 from itertools import islice
+from pathlib import Path
 
 from hairspring_core import clock
 from hairspring_core.definitions.document import SECTIONS
@@ -20,17 +21,21 @@ from hairspring_services.cli.output import count, print_findings, print_json, pr
 
 
 def init(arguments: Namespace) -> None:
-    file = arguments.path / "hairspring.yaml"
+    folder = arguments.path or Path("." if arguments.python else "definitions")
+    name, starter = ("app.py", "starter.py.txt") if arguments.python else ("hairspring.yaml", "starter.yaml")
+    file = folder / name
     try:
-        arguments.path.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         with file.open("xb") as target:
-            target.write((files("hairspring_services.cli") / "starter.yaml").read_bytes())
+            target.write((files("hairspring_services.cli") / starter).read_bytes())
     except OSError as error:
         raise UserError(f"Cannot write {file}: {error.strerror}. Name another folder.") from None
     if arguments.json:
         print_json({"written": [str(file)]})
     else:
-        print(f"Wrote {file}. Run it with: hairspring up {arguments.path}")
+        print(
+            f"Wrote {file}. Run it with: hairspring up {f'{folder / file.stem}:worker' if arguments.python else folder}"
+        )
 
 
 def validate(arguments: Namespace) -> None:

@@ -46,7 +46,8 @@ def print_run(run: RunView, as_json: bool) -> None:
 def _result(step: StepView) -> Any:
     if step["records"] and step["records"]["total"] and not step["error"]:
         return ", ".join(f"{name} {count:,}" for name, count in step["records"].items() if count)
-    return step["error"] or (step["attempts"] and step["attempts"][-1]["log"]) or step["output"]
+    log = (step["attempts"] and step["attempts"][-1]["log"]) or ""
+    return step["error"] or (log if step["output"] is None or log.startswith("would ") else step["output"])
 
 
 def _short(value: Any) -> str:

@@ -9,6 +9,7 @@ from hairspring_services.gateway.access.signal_guids import SignalGuids
 from hairspring_services.gateway.access.token_cache import TokenCache
 from hairspring_services.gateway.access.unauthenticated import UnauthenticatedLimits
 from hairspring_services.gateway.applying.applier import Applier
+from hairspring_services.gateway.endings import Endings
 from hairspring_services.gateway.inbox_writer import InboxWriter
 from hairspring_services.gateway.subprocess_pool import PLANS, PREVIEWS, SubprocessPool
 from hairspring_services.gateway.tasks.claims import Claims
@@ -37,6 +38,7 @@ class Gateway:
         self.inbox = InboxWriter(service)
         self.items = WorkQueues(service)
         self.claims, self.reports = Claims(service), Reports(service)
+        self.endings = Endings(service)
         self.versions = Versions(service.database)
         self.plans, self.previews = SubprocessPool(service.config, PLANS), SubprocessPool(service.config, PREVIEWS)
         self.webhooks = Webhooks(service.database)

@@ -12,6 +12,7 @@ from aiohttp import web
 from hairspring_core.config import Config, ConfigError
 from hairspring_core.runtime.loops import Loop
 from hairspring_core.runtime.service import Service, serve
+from hairspring_services.gateway.approvals.page import add_approval_page
 from hairspring_services.gateway.console_files import add_console
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.endpoint import Endpoint
@@ -50,6 +51,7 @@ def _add_routes(service: Service) -> None:
         path = re.sub(r"\{(\w+)\}", r"{\1:[^/]+}", route.path).replace("{topic:[^/]+}", "{topic:[^/]*}")
         service.app.router.add_route(route.method, path, Endpoint(service.health, gateway, route).handle)
     add_console(service.app)
+    add_approval_page(service.app, gateway)
     # Events go to PostgreSQL first, so the gateway stays in service while NATS is away.
     del service.health.checks["nats"]
     for name, _, url in (peer.partition("=") for peer in service.config.ready_with):

@@ -56,6 +56,8 @@ class Cause:
     arrived_at: float | None = None  # of its last event, where that is earlier than `at`
     upstream: int | None = None
     origin: str | None = None  # the same if it is evaluated again, and no other cause's
+    parent: int | None = None
+    awaited: bool = False
     body_id: int | None = None
     _encoded: bytes | None = None
 
@@ -216,8 +218,8 @@ class Batch:
         due_at = expires_at = None
         hashed = key_hash(key) if key is not None or rule.limits_keys else None
         is_test = mode == "test"
-        if is_test:
-            stage, hashed = "resumable", None  # it has no effect, so it waits for nothing and counts towards no limit
+        if is_test or cause.parent:  # a test has no effect, and a child goes under its parent's limits
+            stage, hashed = "resumable", None
         elif rule.delay or rule.ttl:
             self.has_timers = True
             if rule.delay:
@@ -286,6 +288,8 @@ class Batch:
                 upstream=cause.upstream,
                 unmade=unmade,
                 origin=cause.origin,
+                parent=cause.parent,
+                awaited=cause.awaited,
             )
         )
         self.size += len(firing)

@@ -44,6 +44,9 @@ def _decide(request: FireRequest, catalog: Catalog, batch: Batch, now: float) ->
     if fault := version.rule.undeclared(request.inputs):
         return FireReply(status=400, refusal=f"Cannot fire: {fault}")
     cause = Cause.of(Event(request.id, None, request.data, now, now))
+    cause.parent, cause.depth, cause.awaited = request.parent, request.depth, request.awaited
+    if request.parent:
+        cause.origin, cause.scope["event"]["headers"] = request.id, request.headers
     if version.rule.source == "schedule":  # so that templates written for its firings work
         cause.scheduled_for = cause.scope["event"]["time"]
     run_id = batch.fire(version, cause, request.key, request.inputs, request.mode)

@@ -1,6 +1,6 @@
 """The Python client of the HTTP API."""
 
 from hairspring.client.client import Client
-from hairspring.client.transport import HairspringError
+from hairspring.client.transport import HairspringError, RunFailed
 
-__all__ = ["Client", "HairspringError"]
+__all__ = ["Client", "HairspringError", "RunFailed"]

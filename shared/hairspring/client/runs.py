@@ -95,6 +95,16 @@ class Runs(Base):
                 return total
             wanted["cursor"] = part["next"]
 
+    async def approve(
+        self, id: str, fields: Mapping[str, Any] | None = None, *, step: str | None = None, comment: str | None = None
+    ) -> types.Decided:
+        body = encode({"step": step, "fields": fields or {}, "comment": comment})
+        return await self._json(types.Decided, "POST", "runs", id, "approve", body=body, once=True)
+
+    async def reject(self, id: str, *, step: str | None = None, comment: str | None = None) -> types.Decided:
+        body = encode({"step": step, "comment": comment})
+        return await self._json(types.Decided, "POST", "runs", id, "reject", body=body, once=True)
+
     async def wait(self, id: str, *, timeout: float | None = None) -> types.RunView:
         """The run, once it has finished in any way. Raises TimeoutError."""
         started = time.monotonic()

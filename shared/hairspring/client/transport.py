@@ -26,6 +26,14 @@ class HairspringError(UserError):
         self.status, self.problems = status, problems or []
 
 
+class RunFailed(HairspringError):
+    """A run that was called has ended in another state than `succeeded`."""
+
+    def __init__(self, run_id: str, state: str, reason: str | None) -> None:
+        super().__init__(f"The run {run_id} ended as {state}" + (f": {reason}" if reason else "."))
+        self.run_id, self.state, self.reason = run_id, state, reason
+
+
 class _NotSent(HairspringError):
     pass
 

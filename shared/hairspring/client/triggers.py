@@ -2,12 +2,13 @@
 
 from collections.abc import AsyncIterator, Iterable, Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 from uuid import uuid4
 
 from hairspring import types
-from hairspring._values import encode
+from hairspring._values import encode, with_bytes
 from hairspring.client.base import Base
+from hairspring.client.transport import RunFailed
 
 
 class Triggers(Base):
@@ -63,6 +64,18 @@ class Triggers(Base):
         body = encode({"inputs": inputs or {}, "key": key, "data": {} if data is None else data, "mode": mode})
         reply = await self._call("POST", "triggers", name, "fire", body=body, key=str(uuid4()) if id is None else id)
         return str(reply["run_id"])
+
+    async def call(
+        self, name: str, inputs: Mapping[str, Any] | None = None, *, key: str | None = None, id: str | None = None
+    ) -> Any:
+        """Fires a trigger, and returns its run's output. Raises RunFailed. Giving up the wait does not stop the run."""
+        body, id = encode({"inputs": inputs or {}, "key": key, "wait": 20}), str(uuid4()) if id is None else id
+        while True:
+            reply = await self._call("POST", "triggers", name, "fire", body=body, key=id)
+            if reply["state"] == "succeeded":
+                return with_bytes(reply.get("output"))
+            if reply["state"] in get_args(types.Ending.__value__):
+                raise RunFailed(reply["run_id"], reply["state"], reply.get("reason"))
 
     async def backfill(
         self, name: str, start: datetime | str, end: datetime | str, *, dry_run: bool = False

@@ -1,10 +1,11 @@
 """What a task's function is given, and what it may raise."""
 
 import threading
+from functools import cached_property
 from typing import Any
 
 from hairspring._errors import UserError
-from hairspring._protocol import log_tail
+from hairspring._protocol import Checkpoint, log_tail
 from hairspring._values import with_bytes
 
 _LOGGING = threading.Lock()  # plain functions log from their own threads
@@ -23,19 +24,10 @@ def encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-class Task:
-    """One attempt at a task step."""
+class Log:
+    __slots__ = ("logged",)
 
-    __slots__ = ("id", "idempotency_key", "input", "logged", "name", "run_id", "stop_requested", "trace")
-
-    def __init__(self, claimed: dict[str, Any]) -> None:
-        self.id: str = claimed["id"]
-        self.name: str = claimed["name"]
-        self.input: Any = with_bytes(claimed["input"])
-        self.run_id: str = claimed["run_id"]
-        self.idempotency_key: str = claimed["idempotency_key"]  # the same on every attempt
-        self.trace: dict[str, str] = claimed.get("trace") or {}  # the event's traceparent and tracestate, as headers
-        self.stop_requested = False
+    def __init__(self) -> None:
         self.logged = ""
 
     def log(self, *values: object, end: str = "\n") -> None:
@@ -43,3 +35,25 @@ class Task:
         text = encodable(" ".join(map(str, values)) + end)
         with _LOGGING:
             self.logged = log_tail(self.logged + text)
+
+
+class Task(Log):
+    """One attempt at a task step."""
+
+    def __init__(self, claimed: dict[str, Any], clock_offset: float = 0.0) -> None:
+        self.id: str = claimed["id"]
+        self.name: str = claimed["name"]
+        self.raw_input: Any = claimed["input"]
+        self.run_id: str = claimed["run_id"]
+        self.idempotency_key: str = claimed["idempotency_key"]  # the same on every attempt
+        self.trace: dict[str, str] = claimed.get("trace") or {}  # the event's traceparent and tracestate, as headers
+        self.stop_requested = False
+        self.logged = ""
+        # For a workflow's function:
+        self.clock_offset = clock_offset  # from `time.monotonic` to the clock that decides
+        self.must_leave = self.is_refused = False
+        self.checkpoints: list[Checkpoint] = []  # that go with its result
+
+    @cached_property
+    def input(self) -> Any:
+        return with_bytes(self.raw_input)

@@ -39,6 +39,8 @@ class TaskLoop:
         if self._stopping.is_set():
             self._end()
         self._stopping.set()
+        for job in self._jobs.values():
+            job.task.must_leave = True  # a function goes on elsewhere from its next step
         self._has_room.set()
 
     async def run(self, grace: float) -> None:
@@ -85,8 +87,7 @@ class TaskLoop:
             if (room := self._concurrency - len(self._jobs)) <= 0:
                 await self._has_room.wait()
                 continue
-            for claimed in await self._connection.claim(replace(self._claim, max=min(room, BATCH))):
-                task = Task(claimed)
+            for task in await self._connection.claim(replace(self._claim, max=min(room, BATCH))):
                 job = self._jobs[task.id] = _Job(task, asyncio.create_task(self._serve(task)))
                 job.runner.add_done_callback(partial(self._release, task.id))
 

@@ -5,15 +5,19 @@ import os
 import signal
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, overload
 
-from hairspring._names import DEFAULT_POOL, check_name
+from hairspring._names import DEFAULT_POOL, check_name, function_task
 from hairspring._protocol import LEASE_SECONDS, Claim
 from hairspring.worker.calling import Function, awaitable
 from hairspring.worker.connection import Connection
+from hairspring.worker.functions.workflow import Workflow
 from hairspring.worker.task_loop import TaskLoop
+
+type WorkflowFunction = Callable[..., Awaitable[Any]]
 
 _WAIT_SECONDS = 5
 # A signal has one handler, which all the workers of a process share.
@@ -46,6 +50,7 @@ class Worker:
         self.pool, self.concurrency = pool, concurrency
         self._url, self._token, self._lease, self._grace = url, token, lease, grace
         self._functions: dict[str, Function] = {}
+        self._workflows: dict[str, Workflow] = {}
         self._task_loop: TaskLoop | None = None
 
     def task[F: Function](self, name: str) -> Callable[[F], F]:
@@ -62,17 +67,78 @@ class Worker:
 
         return register
 
+    @overload
+    def workflow[F: WorkflowFunction](self, function: F, /) -> F: ...
+
+    @overload
+    def workflow[F: WorkflowFunction](
+        self,
+        /,
+        *,
+        name: str | None = None,
+        trigger: Mapping[str, Any] | None = None,
+        triggers: Mapping[str, Mapping[str, Any]] | None = None,
+        waits: Mapping[str, Mapping[str, Any]] | None = None,
+        calls: Sequence[str] = (),
+    ) -> Callable[[F], F]: ...
+
+    def workflow(
+        self,
+        function: Any = None,
+        /,
+        *,
+        name: str | None = None,
+        trigger: Mapping[str, Any] | None = None,
+        triggers: Mapping[str, Mapping[str, Any]] | None = None,
+        waits: Mapping[str, Mapping[str, Any]] | None = None,
+        calls: Sequence[str] = (),
+    ) -> Any:
+        """Makes a workflow of an async function that takes a Context, and then its inputs.
+
+        `trigger` is what a definitions file would hold, and `triggers` has several by name. With neither, it gets one that
+        is fired by hand. `calls` lists any workflows that it calls under names which are not written out in it.
+        """
+        if isinstance(function, str):
+            raise TypeError(f'give the name as a keyword: @worker.workflow(name="{function}")')
+
+        def register(function: Any) -> Any:
+            if (own := function.__name__ if name is None else name) in self._workflows:
+                raise ValueError(f"the workflow {own!r} has a function already")
+            all_triggers = triggers if trigger is None else {own: trigger, **(triggers or {})}
+            self._workflows[own] = Workflow(function, own, all_triggers, waits or {}, calls)
+            return function
+
+        return register if function is None else register(function)
+
+    def definitions(self) -> dict[str, Any]:
+        """Its workflows and their triggers, as `Client.apply` takes them."""
+        triggers: dict[str, Any] = {}
+        for workflow in self._workflows.values():
+            for name, trigger in workflow.trigger_definitions().items():
+                if triggers.setdefault(name, trigger) is not trigger:
+                    raise ValueError(
+                        f"the workflows {triggers[name]['workflow']!r} and {workflow.name!r} both have a trigger {name!r}"
+                    )
+        return {
+            "workflows": {name: each.definition(self.pool) for name, each in self._workflows.items()},
+            "triggers": triggers,
+        }
+
     async def run(self) -> None:
         """Serves until `stop`, or a SIGTERM or Ctrl-C that the program does not handle itself.
 
         Raises HairspringError if the gateway refuses it.
         """
-        if not self._functions:
-            raise ValueError('the worker has no task; add one with @worker.task("name")')
-        claim = Claim(self.name, list(self._functions), self.pool, wait=_WAIT_SECONDS, lease=self._lease)
-        self._task_loop = TaskLoop(
-            Connection(self.name, self._url, self._token), claim, self._functions, self.concurrency
-        )
+        if not (self._functions or self._workflows):
+            raise ValueError('the worker has no task; add one with @worker.task("name"), or a @worker.workflow')
+        self.definitions()  # for its errors
+        connection = Connection(self.name, self._url, self._token)
+        functions = self._functions | {
+            function_task(name): partial(workflow.serve, connection.checkpoint)
+            for name, workflow in self._workflows.items()
+        }
+        claim = Claim(self.name, list(functions), self.pool, wait=_WAIT_SECONDS, lease=self._lease)
+        self._task_loop = TaskLoop(connection, claim, functions, self.concurrency)
         with _stopped_by_signals(self._task_loop):
             await self._task_loop.run(self._grace)
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from hairspring._retries import DEFAULT_DELAY, DEFAULT_MAX
 from hairspring_core.definitions.fields import Count, Faults, Name, Some, Span, Spec, Text
 from hairspring_core.values.times import parse_duration
 
@@ -63,6 +64,6 @@ class StopAfter(Spec, frozen=True, rename={"counted_from": "from"}):
 class Retry(Spec, frozen=True):
     """How a failed step is tried again."""
 
-    max: Annotated[int, Meta(ge=0, le=99)] = 3
+    max: Annotated[int, Meta(ge=0, le=99)] = DEFAULT_MAX
     errors: Some[Text] | None = None
-    delay: Span = "1s"
+    delay: Span = DEFAULT_DELAY

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -127,6 +127,18 @@ class Sources:
                 self._merge(document)
             if builder.is_full:  # every later file would be blamed for it too
                 break
+        if self._problems:
+            raise InvalidDefinitions(self._problems)
+
+    def add(self, document: dict[str, Any], places: Mapping[Path, tuple[str, int]]) -> None:
+        """Entries that a program made. `places` has a file and a line for each, and for any part that has its own."""
+
+        def line(path: Path) -> int:
+            return places[path][1] if path in places else line(path[:-1]) if path else 1
+
+        for section, entries in document.items():
+            for name, entry in entries.items():
+                self._merge(_Document(places[section, name][0], {section: {name: entry}}, line))
         if self._problems:
             raise InvalidDefinitions(self._problems)
 

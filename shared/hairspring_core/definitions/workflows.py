@@ -1,18 +1,21 @@
 """Workflows: inputs, and the steps that use them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import UNSET, Meta, UnsetType, field
+from msgspec.structs import asdict
 
 from hairspring_core.conditions.condition import compile_if
-from hairspring_core.definitions.fields import Faults, Name, Some, Span, Spec, Text
+from hairspring_core.definitions.fields import Count, Faults, Name, Some, Span, Spec, Text
 from hairspring_core.definitions.graph import ancestors, needs_of
 from hairspring_core.definitions.limits import Rates, Retry
 from hairspring_core.definitions.problems import Path
 from hairspring_core.definitions.queues import Enqueue
 from hairspring_core.definitions.records import Audience, RecordsFrom
 from hairspring_core.definitions.scopes import FIRING, Names, template_faults
+from hairspring_core.definitions.steps.approval import Approval
+from hairspring_core.definitions.steps.call import Call, Code
 from hairspring_core.definitions.steps.email import Email
 from hairspring_core.definitions.steps.http import Http
 from hairspring_core.definitions.steps.notify import Notify
@@ -25,7 +28,8 @@ from hairspring_core.templates import TemplateError
 from hairspring_core.values import data, limits
 from hairspring_core.values.data import suggest, type_name
 
-KINDS = ("http", "sql", "publish", "task", "email", "notify", "enqueue", "set", "fail", "wait", "wait_for", "audience")
+_ACTIONS = ("http", "sql", "publish", "task", "email", "notify", "enqueue", "call", "set")
+KINDS = (*_ACTIONS, "fail", "wait", "wait_for", "approval", "audience", "steps", "code")
 # The other kinds would store what they render.
 _KINDS_WITH_SECRETS = ("http", "sql")
 
@@ -66,6 +70,28 @@ class Repeat(Spec, frozen=True):
 
     until: Text
     every: Span
+    max: Count | None = None  # rounds, after which the step fails
+
+
+class Undo(Spec, frozen=True):
+    """What takes a step back if the run fails or is stopped. It can read that step's output."""
+
+    condition: Text | bool = field(default=True, name="if")
+    timeout: Span | None = None
+    retry: Retry | None = None
+    http: Http | UnsetType = UNSET
+    sql: Sql | UnsetType = UNSET
+    publish: Publish | UnsetType = UNSET
+    task: Task | UnsetType = UNSET
+    email: Email | UnsetType = UNSET
+    notify: Notify | UnsetType = UNSET
+    enqueue: Enqueue | UnsetType = UNSET
+    call: Call | UnsetType = UNSET
+    set: Any = UNSET
+
+    def faults(self) -> Faults:
+        if sum(getattr(self, kind) is not UNSET for kind in _ACTIONS) != 1:
+            yield (), f"needs one thing to do: {', '.join(_ACTIONS)}"
 
 
 class Step(Spec, frozen=True, rename={"condition": "if"}):
@@ -95,6 +121,11 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
     wait: Wait | UnsetType = UNSET
     wait_for: WaitFor | UnsetType = UNSET
     audience: Audience | UnsetType = UNSET
+    call: Call | UnsetType = UNSET
+    approval: Approval | UnsetType = UNSET
+    steps: Annotated[list[Step], Meta(min_length=1)] | UnsetType = UNSET
+    code: Code | UnsetType = UNSET
+    undo: Undo | None = None
 
     @staticmethod
     def stand_in(at: Path) -> dict[str, Any]:
@@ -109,7 +140,47 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
         """Its for_each, if that goes through an audience or a channel."""
         return self.for_each if isinstance(self.for_each, RecordsFrom) and self.for_each.queue is None else None
 
+    @property
+    def undoing(self) -> Step | None:
+        return Step(self.id, **asdict(self.undo)) if self.undo else None
+
+    def placed(self, at: Path) -> Iterator[tuple[Path, Step]]:
+        """Itself, its undo and all that is inside it."""
+        yield at, self
+        if undoing := self.undoing:
+            yield (*at, "undo"), undoing
+        for index, step in enumerate(self.steps or ()):
+            yield from step.placed((*at, "steps", index))
+
+    def _group_faults(self) -> Faults:
+        for name in ("timeout", "retry"):
+            if getattr(self, name):
+                yield (name,), "is for the steps inside a group; put it on those"
+        if isinstance(self.for_each, RecordsFrom):
+            yield (
+                ("for_each",),
+                "over a queue, an audience or a channel takes one action; `call` a workflow for each record",
+            )
+        for index, step in enumerate(self.steps or ()):
+            if step.needs is not None:
+                yield ("steps", index, "needs"), "the steps of a group run in order"
+            if step.audience is not UNSET or isinstance(step.for_each, RecordsFrom):
+                yield ("steps", index), "queues, audiences and channels cannot be worked through inside a group"
+        if self.repeat:
+            for at, step in self.placed(()):
+                if at and step.undo:
+                    yield (*at, "undo"), "cannot be inside a group that repeats; put it on the group"
+
     def faults(self) -> Faults:
+        if self.steps:
+            yield from self._group_faults()
+        if self.approval and self.for_each is not None:
+            yield (
+                ("for_each",),
+                "put the approval in a group, so that each record's has a step of its own to be decided by",
+            )
+        if self.undo and isinstance(self.for_each, RecordsFrom):
+            yield ("undo",), "applies to a step, or to each record of a list; not to a queue, an audience or a channel"
         if not self.kinds:
             yield (), f"needs something to do: {', '.join(KINDS)}"
         for extra in self.kinds[1:]:
@@ -135,7 +206,17 @@ class Step(Spec, frozen=True, rename={"condition": "if"}):
         if self.repeat:
             with_itself = {**names, "steps": {self.id, *(names["steps"] or ())}}
             yield from _expression_faults(self.repeat.until, ("repeat", "until"), with_itself)
+        if undoing := self.undoing:
+            for path, message in undoing.template_faults({**names, "steps": {self.id, *(names["steps"] or ())}}):
+                yield ("undo", *path), message
+        seen = set(names["steps"] or ())
+        for index, step in enumerate(self.steps or ()):
+            for path, message in step.template_faults({**names, "steps": seen}):
+                yield ("steps", index, *path), message
+            seen = seen | {step.id}
         for kind in self.kinds:
+            if kind in ("steps", "code"):
+                continue
             if kind == "wait_for":  # its other templates are over the incoming event, and it checks them itself
                 if self.wait_for is not UNSET and self.wait_for.count:
                     yield from template_faults(self.wait_for.count.params, (kind, "count", "params"), names)
@@ -164,10 +245,11 @@ class Workflow(Spec, frozen=True, rename={"cleanup": "finally"}):
     cleanup: Annotated[list[Step], Meta(max_length=limits.STEPS)] = []  # noqa: RUF012
     description: str = ""
     inputs: dict[Name, Input] = {}  # noqa: RUF012
+    output: Any = UNSET
 
     @property
     def may_fail(self) -> set[str]:
-        return {step.id for _, step in self.placed_steps if step.on_error == "continue"}
+        return {step.id for _, step in self.outer_steps if step.on_error == "continue"}
 
     @property
     def channels(self) -> list[str]:
@@ -181,7 +263,25 @@ class Workflow(Spec, frozen=True, rename={"cleanup": "finally"}):
 
     @property
     def placed_steps(self) -> list[tuple[Path, Step]]:
-        """Every step, with its path in the workflow."""
+        """Every step and undo at any depth, with its path in the workflow."""
+        return [placed for at, step in self.outer_steps for placed in step.placed(at)]
+
+    @property
+    def called(self) -> list[tuple[Path, str]]:
+        """The workflows that it runs as children."""
+        found: list[tuple[Path, str]] = []
+        for at, step in self.placed_steps:
+            found += [((*at, "call", "workflow"), step.call.workflow)] if step.call else []
+            found += (
+                [((*at, "code", "calls", *place), name) for *place, name in enumerate(step.code.calls or ())]
+                if step.code
+                else []
+            )
+        return found
+
+    @property
+    def outer_steps(self) -> list[tuple[Path, Step]]:
+        """Those that are in no group."""
         sections = (("steps", self.steps), ("finally", self.cleanup))
         return [((section, index), step) for section, steps in sections for index, step in enumerate(steps)]
 
@@ -190,7 +290,7 @@ class Workflow(Spec, frozen=True, rename={"cleanup": "finally"}):
         before = ancestors(needs)
         earlier: set[str] = set()
         audiences = {step.id for step in self.steps if step.audience is not UNSET or not step.kinds}
-        for at, step in self.placed_steps:
+        for at, step in self.outer_steps:
             names: Names = {**FIRING, "inputs": self.inputs, "steps": before[step.id] if at[0] == "steps" else earlier}
             if at[0] == "finally":
                 names = {**names, "run": (*(FIRING["run"] or ()), "state", "reason")}
@@ -210,8 +310,39 @@ class Workflow(Spec, frozen=True, rename={"cleanup": "finally"}):
                     yield (*at, "for_each", "audience"), message + suggest(source.audience, usable)
             for path, message in step.template_faults(names):
                 yield (*at, *path), message
-            if step.id in earlier:
-                yield (*at, "id"), f"an earlier step already has the id {step.id!r}"
             earlier.add(step.id)
-        if len(self.steps) + len(self.cleanup) > limits.STEPS:
-            yield ("finally",), f"brings the workflow past the limit of {limits.STEPS} steps"
+        if self.output is not UNSET:
+            ids = {step.id for step in self.steps}
+            yield from template_faults(self.output, ("output",), {**FIRING, "inputs": self.inputs, "steps": ids})
+        yield from self._placement_faults()
+
+    def _placement_faults(self) -> Faults:
+        ids: set[str] = set()
+        placed = [(at, step) for at, step in self.placed_steps if at[-1] != "undo"]
+        for at, step in placed:
+            if step.id in ids:
+                yield (*at, "id"), f"an earlier step already has the id {step.id!r}"
+            ids.add(step.id)
+            if step.undo and at[0] == "finally":
+                yield (*at, "undo"), "the steps of finally are never undone"
+            if step.code and (len(placed) > 1 or step != Step(step.id, step.description, code=step.code)):
+                yield (
+                    (*at, "code"),
+                    "must be its workflow's only step, with no options; `call` that workflow from another",
+                )
+        for at, step in placed:
+            if step.undo and f"undo {step.id}" in ids:
+                yield (*at, "undo"), f"is shown as the step 'undo {step.id}', and another step has that id"
+        if len(placed) > limits.STEPS:
+            yield (
+                ("finally" if self.cleanup else "steps",),
+                f"brings the workflow past the limit of {limits.STEPS} steps",
+            )
+
+
+def steps_in(holder: Any) -> Iterator[Any]:
+    """Of a workflow as plain data: every step and undo, at any depth."""
+    for step in (*holder.get("steps", ()), *holder.get("finally", ())):
+        yield step
+        yield from filter(None, [step.get("undo")])
+        yield from steps_in(step)

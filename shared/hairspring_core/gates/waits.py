@@ -3,31 +3,21 @@
 from functools import lru_cache
 from typing import Any
 
-import msgspec
-
 from hairspring_core.definitions.fields import listed
 from hairspring_core.definitions.steps.wait_for import WaitFor
+from hairspring_core.definitions.workflows import steps_in
 from hairspring_core.gates.dedupe import fingerprint
 from hairspring_core.values import data
 from hairspring_core.values.times import parse_duration
 
 
-class _Step(msgspec.Struct):
-    wait_for: WaitFor | None = None
-
-
-class _Workflow(msgspec.Struct, rename={"last": "finally"}):
-    steps: list[_Step]
-    last: list[_Step] | None = None
-
-
 @lru_cache(maxsize=256)
 def event_waits(workflow: str) -> tuple[WaitFor, ...]:
     """Of a workflow in JSON."""
-    parsed = data.decode_as(workflow, _Workflow)
-    return tuple(
-        step.wait_for for step in (*parsed.steps, *(parsed.last or ())) if step.wait_for and step.wait_for.topic
-    )
+    steps = list(steps_in(data.decode(workflow)))
+    declared = [wait for step in steps for wait in step.get("code", {}).get("wait_for", {}).values()]
+    waits = data.decode_as(data.encode([step.get("wait_for") for step in steps] + declared), list[WaitFor | None])
+    return tuple(wait for wait in waits if wait and wait.topic)
 
 
 def clause_of(wait: WaitFor) -> str:

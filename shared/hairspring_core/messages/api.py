@@ -1,8 +1,8 @@
 """The bodies of the HTTP API."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from hairspring._errors import ProblemDetails as ProblemDetails
 from hairspring_core.messages.constraints import ConstraintView
@@ -55,8 +55,19 @@ class Fire(Struct, forbid_unknown_fields=True):
     mode: Mode = "production"
 
 
-class Fired(Struct):
+class FireOne(Fire):
+    """With `wait`, the answer comes once the run has ended, or after so many seconds."""
+
+    wait: Annotated[float, Meta(ge=0, le=100)] | None = None
+
+
+class Fired(Struct, omit_defaults=True):
+    """It has more than `run_id` if the request had `wait`."""
+
     run_id: str
+    state: State | UnsetType = UNSET
+    reason: str | UnsetType | None = UNSET
+    output: Any = UNSET
 
 
 class FireMany(Fire, kw_only=True):
@@ -141,6 +152,7 @@ class Attempt(Struct):
     error: str | None
     log: str | None
     output: Any = None  # only of a step of `finally` that a retry of the run has since done again, or skipped
+    child_run_id: str | None = None  # of a call
 
 
 class StepView(Struct):
@@ -153,6 +165,8 @@ class StepView(Struct):
     records: dict[str, int] | None = None  # over an audience or a channel: `total`, and how many have ended in each way
     needs: list[str] = []
     in_finally: bool = False
+    within: str | None = None  # the group or function that it is a step of
+    undoes: bool = False
 
 
 class RunView(Struct):
@@ -177,6 +191,8 @@ class RunView(Struct):
     event: dict[str, Any] | None = None
     events: list[dict[str, Any]] | None = None
     records: dict[str, dict[str, int]] = {}  # those that it fulfilled, by channel and by each state that they reached
+    output: Any = None  # once it has succeeded
+    parent_run_id: str | None = None
 
 
 class Incident(Struct):

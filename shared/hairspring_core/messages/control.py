@@ -58,3 +58,21 @@ class Controlled(ControlledRuns):
     """`refusals` gives the first hundred of the `refused`. Unless `next` is null, ask again with it as `cursor`."""
 
     next: str | None
+
+
+class Decision(Struct, forbid_unknown_fields=True):
+    """`step` picks one of several open approvals. `fields` are what an approval asks for."""
+
+    step: str | None = None
+    fields: dict[str, Any] = {}
+    comment: str | None = None
+
+
+class Decided(Struct):
+    """The decision is on disk. It is also the step's output."""
+
+    approved: bool
+    by: str
+    at: str
+    comment: str | None
+    fields: dict[str, Any]

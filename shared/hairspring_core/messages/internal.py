@@ -18,6 +18,11 @@ class FireRequest(msgspec.Struct, frozen=True):
     key: str | None
     data: Any
     mode: Mode
+    awaited: bool = False
+    # Of a child:
+    parent: int | None = None
+    depth: int = 0
+    headers: dict[str, str] = {}
 
 
 class FireReply(msgspec.Struct, frozen=True):

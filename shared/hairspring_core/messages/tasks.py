@@ -8,6 +8,8 @@ from hairspring._protocol import BATCH as BATCH
 from hairspring._protocol import ERROR_LENGTH as ERROR_LENGTH
 from hairspring._protocol import LEASE_SECONDS as LEASE_SECONDS
 from hairspring._protocol import LOG_LENGTH as LOG_LENGTH
+from hairspring._protocol import Checkpoint as Checkpoint
+from hairspring._protocol import Checkpoints as Checkpoints
 from hairspring._protocol import Claim as Claim
 from hairspring._protocol import Completion as Completion
 from hairspring._protocol import Heartbeat as Heartbeat
@@ -36,6 +38,7 @@ class ClaimedTask(Struct, omit_defaults=True, gc=False):
 
 class Claimed(Struct):
     tasks: list[ClaimedTask]
+    now: float = 0.0  # by the clock that decides, in seconds since 1970
 
 
 class Completed(Struct):

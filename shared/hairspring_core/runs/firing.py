@@ -25,6 +25,8 @@ class Firing(msgspec.Struct, omit_defaults=True, gc=False):
     unmade: dict[str, Any] | None = None  # set if its trigger could not be evaluated: the inputs given by hand
     # What its idempotency keys come from, if not from its id. A database that goes back makes the run again with the same.
     origin: str | None = None
+    parent: int | None = None  # the run that called it
+    awaited: bool = False  # a request waits for its end
 
 
 def run_view(run_id: int, trigger: str, key: str | None, mode: Mode, scheduled_for: str | None) -> dict[str, Any]:

@@ -7,12 +7,29 @@ import msgspec
 from hairspring_core.values import data
 
 # What became of an attempt; a record that a step took; what stored_records.py keeps; that `finally` began; and incoming entries.
-Result = Literal["succeeded", "failed", "skipped", "stopped", "waiting", "repeating"]
+Result = Literal["succeeded", "failed", "skipped", "stopped", "waiting", "repeating", "suspended"]
 Control = Literal["pause", "resume", "stop", "kill", "retry"]
 
 
+class Added(msgspec.Struct, omit_defaults=True, gc=False):
+    """A step that the workflow's list does not have: one in a group, an undo, or one of a function."""
+
+    kind: str
+    within: list[tuple[str, str | None]] = []  # the groups around it, each with its record, outermost first
+    call: str | None = None  # what its function knows it by
+    may_fail: bool = False
+    undoes: bool = False
+
+
+class Undoable(msgspec.Struct, omit_defaults=True, gc=False):
+    """What the undo of a step needs besides its output."""
+
+    step: str = ""  # as the workflow has it
+    scope: dict[str, Any] = {}  # `record`, and the `steps` of its groups
+
+
 class Entry(msgspec.Struct, omit_defaults=True, gc=False):
-    state: Literal[Result, "taken", "tally", "summary", "finally", "answer", "release", Control]
+    state: Literal[Result, "taken", "tally", "summary", "finally", "added", "output", "answer", "release", Control]
     step: str = ""
     item: str | None = None  # the record, under for_each
     started_at: float = 0.0
@@ -27,6 +44,10 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     reason: str | None = None
     releasable: bool = False
     interrupted: int = 0  # 1 once it has been told of a stop, and 2 of a kill
+    child: int | None = None  # the run that a call made
+    added: Added | None = None  # in such a step's first entry
+    attempt: int = 0  # of a checkpoint, from 1, by which a repeat is known
+    undoable: Undoable | None = None
 
 
 encode_journal = data.encode_lines
@@ -39,6 +60,17 @@ def answer(
     return encode_journal(
         [Entry("answer", attempt_id=attempt_id, output=output, error=error, transient=transient, log=log)]
     )
+
+
+def undo_id(step: str, item: str | None = None) -> str:
+    return f"undo {step}" if item is None else f"undo {step}[{item}]"
+
+
+def output_in(journal: bytes) -> Any:
+    """Of a run that has succeeded, without reading the rest."""
+    if (start := journal.rfind(b'\n{"state":"output"')) < 0:
+        return None
+    return decode_journal(journal[start + 1 : journal.index(b"\n", start + 1)])[0].output
 
 
 def control(state: Literal["pause", "resume", "retry"]) -> bytes:

@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from hairspring_core.definitions.limits import Retry
+from hairspring._retries import LONGEST_DELAY as LONGEST_DELAY
+from hairspring._retries import retry_delay as retry_delay
 from hairspring_core.hints import Hint
-from hairspring_core.values.times import parse_duration
-
-LONGEST_DELAY = 3600.0
-_DEFAULT = Retry()
 
 
 class Effect(NamedTuple):
@@ -38,6 +35,8 @@ class Failed:
     log: str | None = None
     withdrawn: bool = False  # the run is stopping, and the work was never begun
     incident: Literal["event_loop"] | None = None
+    final: bool = False  # no policy retries it
+    effects: tuple[Effect, ...] = ()
 
 
 @dataclass(slots=True)
@@ -47,22 +46,16 @@ class Sleep:
     until: float | None
     reason: str
     effects: tuple[Effect, ...] = ()
+    child: int | None = None  # the run that it waits for
 
 
-Outcome = Done | Failed | Sleep
+@dataclass(slots=True)
+class Suspend:
+    """A function has left its worker. It is offered again at `until`, or once a step that it asked for has ended."""
+
+    until: float | None
+    log: str | None
+    hold: str | None = None  # why it cannot go on until somebody resumes it
 
 
-def retry_delay(policy: Retry | None, failure: Failed, failures: int, jitter: float) -> float | None:
-    """Seconds until the next attempt, or None to give up. `failures` counts this one; `jitter` is in [0, 1).
-
-    With no policy only transient failures are retried. A policy that a user wrote covers every failure,
-    or those that its `errors` name.
-    """
-    if policy is None:
-        policy, wanted = _DEFAULT, failure.transient
-    else:
-        wanted = policy.errors is None or any(text in failure.error for text in policy.errors)
-    if not wanted or failures > policy.max:
-        return None
-    backoff = parse_duration(policy.delay) * 2.0 ** (failures - 1) * (1 + jitter / 4)
-    return min(LONGEST_DELAY, max(backoff, failure.retry_after))
+Outcome = Done | Failed | Sleep | Suspend

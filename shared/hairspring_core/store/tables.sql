@@ -468,6 +468,23 @@ create table hairspring.deadlines (
 create index deadlines_due on hairspring.deadlines (due_at);
 create index deadlines_by_run on hairspring.deadlines (run_id);
 
+-- The attempt that waits for each unfinished child.
+create table hairspring.children (
+    run_id bigint primary key,
+    parent_id bigint not null,
+    attempt_id text not null
+);
+
+-- Approvals that are still open. Whoever deletes one decides it.
+create table hairspring.approvals (
+    run_id bigint not null,
+    attempt_id text not null,
+    step text not null,
+    request text not null,  -- JSON: its message, contacts and fields
+    due_at timestamptz,
+    primary key (run_id, attempt_id)
+);
+
 -- Journal entries from outside, for runs that could not take them at once.
 create table hairspring.incoming_entries (
     id bigint generated always as identity,

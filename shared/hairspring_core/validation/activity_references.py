@@ -19,7 +19,7 @@ def activity_faults(definitions: Definitions, broken: Collection[Key]) -> Faults
         if trigger.condition is not None and not activity.use_data:
             yield ("triggers", name, "when"), "tests the upstream run's outputs, so it needs use_data"
         if upstream and workflow and ("workflows", upstream.workflow) not in broken:
-            known = [step.id for _, step in workflow.placed_steps]
+            known = [step.id for _, step in workflow.outer_steps]
             for step in listed(activity.steps or []):
                 if step not in known:
                     hint = suggest(step, known)

@@ -8,6 +8,7 @@ from msgspec import UNSET
 from hairspring_core.definitions.document import Definitions, Key
 from hairspring_core.definitions.fields import Faults, listed
 from hairspring_core.definitions.problems import Path
+from hairspring_core.definitions.workflows import steps_in
 
 _SETTINGS = ("settings", "")
 _NO_SERVER = "needs a mail server: add smtp, with host and from, under settings"
@@ -31,6 +32,8 @@ def alert_faults(definitions: Definitions, broken: Collection[Key], absent: Call
         for at, step in workflow.placed_steps:
             if step.notify is not UNSET:
                 yield from unknown("contacts", step.notify.to, "workflows", name, *at, "notify", "to")
+            if step.approval is not UNSET:
+                yield from unknown("contacts", step.approval.to or [], "workflows", name, *at, "approval", "to")
             if step.email is not UNSET:
                 mailing.append(("workflows", name, *at, "email"))
     if not definitions.settings.smtp and _SETTINGS not in broken:
@@ -45,11 +48,11 @@ def used_for_telling(key: Key, entry: Any) -> Iterator[Key]:
     elif section == "contacts" and "email" in entry:
         yield _SETTINGS
     elif section == "workflows":
-        for step in (*entry["steps"], *entry.get("finally", ())):
+        for step in steps_in(entry):
             if "email" in step:
                 yield _SETTINGS
-            elif "notify" in step:
-                yield from (("contacts", name) for name in listed(step["notify"]["to"]))
+            elif told := step.get("notify") or step.get("approval"):
+                yield from (("contacts", name) for name in listed(told["to"])) if told.get("to") else ()
 
 
 def watched_triggers(entries: Mapping[Key, Any]) -> dict[Key, str]:

@@ -30,7 +30,10 @@ def event_data_faults(definitions: Definitions, given: Collection[Key], broken: 
         return [
             (step.id, field)
             for step in definitions.workflows[workflow].steps
-            if step.condition is True and step.on_error == "fail" and step.for_each is None and not step.wait_for
+            if step.condition is True
+            and step.on_error == "fail"
+            and step.for_each is None
+            and not (step.wait_for or step.steps or step.code)
             for _, field in _missing([data.to_builtins(getattr(step, kind)) for kind in step.kinds], source)
         ]
 

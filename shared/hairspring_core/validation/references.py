@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import islice
+from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec import UNSET
@@ -15,6 +16,7 @@ from hairspring_core.definitions.limits import Concurrency
 from hairspring_core.definitions.problems import Path
 from hairspring_core.definitions.queues import Enqueue
 from hairspring_core.definitions.records import RecordsFrom
+from hairspring_core.definitions.steps.call import Call, is_for_calls
 from hairspring_core.definitions.steps.http import Http, is_absolute
 from hairspring_core.definitions.steps.sql import Sql
 from hairspring_core.definitions.triggers import Trigger
@@ -61,7 +63,7 @@ def reference_faults(definitions: Definitions, broken: Collection[Key]) -> Fault
             for path, message in param_faults(trigger.constraints or [], workflow.inputs):
                 yield ("triggers", name, *path), message
             waits = [step.id for _, step in workflow.placed_steps if step.wait_for is not UNSET and step.wait_for.topic]
-            if waits and not trigger.key:
+            if waits and not trigger.key and not is_for_calls(name):
                 message = f"needs a key, since the step {waits[0]!r} waits for an event whose key equals the run's"
                 yield ("triggers", name), message
 
@@ -95,7 +97,16 @@ def reference_faults(definitions: Definitions, broken: Collection[Key]) -> Fault
             yield ("webhooks", name), "a webhook's name begins its topics, so it holds no space, dot, * or >"
 
     for name, workflow in definitions.workflows.items():
+        for at, called in workflow.called:
+            yield from absent("workflows", called, "workflows", name, *at)
         for at, step in workflow.placed_steps:
+            if (
+                step.call
+                and (child := definitions.workflows.get(step.call.workflow))
+                and ("workflows", step.call.workflow) not in broken
+            ):
+                for path, message in _call_faults(step.call, child):
+                    yield ("workflows", name, *at, "call", "inputs", *path), message
             for kind, use in (("enqueue", step.enqueue), ("for_each", step.for_each)):
                 if isinstance(use, Enqueue | RecordsFrom) and use.queue:
                     yield from absent("queues", use.queue, "workflows", name, *at, kind, "queue")
@@ -116,6 +127,9 @@ def _calls(definitions: Definitions) -> Iterator[tuple[Path, Http | Sql]]:
                 yield ("workflows", name, *at, "audience"), query
             if step.wait_for is not UNSET and step.wait_for.count:
                 yield ("workflows", name, *at, "wait_for", "count"), step.wait_for.count
+            for label, wait in step.code.wait_for.items() if step.code else ():
+                if wait.count:
+                    yield ("workflows", name, *at, "code", "wait_for", label, "count"), wait.count
     for name, trigger in definitions.triggers.items():
         for index, constraint in enumerate(trigger.constraints or ()):
             if constraint.count:
@@ -153,10 +167,22 @@ def _input_faults(trigger: Trigger, workflow: Workflow) -> Faults:
     for name, declared in workflow.inputs.items() if trigger.schedule else ():
         if declared.default is UNSET and name not in (trigger.inputs or {}):
             yield (), f"needs a value for {name!r}, since the workflow has no default and a schedule brings no data"
-    for name, value in (trigger.inputs or {}).items():
+    yield from _given_faults(trigger.inputs or {}, trigger.workflow, workflow)
+
+
+def _call_faults(call: Call, child: Workflow) -> Faults:
+    if not isinstance(given := call.inputs or {}, str):
+        for name, declared in child.inputs.items():
+            if declared.default is UNSET and name not in given:
+                yield (), f"needs a value for {name!r}, since the workflow {call.workflow!r} has no default"
+        yield from _given_faults(given, call.workflow, child)
+
+
+def _given_faults(given: dict[str, Any], workflow_name: str, workflow: Workflow) -> Faults:
+    for name, value in given.items():
         if name not in workflow.inputs:
             hint = suggest(name, workflow.inputs) or "; declare it under the workflow's inputs"
-            yield (name,), f"the workflow {trigger.workflow!r} has no input {name!r}{hint}"
+            yield (name,), f"the workflow {workflow_name!r} has no input {name!r}{hint}"
         elif not any("{{" in string for _, string in strings_in(value)) and (
             mismatch := workflow.inputs[name].mismatch(value)
         ):

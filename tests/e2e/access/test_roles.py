@@ -30,7 +30,7 @@ ALLOWED = {
         POST /v1/triggers/fire|enable|disable|pause|resume|backfill
     """,
     "admin operator": """
-        POST /v1/runs/{id}/pause|resume|stop|kill|retry|rollback|release
+        POST /v1/runs/{id}/pause|resume|stop|kill|retry|rollback|release|approve|reject
         POST /v1/alerts/resend
         POST /v1/alerts/{id}/resend
         POST /v1/runs/pause|resume|stop|kill|retry|rollback|release
@@ -70,7 +70,7 @@ ALLOWED = {
         POST /v1/records/states
     """,
     "admin worker": """
-        POST /v1/tasks/claim|heartbeat|complete
+        POST /v1/tasks/claim|heartbeat|checkpoint|complete
         POST /v1/queues/{name}/claim|heartbeat|complete
         POST /v1/workers/{name}/leave
     """,

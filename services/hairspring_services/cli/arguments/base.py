@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from typing import Any
 
-PATH = "a YAML or JSON file, or a folder of them"
+PATH = "a YAML or JSON file, a folder of them, or a Python worker as MODULE:NAME"
 
 
 def number(most: int) -> Callable[[str], int]:

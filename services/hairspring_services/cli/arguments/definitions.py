@@ -8,23 +8,24 @@ from hairspring_services.cli.arguments.base import PATH, add_limit, command, num
 
 def add_definitions(commands: Any) -> None:
     init = command(commands, "init", "offline:init", "write a starter folder")
-    init.add_argument("path", nargs="?", type=Path, default=Path("definitions"), help="(default: definitions)")
+    init.add_argument("path", nargs="?", type=Path, help="(default: definitions; for --python, this folder)")
+    init.add_argument("--python", action="store_true", help="write a one-file Python program")
     command(commands, "validate", "offline:validate", "check definitions, offline").add_argument(
-        "path", type=Path, help=PATH
+        "path", nargs="+", type=Path, help=PATH
     )
 
     upcoming = command(commands, "next", "offline:next_firings", "list when each schedule would fire, offline")
-    upcoming.add_argument("path", type=Path, help=PATH)
+    upcoming.add_argument("path", nargs="+", type=Path, help=PATH)
     upcoming.add_argument("--after", metavar="INSTANT", help="as if first applied then (default: now)")
     upcoming.add_argument("--count", type=number(100_000), default=5, metavar="N", help="firings of each (default: 5)")
 
     test = command(commands, "test", "offline:test", "try an event against every event trigger, offline")
-    test.add_argument("path", type=Path, help=PATH)
+    test.add_argument("path", nargs="+", type=Path, help=PATH)
     test.add_argument("--topic", required=True)
     test.add_argument("file", help="the event's data, or - for standard input")
 
     apply = command(commands, "apply", "applying:apply", "apply definitions: all of them, or none")
-    apply.add_argument("path", type=Path, help=PATH)
+    apply.add_argument("path", nargs="+", type=Path, help=PATH)
     apply.add_argument("--owner", default="default", metavar="NAME", help="whose entries these are (default: default)")
     apply.add_argument("--prune", action="store_true", help="remove the owner's entries that are not in PATH")
     apply.add_argument("--force", action="store_true", help="prune triggers that hold runs, windows or records too")
@@ -38,7 +39,7 @@ def add_definitions(commands: Any) -> None:
 
 def add_answers(commands: Any) -> None:
     plan = command(commands, "plan", "plan:plan", "say what edited definitions would have fired, and change nothing")
-    plan.add_argument("path", type=Path, help=PATH)
+    plan.add_argument("path", nargs="+", type=Path, help=PATH)
     plan.add_argument("--since", default="24h", metavar="WHEN", help="a duration back, or an instant (default: 24h)")
     plan.add_argument(
         "--prune", action="store_true", help="as if the owner's entries that are not in PATH were removed"

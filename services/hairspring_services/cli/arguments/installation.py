@@ -10,7 +10,7 @@ from hairspring_services.cli.arguments.base import PATH, add_limit, command, num
 
 def add_serving(commands: Any) -> None:
     up = command(commands, "up", "up.command:up", "run everything on this machine", reports=False)
-    up.add_argument("path", nargs="?", type=Path, help=f"definitions to apply: {PATH}")
+    up.add_argument("path", nargs="*", type=Path, help=f"definitions to apply: {PATH}")
     up.add_argument(
         "--data",
         type=Path,

@@ -90,6 +90,14 @@ def add_runs(commands: Any) -> None:
         if action == "release":
             acting.add_argument("--step", help="only this step's wait")
             acting.add_argument("--data", default="{}", metavar="JSON", help="stands for the event's data")
+    for verb in ("approve", "reject"):
+        deciding = command(group, verb, "control:decide", f"{verb} what a run waits for")
+        deciding.add_argument("id")
+        deciding.add_argument("--step", help="which approval, if several are open")
+        deciding.add_argument("--comment")
+        deciding.set_defaults(action=verb)
+        if verb == "approve":
+            deciding.add_argument("--fields", default="{}", metavar="JSON", help="what the approval asks for")
 
 
 def add_records(commands: Any) -> None:
@@ -150,8 +158,10 @@ def add_queues(commands: Any) -> None:
 
 
 def add_workers(commands: Any) -> None:
-    worker = command(commands, "worker", "workers:serve", "serve a task with any program", reports=False)
-    worker.add_argument("--task", action="append", required=True, metavar="NAME", help="may be given several times")
+    worker = command(
+        commands, "worker", "workers:serve", "serve a Python worker, or a task with any program", reports=False
+    )
+    worker.add_argument("--task", action="append", metavar="NAME", help="for a program; may be given several times")
     worker.add_argument("--name", help="the worker's name (default: the host's, and the process id)")
     worker.add_argument("--pool", default="default", help="(default: default)")
     worker.add_argument("--concurrency", type=number(10_000), default=1, metavar="N", help="at once (default: 1)")
@@ -162,7 +172,9 @@ def add_workers(commands: Any) -> None:
         worker.add_argument(
             option, type=number(3600), default=default, metavar="N", help=f"seconds {meaning} (default: {default})"
         )
-    worker.add_argument("program", nargs="+", metavar="COMMAND", help="after --; it reads JSON and prints JSON")
+    worker.add_argument(
+        "program", nargs="+", metavar="COMMAND", help="MODULE:NAME; or after --, a program that reads and prints JSON"
+    )
 
     group = commands.add_parser("workers", help="list and show workers").add_subparsers(metavar="ACTION", required=True)
     listing = command(group, "list", "workers:list_workers", "list workers")

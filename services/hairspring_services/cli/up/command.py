@@ -15,24 +15,27 @@ import aiohttp
 
 from hairspring.client import Client, local
 from hairspring_core.config import ConfigError, from_environment
-from hairspring_core.definitions import document
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.messages.overview import SERVICES
-from hairspring_services.cli.files import read_sources
+from hairspring_core.values.errors import UserError
+from hairspring_services.cli import programs
+from hairspring_services.cli.output import report_failure
 from hairspring_services.cli.serving import bring_up_to_date
 from hairspring_services.cli.up.definitions import apply_keeping_edits
 from hairspring_services.cli.up.greeting import greeting
 from hairspring_services.cli.up.nats import Nats
 from hairspring_services.cli.up.postgres import Postgres
 from hairspring_services.cli.up.processes import Child, Ledger, claim_port
+from hairspring_services.cli.up.watching import Watched
+
+_PROGRAM = (sys.executable, "-P", "-m", "hairspring_services.cli")
 
 
 async def up(arguments: Namespace) -> None:
-    sources = read_sources(arguments.path) if arguments.path else None
-    if sources and (problems := document.check_entries(sources.document).problems):
-        raise sources.locate(problems)
+    watched = Watched(arguments.path)
+    sources = watched.read() if arguments.path else None
     async with AsyncExitStack() as stack:
-        work = asyncio.create_task(_Installation(arguments, stack).run(sources))
+        work = asyncio.create_task(_Installation(arguments, stack, watched).run(sources))
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, work.cancel)
         with suppress(asyncio.CancelledError):
@@ -40,13 +43,15 @@ async def up(arguments: Namespace) -> None:
 
 
 class _Installation:
-    def __init__(self, arguments: Namespace, stack: AsyncExitStack) -> None:
-        self._arguments, self._stack = arguments, stack
+    def __init__(self, arguments: Namespace, stack: AsyncExitStack, watched: Watched) -> None:
+        self._arguments, self._stack, self._watched = arguments, stack, watched
+        self._workers: list[Child] = []
+        self._leaving: set[asyncio.Task[None]] = set()
         self._folder: Path = arguments.data.resolve()
         self._ledger = Ledger(self._folder / "processes")
-        self._environment = {"HAIRSPRING_LOG_LEVEL": "warning", **os.environ}
         self._children: list[Child] = []
         self._url = f"http://127.0.0.1:{arguments.port}"
+        self._environment = {"HAIRSPRING_LOG_LEVEL": "warning", "HAIRSPRING_PUBLIC_URL": self._url, **os.environ}
 
     async def run(self, sources: Sources | None) -> None:
         self._lock_folder()
@@ -60,17 +65,53 @@ class _Installation:
         await self._start_services()
         if not os.environ.get("HAIRSPRING_TOKEN"):
             self._stack.enter_context(local.announced(self._arguments.port, token))
-        async with Client(self._url, token) as client:
-            if sources:
-                await apply_keeping_edits(client, sources, self._arguments.path, self._folder / "applied.json")
-            link = await client.console_link()
+        client = await self._stack.enter_async_context(Client(self._url, token))
+        self._stack.push_async_callback(
+            lambda: asyncio.gather(*self._leaving, *(worker.stop(30) for worker in self._workers))
+        )
+        if sources:
+            await self._apply(client, sources)
+            self._start_workers()
+        link = await client.console_link()
         print(greeting(self._url, link, nats_url, self._folder, sources.document if sources else {}), flush=True)
         while True:
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(0.25)
+            if self._watched.has_changed():
+                await self._reload(client)
             for child in self._children:
                 if not child.is_running:
                     print(f"{child.name} ended, and is being started again.", file=sys.stderr)
                     self._start(child)
+
+    async def _apply(self, client: Client, sources: Sources) -> None:
+        await apply_keeping_edits(client, sources, self._arguments.path, self._folder / "applied.json")
+        sys.stdout.flush()
+
+    async def _reload(self, client: Client) -> None:
+        try:
+            await self._apply(client, await asyncio.to_thread(self._watched.read))
+        except UserError as error:
+            report_failure(error, False)
+            print("What ran before keeps running.", file=sys.stderr)
+            return
+        if self._watched.has_new_code:
+            self._start_workers()
+
+    def _start_workers(self) -> None:
+        """Any that are running finish their steps in flight meanwhile."""
+        for old in self._workers:
+            self._children.remove(old)
+            self._leaving.add(leaving := asyncio.create_task(old.stop(30)))
+            leaving.add_done_callback(self._leaving.discard)
+        environment = {**os.environ, **programs.ENVIRONMENT, "HAIRSPRING_URL": self._url, "PYTHONUNBUFFERED": "1"}
+        environment["HAIRSPRING_TOKEN"] = self._environment["HAIRSPRING_TOKEN"]
+        self._workers = [
+            Child(name, [*_PROGRAM, "worker", name], options={"env": environment}, prints=True)
+            for name in self._watched.programs
+        ]
+        self._watched.has_new_code = False
+        for worker in self._workers:
+            self._start(worker)
 
     def _lock_folder(self) -> None:
         try:
@@ -143,7 +184,7 @@ class _Installation:
             services.append(
                 Child(
                     name,
-                    [sys.executable, "-P", "-m", "hairspring_services.cli", "serve", name],
+                    [*_PROGRAM, "serve", name],
                     options={"env": environment},
                 )
             )

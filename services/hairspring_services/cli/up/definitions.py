@@ -16,7 +16,7 @@ def _entries(definitions: Any) -> dict[Key, Any]:
     return {key: data.identity(entry) for key, entry in document.check_entries(definitions).entries.items()}
 
 
-async def apply_keeping_edits(client: Client, sources: Sources, path: Path, memory: Path) -> None:
+async def apply_keeping_edits(client: Client, sources: Sources, paths: list[Path], memory: Path) -> None:
     """`memory` holds what the files said at the last start."""
     last = _entries(data.decode(memory.read_bytes())) if memory.exists() else {}
     wanted, stored = _entries(sources.document), _entries(await client.export()) if last else {}
@@ -27,7 +27,7 @@ async def apply_keeping_edits(client: Client, sources: Sources, path: Path, memo
         applied = await client.apply(document.nest({key: entry for key, entry in entries.items() if key not in kept}))
     (draft := memory.with_suffix(".new")).write_bytes(data.encode(document.nest(entries)))
     draft.replace(memory)
-    print(f"Applied {path}. {applying.summary(applied)}")
+    print(f"Applied {', '.join(map(str, paths))}. {applying.summary(applied)}")
     for key in edited:
         name = printable(".".join(filter(None, key)))
         print(

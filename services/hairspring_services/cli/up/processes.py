@@ -27,6 +27,7 @@ class Child:
     log: Path | None = None  # otherwise it shares standard error with `up`
     stop_signal: signal.Signals = signal.SIGTERM
     options: dict[str, Any] = field(default_factory=dict)
+    prints: bool = False  # it shares standard output too
     process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
@@ -35,7 +36,7 @@ class Child:
         self.process = subprocess.Popen(
             self.command,
             stdin=subprocess.DEVNULL,
-            stdout=output or subprocess.DEVNULL,
+            stdout=output or (None if self.prints else subprocess.DEVNULL),
             stderr=output,
             start_new_session=True,  # Ctrl-C reaches only `up`, which then stops them in order
             preexec_fn=prctl and (lambda: prctl(_PR_SET_PDEATHSIG, int(self.stop_signal))),

@@ -16,7 +16,7 @@ from hairspring_services.gateway.applying import losses, policies, streams
 from hairspring_services.gateway.applying.changes import Changes, Request, upstreams_of, work_out
 from hairspring_services.gateway.applying.writing import write_changes
 
-_USED_BY_RUNS = ("connections", "queues", "contacts", "settings")
+_USED_BY_RUNS = ("connections", "queues", "contacts", "settings", "workflows")
 
 
 class Applier:

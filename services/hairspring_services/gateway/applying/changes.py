@@ -13,13 +13,16 @@ from hairspring_core.definitions.document import SETTINGS, Checked, Definitions,
 from hairspring_core.definitions.polls import PollCursor
 from hairspring_core.definitions.problems import Problem
 from hairspring_core.definitions.settings import Defaults
+from hairspring_core.definitions.steps.call import is_for_calls
 from hairspring_core.definitions.triggers import Trigger
+from hairspring_core.definitions.workflows import steps_in
 from hairspring_core.messages.api import Change
 from hairspring_core.store.definitions.applying import Stored
 from hairspring_core.timing.timing import cadence_of
 from hairspring_core.validation import linking
 from hairspring_core.validation.alert_references import own_alerts, used_for_telling, watched_triggers
 from hairspring_core.values import data
+from hairspring_services.gateway.applying import calls
 from hairspring_services.gateway.applying.renaming import renamed, renames_in
 from hairspring_services.gateway.unreadable import cannot_read, unreadable_entries
 
@@ -67,9 +70,13 @@ class Changes:
             Change(*key, "renamed", was)
             if key[0] == "triggers" and (was := self._old_names.get(key[1]))
             else Change(*key, "created" if key in self.created else "updated")
-            for key in self.written
+            for key, entry in self.written.items()
+            if entry.owner != calls.OWNER
         ]
-        return [*written, *(Change(*key, "deleted") for key in self.deleted)]
+        return [*written, *(Change(*key, "deleted") for key in self.deleted if not self.is_for_calls(key))]
+
+    def is_for_calls(self, key: Key) -> bool:
+        return key in self.before and self.before[key].owner == calls.OWNER
 
     def names(self, section: str) -> list[str]:
         return [name for kind, name in self.written if kind == section]
@@ -105,7 +112,13 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float, live_workf
     # Pruning never removes what a remaining entry uses, nor what that uses in turn.
     problems += request.checked.problems
     running = [(("workflows", ""), data.decode(spec)) for spec in live_workflows]
-    users, kept = [*running, *entries.items(), *staying.items()], []
+    for_calls = {key: entry for key, entry in staying.items() if stored[key].owner == calls.OWNER}
+    users, kept = [*running, *entries.items(), *(item for item in staying.items() if item[0] not in for_calls)], []
+    for key in (*entries, *request.delete, *(("triggers", name) for pair in renames.items() for name in pair)):
+        if key[0] == "triggers" and is_for_calls(key[1]) and (key not in stored or stored[key].owner == calls.OWNER):
+            problems.append(
+                Problem(key, "names that begin with call: are Hairspring's own, for the runs that `call` makes")
+            )
     while users and leaving:
         for used in {*_uses(*(user := users.pop())), *used_for_telling(*user)} & leaving:
             if used in request.delete:
@@ -115,6 +128,10 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float, live_workf
             staying[used] = data.decode(stored[used].spec)
             users.append((used, staying[used]))
 
+    for key, entry in for_calls.items():
+        if ("workflows", entry["workflow"]) in leaving:
+            leaving.add(key)
+            del staying[key]
     # An alert does not keep a trigger alive. Those of its triggers that were not loaded are known to exist.
     for key in own_alerts(leaving.intersection(request.delete), staying):
         leaving.add(key)
@@ -142,6 +159,11 @@ def work_out(request: Request, stored: dict[Key, Stored], now: float, live_workf
             message = f"belongs to the owner {old.owner!r}; apply as that owner, or take it over with --take-over"
             problems.append(Problem(document.path_of(key), message))
     written |= {key: stored[key] for key in sorted(touched & staying.keys())}
+    if any(section == "workflows" for section, _ in written):
+        for key, entry in calls.triggers_for_calls(staying | entries).items():
+            if key not in stored:
+                staying[key], written[key] = entry, Stored(calls.OWNER, data.encode(entry).decode())
+                created.add(key)
     changed = written.keys() | leaving
     triggers = {key: entry for key, entry in (*staying.items(), *entries.items()) if key[0] == "triggers"}
     everything = SETTINGS in changed and _defaults(entries.get(SETTINGS, {})) != _defaults(
@@ -182,9 +204,8 @@ def _unreadable_left_out(request: Request, stored: Mapping[Key, Stored]) -> set[
 
 def _uses(key: Key, spec: Any) -> set[Key]:
     if key[0] == "workflows":
-        return {
-            used for step in (*spec["steps"], *spec.get("finally", ())) for used in _connections(step) | _queues(step)
-        }
+        called = {("workflows", name) for name in calls.called_by(spec)}
+        return called.union(*(_connections(step) | _queues(step) for step in steps_in(spec)))
     if key[0] != "triggers":
         return set()
     webhook = (spec.get("event") or {}).get("webhook") or ""
@@ -201,8 +222,9 @@ def upstreams_of(trigger: Any) -> set[str]:
 
 def _connections(user: Any) -> set[Key]:
     """Of a step, a poll or a constraint."""
-    calls = filter(None, map((user.get("wait_for") or user).get, ("http", "sql", "audience", "count")))
-    return {("connections", call["connection"]) for call in calls if call.get("connection")}
+    holders = [user.get("wait_for") or user, *user.get("code", {}).get("wait_for", {}).values()]
+    uses = (holder.get(kind) for holder in holders for kind in ("http", "sql", "audience", "count"))
+    return {("connections", use["connection"]) for use in uses if use and use.get("connection")}
 
 
 def _queues(step: Any) -> set[Key]:

@@ -1,7 +1,5 @@
 """A trigger's row: what SQL needs to know of its definition."""
 
-from msgspec import UNSET
-
 from hairspring_core.definitions.document import Definitions
 from hairspring_core.definitions.limits import Concurrency, RateLimit
 from hairspring_core.definitions.queues import priority_rank
@@ -42,7 +40,7 @@ def policy_of(trigger: Trigger, defaults: Defaults) -> Policy:
 
 def _pools_named(workflow: Workflow) -> set[str | None]:
     """None stands for the task steps that leave the pool to the trigger."""
-    pools = {step.task.pool for _, step in workflow.placed_steps if step.task is not UNSET}
+    pools = {served.pool for _, step in workflow.placed_steps if (served := step.task or step.code)}
     return {pool for pool in pools if pool is None or "{{" not in pool}
 
 

@@ -8,7 +8,7 @@ from hairspring_core.store.runs.retrying import cleaned_up_runs
 from hairspring_services.gateway.views.steps import StepGraph, step_graphs
 
 # The other kinds only tell somebody, or wait.
-_ACTING = ("http", "sql", "task", "publish", "enqueue")
+_ACTING = ("http", "sql", "task", "publish", "enqueue", "call", "steps")
 
 
 async def undone(database: Database, ids: list[int]) -> dict[int, str]:

@@ -2,6 +2,7 @@
 
 from hairspring_services.gateway.routes import (
     alerts,
+    approvals,
     audit,
     backfill,
     calendars,
@@ -46,6 +47,7 @@ ROUTES = [
     *backfill.ROUTES,
     *runs.ROUTES,
     *control.ROUTES,
+    *approvals.ROUTES,
     *records.ROUTES,
     *workers.ROUTES,
     *queues.ROUTES,

@@ -18,6 +18,7 @@ from hairspring_core.store.definitions.applying import stored_entries
 from hairspring_core.values import limits
 from hairspring_services.gateway.access.audit import note_changes
 from hairspring_services.gateway.access.roles import DEFINE
+from hairspring_services.gateway.applying import calls
 from hairspring_services.gateway.applying.changes import Request
 from hairspring_services.gateway.context import Gateway
 from hairspring_services.gateway.route import Route
@@ -29,7 +30,7 @@ async def export(gateway: Gateway, request: web.Request) -> dict[str, Any]:
     """The applied definitions, in the form that applying takes."""
     owner = parameter(request, "owner")
     stored = await stored_entries(gateway.database)
-    keys = [key for key in sorted(stored) if owner in (None, stored[key].owner)]
+    keys = [key for key in sorted(stored) if owner in (None, stored[key].owner) and stored[key].owner != calls.OWNER]
     for key in keys:
         if key[0] not in document.SECTIONS:
             raise cannot_read(key, UNKNOWN_SECTION)

@@ -3,9 +3,11 @@
 from aiohttp import web
 from msgspec import Struct
 
+from hairspring_core import clock
 from hairspring_core.messages.api import Page
 from hairspring_core.messages.tasks import (
     BATCH_BYTES,
+    Checkpoints,
     Claim,
     Claimed,
     Completed,
@@ -32,12 +34,17 @@ async def claim(gateway: Gateway, request: web.Request) -> Claimed:
     asked, pools = await _read(request, Claim), request[CALLER].pools
     if pools is not None and asked.pool not in pools:
         raise Refusal(403, f"This token may work only in the pools {', '.join(pools)}.")
-    return Claimed(await gateway.claims.claim(asked, lambda: request.transport is not None))
+    return Claimed(await gateway.claims.claim(asked, lambda: request.transport is not None), clock.now())
 
 
 async def heartbeat(gateway: Gateway, request: web.Request) -> Orders:
     """Renews a worker's leases, and says which of its tasks to stop or kill."""
     return await gateway.reports.heartbeat(await _read(request, Heartbeat))
+
+
+async def checkpoint(gateway: Gateway, request: web.Request) -> Orders:
+    """Records steps of workflows' functions. They are on disk, but for the tasks in `kill`. It is safe to repeat."""
+    return await gateway.reports.checkpoint(await _read(request, Checkpoints))
 
 
 async def complete(gateway: Gateway, request: web.Request) -> Completed:
@@ -68,6 +75,7 @@ async def leave(gateway: Gateway, request: web.Request) -> WorkerView:
 ROUTES = [
     Route("POST", "/v1/tasks/claim", claim, Claimed, Claim, who=WORK),
     Route("POST", "/v1/tasks/heartbeat", heartbeat, Orders, Heartbeat, who=WORK),
+    Route("POST", "/v1/tasks/checkpoint", checkpoint, Orders, Checkpoints, who=WORK),
     Route("POST", "/v1/tasks/complete", complete, Completed, Completion, who=WORK),
     Route("GET", "/v1/workers", list_workers, Page[WorkerView], query={"pool": ""} | PAGING),
     Route("GET", "/v1/workers/{name}", show, WorkerView),

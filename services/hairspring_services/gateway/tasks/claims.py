@@ -1,9 +1,14 @@
-"""Long polls for tasks. A waiting one holds no database connection."""
+"""Long polls for tasks. A waiting one holds no database connection.
+
+A hint wakes one poll of each set that could take the same tasks. That one wakes the next if it may have left some.
+"""
 
 import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain, islice
+from operator import attrgetter
 
 from msgspec import Raw
 from prometheus_client import Counter
@@ -11,27 +16,32 @@ from prometheus_client import Counter
 from hairspring_core.messages.tasks import Claim, ClaimedTask
 from hairspring_core.runtime.service import Service
 from hairspring_core.store.tasks import claims
-from hairspring_core.values import data
+from hairspring_core.values import data, limits
 from hairspring_services.gateway.tasks.ids import task_id
 
-_POLL_SECONDS = 1.0  # backs up the hints, and keeps the worker counted as free
+_POLL_SECONDS = 2.0  # backs up the hints, and keeps the worker counted as free
 _STAND_BACK_SECONDS = 0.05
 _CLAIMED = Counter("hairspring_tasks_claimed", "Tasks handed to workers.")
+
+
+type _Kind = tuple[str, frozenset[str]]  # a pool, and the names of tasks
 
 
 @dataclass(slots=True, eq=False)
 class _Poll:
     worker: str
+    room: int
     ends_at: float
+    named_at: float = 0.0
     woken: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Claims:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._polls: set[_Poll] = set()
+        self._polls: dict[_Kind, dict[_Poll, None]] = {}
         self._is_listening = False
-        self._turns = asyncio.Semaphore(3)  # a hint wakes every poll, and the rest of the API needs connections too
+        self._turns = asyncio.Semaphore(3)  # the rest of the API needs connections too
 
     async def claim(self, claim: Claim, is_connected: Callable[[], bool]) -> list[ClaimedTask]:
         if not self._is_listening:
@@ -39,8 +49,9 @@ class Claims:
             await self._service.bus.on_hint("tasks", self._wake)
         if claim.unanswered:
             await claims.return_tasks(self._service.database, claim.worker, claim.unanswered)
-        poll = _Poll(claim.worker, time.monotonic() + claim.wait)
-        self._polls.add(poll)
+        poll, kind = _Poll(claim.worker, claim.max, time.monotonic() + claim.wait), (claim.pool, frozenset(claim.tasks))
+        self._polls.setdefault(kind, {})[poll] = None
+        tasks: list[ClaimedTask] = []
         try:
             while True:
                 async with self._turns:
@@ -56,22 +67,45 @@ class Claims:
                 await poll.woken.wait()
                 timer.cancel()
         finally:
-            self._polls.discard(poll)
+            del self._polls[kind][poll]
+            if not self._polls[kind]:
+                del self._polls[kind]
+            elif (
+                poll.woken.is_set()
+                or len(tasks) == claim.max
+                or sum(len(task.input) for task in tasks) >= limits.VALUE_BYTES
+            ):
+                self._wake_one(kind)
 
     async def leave(self, worker: str) -> None:
         """Ends the worker's polls here. One on another replica runs its course."""
-        for poll in self._polls:
+        for poll in chain(*self._polls.values()):
             if poll.worker == worker:
                 poll.ends_at = 0.0
                 poll.woken.set()
         await claims.mark_gone(self._service.database, worker)
 
     def _wake(self) -> None:
-        for poll in self._polls:
-            poll.woken.set()
+        for kind in self._polls:
+            self._wake_one(kind)
+
+    def _wake_one(self, kind: _Kind) -> None:
+        """Of the few that have waited longest and the newest, the one with most room, since it needs the fewest claims."""
+        polls = self._polls[kind]
+        max((*islice(polls, 4), *islice(reversed(polls), 4)), key=attrgetter("room")).woken.set()
+
+    def _wake_named(self, workers: set[str]) -> None:
+        """Not more often than a poll that stands back looks, or workers that can take none of them would wake each other."""
+        now = time.monotonic()
+        for poll in chain(*self._polls.values()):
+            if poll.worker in workers and now >= poll.named_at + _STAND_BACK_SECONDS:
+                poll.named_at = now
+                poll.woken.set()
 
     async def _take(self, claim: Claim) -> tuple[list[ClaimedTask], bool]:
-        tasks, stood_back = await claims.claim_tasks(self._service.database, claim)
+        tasks, stood_back, awaited = await claims.claim_tasks(self._service.database, claim)
+        if named := set(awaited) - {claim.worker}:
+            self._wake_named(named)
         _CLAIMED.inc(len(tasks))
         return [
             ClaimedTask(

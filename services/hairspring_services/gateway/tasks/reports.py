@@ -5,11 +5,19 @@ from itertools import chain
 from prometheus_client import Counter
 
 from hairspring._batcher import Batcher
-from hairspring_core.messages.tasks import ERROR_LENGTH, Completion, Heartbeat, Orders, Result, log_tail
+from hairspring_core.messages.tasks import ERROR_LENGTH, Checkpoints, Completion, Heartbeat, Orders, Result, log_tail
 from hairspring_core.runs.journal import answer
 from hairspring_core.runtime.service import Service
-from hairspring_core.store.tasks.results import TaskBeat, TaskResult, complete_tasks, renew_tasks
+from hairspring_core.store.tasks.results import (
+    NewCheckpoints,
+    TaskBeat,
+    TaskResult,
+    complete_tasks,
+    record_checkpoints,
+    renew_tasks,
+)
 from hairspring_core.values import data
+from hairspring_services.gateway.tasks.checkpoints import entries_of, is_command
 from hairspring_services.gateway.tasks.ids import split_id, task_id
 
 _RESULTS = Counter("hairspring_task_results", "Results that workers sent.", ["verdict"])
@@ -18,7 +26,7 @@ _RESULTS = Counter("hairspring_task_results", "Results that workers sent.", ["ve
 class Reports:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._batcher = Batcher(self._flush)
+        self._batcher, self._checkpoints = Batcher(self._flush), Batcher(self._flush_checkpoints)
 
     async def heartbeat(self, beat: Heartbeat) -> Orders:
         logs = {name: log_tail(log).encode() for name, log in beat.logs.items()}
@@ -26,6 +34,24 @@ class Reports:
         rows = await renew_tasks(self._service.database, beat.worker, beats)
         held = {task_id(run_id, attempt_id): stopping for run_id, attempt_id, stopping in rows}
         return Orders([name for name in beat.ids if held.get(name)], [name for name in beat.ids if name not in held])
+
+    async def checkpoint(self, given: Checkpoints) -> Orders:
+        rows = [
+            NewCheckpoints(*split_id(task.id), given.worker, entries_of(task.steps), any(map(is_command, task.steps)))
+            for task in given.tasks
+        ]
+        taken = await self._checkpoints.submit(rows, sum(len(row.entries) for row in rows))
+        verdicts = [(task.id, taken.get(id(row))) for task, row in zip(given.tasks, rows, strict=True)]
+        return Orders(
+            [name for name, leaves in verdicts if leaves], [name for name, leaves in verdicts if leaves is None]
+        )
+
+    async def _flush_checkpoints(self, requests: list[list[NewCheckpoints]]) -> dict[int, bool]:
+        rows = list(chain.from_iterable(requests))
+        taken = await record_checkpoints(self._service.database, rows)
+        if any(row.wakes for row in rows):
+            await self._service.bus.hint("runs")
+        return {id(rows[ordinal - 1]): must_leave for ordinal, must_leave in taken.items()}
 
     async def complete(self, completion: Completion) -> list[str]:
         """Returns the ids of those that were refused."""
@@ -58,6 +84,5 @@ def _row(worker: str, result: Result) -> TaskResult:
             output, error = None, f"the task's output cannot be kept: {fault}"
     log = f"ran on the worker {worker!r}" + (f"\n{log_tail(result.log)}" if result.log else "")
     transient = result.transient and result.error is not None
-    return TaskResult(
-        run_id, attempt_id, worker, answer(attempt_id, output=output, error=error, transient=transient, log=log)
-    )
+    entries = answer(attempt_id, output=output, error=error, transient=transient, log=log)
+    return TaskResult(run_id, attempt_id, worker, entries_of(result.steps) + entries if result.steps else entries)

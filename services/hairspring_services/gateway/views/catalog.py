@@ -38,7 +38,7 @@ def _listed_workflow(row: UsedDefinition) -> WorkflowView:
 def _workflow(row: UsedDefinition) -> WorkflowView:
     workflow = data.decode_as(row.spec, Workflow)
     steps = [
-        StepSummary(step.id, step.kinds[0], step.description, at[0] == "finally") for at, step in workflow.placed_steps
+        StepSummary(step.id, step.kinds[0], step.description, at[0] == "finally") for at, step in workflow.outer_steps
     ]
     return WorkflowView(row.name, row.owner, workflow.description, workflow.inputs, steps, row.triggers)
 

@@ -4,7 +4,7 @@ from msgspec import DecodeError
 
 from hairspring_core.messages.api import Page, RunView
 from hairspring_core.runs.firing import decode_firing
-from hairspring_core.runs.journal import decode_journal
+from hairspring_core.runs.journal import decode_journal, output_in
 from hairspring_core.runs.states import state_of
 from hairspring_core.store.database import Database
 from hairspring_core.store.runs.reading import RunRow, large_event, newest_runs, run_by_id
@@ -58,6 +58,8 @@ def _view(row: RunRow, graph: StepGraph | DecodeError, *, with_events: bool) -> 
         firing = decode_firing(row.firing)
         run.mode, run.inputs, run.input_sources = firing.mode, firing.inputs, firing.sources
         run.scheduled_for, run.backfill = firing.scheduled_for, firing.backfill
+        run.parent_run_id = str(firing.parent) if firing.parent else None
+        run.output = output_in(row.journal) if row.stage == "succeeded" else None
         if with_events:
             run.event, run.events = firing.event, firing.events
         if isinstance(graph, DecodeError):

@@ -7,7 +7,7 @@ from msgspec import DecodeError
 from hairspring_core.definitions.graph import needs_of
 from hairspring_core.definitions.workflows import Workflow
 from hairspring_core.messages.api import Attempt, StepView
-from hairspring_core.runs.journal import Entry
+from hairspring_core.runs.journal import Added, Entry
 from hairspring_core.runs.progress import Progress
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.reading import workflow_specs
@@ -24,7 +24,7 @@ def _step_graph(workflow: Workflow) -> StepGraph:
     needs = needs_of([(step.id, step.needs) for step in workflow.steps]) | needs_of(
         [(step.id, None) for step in workflow.cleanup]
     )
-    steps = [(step.id, step.kinds[0], needs[step.id], at[0] == "finally") for at, step in workflow.placed_steps]
+    steps = [(step.id, step.kinds[0], needs[step.id], at[0] == "finally") for at, step in workflow.outer_steps]
     return StepGraph(steps, workflow.may_fail)
 
 
@@ -48,29 +48,41 @@ def step_views(graph: StepGraph, journal: list[Entry], is_running: bool) -> list
     latest: dict[tuple[str, str | None], Attempt] = {}
     before_retry: dict[str, Entry] = {}  # what `finally` last did
     ended_before_halt: set[str] = set()
+    ended_last: str | None = None  # of the added steps
     for entry in journal:
+        if entry.added:
+            if progress.is_repeat(entry):
+                continue
+            if entry.step not in steps:
+                steps[entry.step] = _added_view(entry.step, entry.added, graph, ended_last)
         if entry.state == "retry":
             ended_before_halt.clear()
             for step in steps.values():
-                if step.in_finally and (result := progress.of(step.id).whole.result) and result.state != "skipped":
+                if (
+                    (step.in_finally or step.undoes)
+                    and (result := progress.of(step.id).whole.result)
+                    and result.state != "skipped"
+                ):
                     before_retry[step.id] = result
                     if attempt := latest.get((step.id, None)):
                         attempt.output = result.output
         progress.absorb(entry)
-        if entry.state in ("succeeded", "failed", "stopped", "waiting", "repeating"):
+        if entry.state in ("succeeded", "failed", "stopped", "waiting", "repeating", "suspended"):
             step = steps[entry.step]
             known = progress.of(entry.step)
             only_sums_up = entry.item is None and not entry.log and (known.finished or known.stored)
             if not only_sums_up:
                 latest[entry.step, entry.item] = _note_attempt(step, entry, latest.get((entry.step, entry.item)))
             step.error = entry.error
+            if known.added and known.whole.result:
+                ended_last = entry.step
         if entry.step and not (progress.halt or progress.failure):
             ended_before_halt.add(entry.step)
     for step in steps.values():
         known = progress.of(step.id)
         step.records = known.stored.output if known.stored else None
         units, result = [known.whole, *known.open.values()], known.whole.result
-        if result and result.state == "skipped":
+        if (result and result.state == "skipped") or (step.undoes and not result and not progress.undoing):
             result = before_retry.get(step.id, result)
         if result:
             step.state, step.output, step.error = result.state, result.output, result.error  # type: ignore[assignment]
@@ -83,6 +95,15 @@ def step_views(graph: StepGraph, journal: list[Entry], is_running: bool) -> list
     return list(steps.values())
 
 
+def _added_view(step_id: str, added: Added, graph: StepGraph, ended_last: str | None) -> StepView:
+    within = graph.steps[0][0] if added.call else added.within[-1][0] if added.within else None
+    in_finally = any(
+        added.within and name == added.within[0][0] and is_cleanup for name, _, _, is_cleanup in graph.steps
+    )
+    needs = [ended_last] if ended_last else []
+    return StepView(step_id, added.kind, "pending", None, None, [], None, needs, in_finally, within, added.undoes)
+
+
 def _mark_running(steps: list[StepView], progress: Progress, ended_before_halt: set[str]) -> None:
     """A call is recorded only when it ends. After a failure or a stop, only those that had begun go on."""
     ended = {step.id for step in steps if progress.of(step.id).whole.result}
@@ -90,7 +111,12 @@ def _mark_running(steps: list[StepView], progress: Progress, ended_before_halt: 
     if not cleaning and (progress.halt or progress.failure):
         ended &= ended_before_halt - {progress.failure and progress.failure.step}
     for step in steps:
-        if step.state == "pending" and ended.issuperset(step.needs) and step.in_finally == cleaning:
+        if (
+            step.state == "pending"
+            and not (step.within or step.undoes)
+            and ended.issuperset(step.needs)
+            and step.in_finally == cleaning
+        ):
             step.state = "running"
 
 
@@ -103,9 +129,10 @@ def _note_attempt(step: StepView, entry: Entry, last: Attempt | None) -> Attempt
         )
         step.attempts.append(attempt)
     attempt.state, attempt.error, attempt.log = (
-        "succeeded" if entry.state == "repeating" else entry.state,
+        "succeeded" if entry.state in ("repeating", "suspended") else entry.state,
         entry.error,
         entry.log,
     )
+    attempt.child_run_id = str(entry.child) if entry.child else None
     attempt.finished_at = None if entry.state == "waiting" else instant_at(entry.finished_at)
     return attempt

@@ -8,12 +8,12 @@ from msgspec import Raw
 
 from hairspring_core import clock
 from hairspring_core.connectors.http import CallError
-from hairspring_core.runs.journal import Entry
-from hairspring_core.runs.outcomes import Done, Failed, Outcome, Sleep, retry_delay
+from hairspring_core.runs.journal import Entry, Undoable
+from hairspring_core.runs.outcomes import Done, Failed, Outcome, Sleep, Suspend, retry_delay
 from hairspring_core.runs.progress import Unit
 from hairspring_core.runtime.histogram import Histogram
 from hairspring_core.store.definitions.specs import UnreadableDefinition
-from hairspring_core.store.monitoring.incidents import raise_incident
+from hairspring_core.store.monitoring.incidents import raise_incident, raise_incident_once
 from hairspring_core.values import data
 from hairspring_core.values.times import format_duration
 from hairspring_services.workflow_runner.engine.plans import PlannedStep
@@ -29,7 +29,14 @@ _ATTEMPTS = Histogram("hairspring_step_seconds", "Attempts at steps that ended."
 
 
 def describe(run: Run, step: PlannedStep, unit: Unit) -> Attempt:
-    scope = run.scope if unit.item is None else {**run.scope, "record": unit.data}
+    scope, earlier_waits = step.scope or run.scope, step.earlier_waits
+    if unit.item is not None:
+        scope = {**scope, "record": unit.data}
+    if step.kind == "wait_for":
+        added = run.progress.added.items()
+        earlier_waits = earlier_waits + [
+            name for name, each in added if each.added and each.added.kind == "wait_for" and each.whole.result
+        ]
     started_at = unit.asleep.started_at if unit.asleep else clock.now()
     plan = run.plan
     return Attempt(
@@ -37,7 +44,7 @@ def describe(run: Run, step: PlannedStep, unit: Unit) -> Attempt:
         scope,
         run.id,
         run.trigger_id,
-        run.key,
+        step.key or run.key,
         run.firing,
         plan.trigger,
         plan.zone,
@@ -45,13 +52,14 @@ def describe(run: Run, step: PlannedStep, unit: Unit) -> Attempt:
         step.timeout,
         unit,
         started_at,
-        step.earlier_waits,
+        earlier_waits,
+        run.progress,
     )
 
 
 async def attempt(run: Run, step: PlannedStep, unit: Unit, halt: int) -> None:
     """`halt` is 1 if the run is stopping, and 2 if it is being killed. Then only an answer that has come is taken."""
-    halt = max(halt, run.progress.cleanup_halt if step.id in run.plan.steps.cleanup_ids else run.progress.halt)
+    halt = max(halt, run.progress.cleanup_halt if run.progress.cleaning else run.progress.halt)
     facts, kills = describe(run, step, unit), run.kills
     if unit.answer and unit.answer.state == "release":
         effects, _ = step.executor.interrupt(facts, True)
@@ -72,6 +80,8 @@ async def attempt(run: Run, step: PlannedStep, unit: Unit, halt: int) -> None:
             _ATTEMPTS.observe(
                 clock.now() - facts.started_at, (step.kind, "succeeded" if type(outcome) is Done else "failed")
             )
+    if isinstance(outcome, Failed):
+        run.effects += outcome.effects
     if isinstance(outcome, Failed) and (
         run.kills != kills or (halt and (halt == 2 or outcome.withdrawn or outcome.transient))
     ):
@@ -89,8 +99,15 @@ async def attempt(run: Run, step: PlannedStep, unit: Unit, halt: int) -> None:
             due_at=outcome.until,
             reason=outcome.reason,
             interrupted=unit.asleep.interrupted if unit.asleep else 0,
+            child=outcome.child,
         )
         _wait(run, step, facts, waiting)
+    elif isinstance(outcome, Suspend):
+        run.note(_stamp(step, facts, Entry("suspended", log=outcome.log, due_at=outcome.until)))
+        if outcome.hold and not halt:
+            run.note(Entry("pause", error=f"it is held, since {outcome.hold}"))
+            detail = f"Run {run.id} is held, since {outcome.hold}. Mend the function, and resume the run."
+            await raise_incident_once(run.engine.resources.database, "run_held", detail, run.trigger_id)
 
 
 async def _perform(run: Run, step: PlannedStep, facts: Attempt) -> Outcome:
@@ -139,6 +156,10 @@ def _stamp(step: PlannedStep, facts: Attempt, entry: Entry) -> Entry:
         facts.started_at,
         clock.now(),
     )
+    if step.added and step.id not in facts.progress.added:
+        entry.added = step.added
+    if facts.unit.asleep and facts.unit.asleep.child:
+        entry.child = facts.unit.asleep.child
     return entry
 
 
@@ -209,10 +230,16 @@ def give_up(run: Run, step: PlannedStep, unit: Unit, error: str, output: object 
 def _succeed(run: Run, step: PlannedStep, facts: Attempt, done: Done) -> Failed | None:
     try:
         if step.repeat and run.firing.mode != "test" and not _is_last_round(step, facts, done):
+            if step.repeat[2] and facts.unit.rounds + 1 >= step.repeat[2]:
+                return Failed(f"`until` did not hold in {step.repeat[2]:,} rounds", output=done.output, final=True)
             run.encode(None)
             run.note(_stamp(step, facts, Entry("repeating", log=done.log, due_at=clock.now() + step.repeat[1])))
         else:
-            _end(run, step, facts, Entry("succeeded", output=done.output, log=done.log), done)
+            entry = Entry("succeeded", output=done.output, log=done.log)
+            if step.undo:
+                record = {} if facts.unit.item is None else {"record": facts.unit.data}
+                entry.undoable = Undoable(step.name, data.to_builtins((step.own_scope or {}) | record))
+            _end(run, step, facts, entry, done)
     except ValueError as error:
         return Failed(str(error))
     run.effects += done.effects
@@ -221,7 +248,7 @@ def _succeed(run: Run, step: PlannedStep, facts: Attempt, done: Done) -> Failed 
 
 def _is_last_round(step: PlannedStep, facts: Attempt, done: Done) -> bool:
     assert step.repeat
-    steps = {**facts.scope["steps"], step.id: {"output": done.output, "state": "succeeded", "error": None}}
+    steps = {**facts.scope["steps"], step.name: {"output": done.output, "state": "succeeded", "error": None}}
     return bool(step.repeat[0]({**facts.scope, "steps": steps}))
 
 
@@ -230,7 +257,7 @@ async def _fail(run: Run, step: PlannedStep, facts: Attempt, failure: Failed, ma
     if run.firing.mode == "test":
         if any(other.executor.output_is_external and other.id in run.results for other in run.plan.steps.main):
             error += " (a test run gets no real replies, which this step may need)"
-    elif may_retry:
+    elif may_retry and not failure.final:
         delay = retry_delay(step.retry or run.plan.trigger.retry, failure, facts.unit.failures + 1, random.random())
     if delay is not None:
         run.note(_stamp(step, facts, Entry("failed", error=error, log=failure.log, due_at=clock.now() + delay)))

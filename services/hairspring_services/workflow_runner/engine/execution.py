@@ -15,6 +15,8 @@ from hairspring_core.runs.journal import answer, decode_journal
 from hairspring_core.runs.states import Ending, LiveStage
 from hairspring_core.store.constraints.effects import end_count_wait
 from hairspring_core.store.records.effects import wind_up_records
+from hairspring_core.store.runs.approvals import shut_approval
+from hairspring_core.store.runs.children import stop_child
 from hairspring_core.store.runs.effects import set_deadline
 from hairspring_core.store.runs.journal import IncomingEntry, incoming_for_run
 from hairspring_core.store.runs.stages import Move
@@ -75,7 +77,7 @@ class Execution:
                 if self._woken:
                     self._woken.clear()
                     self._collect_finished_calls()
-                if run.called_out and run.plan.steps.cleanup and not run.progress.cleaning:
+                if run.called_out and run.plan.steps.cleans_up and not run.progress.cleaning:
                     # A kill that was sent during the call must not be taken for one of `finally`.
                     is_held = await self._record("running")
                     continue
@@ -133,7 +135,7 @@ class Execution:
             case "start":
                 return self._start(work)
             case "end":
-                return self._record(*scheduler.ending())
+                return self._end_awaited() if self._run.firing.awaited else self._record(*scheduler.ending())
             case "record":
                 return self._record("running")
             case "wait":
@@ -147,13 +149,18 @@ class Execution:
             case "await_input":
                 return self._record("paused", scheduler.reason)
             case "pause":
-                return self._record("paused", "it was paused by hand")
+                return self._record("paused", self._run.progress.hold or "it was paused by hand")
             case "hand_back":
                 return self._record("resumable")
             case "await_definition":
                 return self._await_definition(now)
             case "abandon":
                 return self._abandon()
+
+    async def _end_awaited(self) -> bool:
+        is_held = await self._record(*self._scheduler.ending())
+        await self._run.engine.resources.bus.hint("ended")
+        return is_held
 
     async def _wait(self, until: float) -> bool:
         self._woken = self._woken or asyncio.Event()
@@ -177,6 +184,8 @@ class Execution:
                 if unit.asleep and (attempt_id := unit.asleep.attempt_id):
                     withdrawal = withdraw_task(run.id, attempt_id, kill=True, if_unclaimed=answer(attempt_id))
                     run.effects += withdrawal, abandon_wait(run.id, attempt_id), end_count_wait(run.id, attempt_id)
+                    run.effects.append(shut_approval(run.id, attempt_id))
+                    run.effects += [stop_child(run.id, child, kill=True)] if (child := unit.asleep.child) else []
         _, reason = self._scheduler.ending()
         return await self._record(
             "stopped", f"{reason}; no further step was run, since the workflow-runner {run.unreadable}"

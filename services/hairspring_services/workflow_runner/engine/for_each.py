@@ -69,7 +69,9 @@ class Records(ABC):
 
     def _check_condition(self, unit: Unit) -> None:
         try:
-            if self._spec.wanted and not self._spec.wanted({**self._run.scope, "record": unit.data}):
+            if self._spec.wanted and not self._spec.wanted(
+                {**(self._step.scope or self._run.scope), "record": unit.data}
+            ):
                 attempts.skip(self._run, self._step, unit)
         except ValueError as error:
             attempts.give_up(self._run, self._step, unit, str(error))
@@ -102,7 +104,7 @@ class ListedRecords(Records):
     def __init__(self, run: Run, step: PlannedStep, render: Renderer) -> None:
         """Raises ValueError if the step's list cannot be rendered."""
         super().__init__(run, step)
-        self._list: list[Any] = render(run.scope)
+        self._list: list[Any] = render(step.scope or run.scope)
         if type(self._list) is not list:
             raise ValueError(f"for_each must give a list, and gave {data.type_name(self._list)}")
         if len(self._list) > limits.LIST_RECORDS:

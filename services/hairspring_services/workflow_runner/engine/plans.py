@@ -1,8 +1,11 @@
 """Workflows, compiled. A version never changes, so nothing here is ever out of date."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from typing import Any
+
+from msgspec import UNSET
 
 from hairspring_core.conditions.condition import compile_if
 from hairspring_core.definitions.graph import needs_of
@@ -10,6 +13,7 @@ from hairspring_core.definitions.limits import Retry
 from hairspring_core.definitions.records import RecordsFrom
 from hairspring_core.definitions.triggers import Trigger
 from hairspring_core.definitions.workflows import Step, Workflow
+from hairspring_core.runs.journal import Added
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.specs import (
     UnreadableDefinition,
@@ -29,6 +33,7 @@ from hairspring_services.workflow_runner.steps.base import Executor
 
 _MOST_PLANS = 200_000
 _MOST_WORKFLOWS = 5_000
+_LOST_WORKERS = Retry(max=5, delay="100ms")  # in a row, with no step recorded in between
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +54,21 @@ class PlannedStep:
     wanted: Renderer | None
     timeout: float | None
     retry: Retry | None
-    repeat: tuple[Renderer, float] | None
+    repeat: tuple[Renderer, float, int | None] | None  # until, every, and the most rounds
     for_each: ForEach | None
     channel: str | None
     selects: bool  # it is an audience step
     earlier_waits: list[str]
     must_not_time_out: bool
+    name: str  # its id in the workflow
+    may_fail: bool = False
+    undo: PlannedStep | None = None
+    inner: tuple[PlannedStep, ...] = ()  # of a group; or of a function, the waits that it declares
+    # Of a copy that is made for one run:
+    added: Added | None = None
+    scope: dict[str, Any] | None = None
+    own_scope: dict[str, Any] | None = None  # the part of that which the run's lacks
+    key: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +81,9 @@ class Steps:
     dependants: dict[str, list[PlannedStep]]  # of each main step: those that need it
     stores_records: bool
     masking: set[str]  # the steps whose outputs or records may have had a secret masked
+    output: Renderer | None = None
+    undos: dict[str, PlannedStep] = field(default_factory=dict)  # by the name of the step that each undoes
+    cleans_up: bool = False  # it has an undo or a `finally`
 
 
 _NO_STEPS = Steps([], [], set(), set(), False, {}, False, set())
@@ -88,8 +105,14 @@ def _source_of(spec: object) -> Renderer | RecordSource | RecordsFrom:
     return compile_value(spec)
 
 
-def _compile_step(step: Step, position: int, needs: set[str], waits: Waits) -> PlannedStep:
-    [kind] = step.kinds
+def compile_step(
+    step: Step, position: int, needs: set[str], waits: Waits | None, groups: Sequence[str] = ()
+) -> PlannedStep:
+    """With no `waits` it is a function's, which looks at its result itself."""
+    [kind], ids = step.kinds, [*groups, step.id]
+    inner = [compile_step(each, 0, set(), waits, ids) for each in step.steps or ()]
+    if step.code:
+        inner = [compile_step(Step(name, wait_for=wait), 0, set(), None) for name, wait in step.code.wait_for.items()]
     executor, for_each = EXECUTORS[kind](getattr(step, kind)), None
     wanted = (
         compile_if(step.condition)
@@ -117,14 +140,33 @@ def _compile_step(step: Step, position: int, needs: set[str], waits: Waits) -> P
         needs=needs,
         wanted=wanted,
         timeout=parse_duration(step.timeout) if step.timeout else executor.default_timeout,
-        retry=step.retry,
-        repeat=(compile_if(step.repeat.until), parse_duration(step.repeat.every)) if step.repeat else None,
+        retry=_LOST_WORKERS if step.code else step.retry,
+        repeat=(compile_if(step.repeat.until), parse_duration(step.repeat.every), step.repeat.max)
+        if step.repeat
+        else None,
         for_each=for_each,
         channel=step.channel,
         selects=kind == "audience",
-        earlier_waits=waits.before(step.id) if kind == "wait_for" else [],
-        must_not_time_out=kind == "wait_for" and not waits.is_looked_at(step.id),
+        earlier_waits=waits.before(ids[0]) if waits and kind == "wait_for" else [],
+        must_not_time_out=waits is not None and kind == "wait_for" and not waits.is_looked_at(ids),
+        name=step.id,
+        may_fail=step.on_error == "continue",
+        undo=compile_step(step.undoing, 0, set(), waits) if step.undoing else None,
+        inner=tuple(inner),
     )
+
+
+def _all(steps: Iterable[PlannedStep]) -> Iterator[PlannedStep]:
+    for step in steps:
+        yield step
+        yield from _all(step.inner)
+
+
+def _output_of(workflow: Workflow) -> Renderer | None:
+    if workflow.output is not UNSET:
+        return compile_value(workflow.output)
+    function = workflow.steps[0]
+    return (lambda scope: scope["steps"][function.id]["output"]) if function.code else None
 
 
 def _compile(workflow: Workflow) -> Steps:
@@ -132,7 +174,7 @@ def _compile(workflow: Workflow) -> Steps:
 
     def section(steps: list[Step]) -> list[PlannedStep]:
         needs = needs_of([(step.id, step.needs) for step in steps])
-        return [_compile_step(step, position, needs[step.id], waits) for position, step in enumerate(steps)]
+        return [compile_step(step, position, needs[step.id], waits) for position, step in enumerate(steps)]
 
     is_graph = any(step.needs is not None for step in workflow.steps)
     main = section(workflow.steps)
@@ -141,7 +183,8 @@ def _compile(workflow: Workflow) -> Steps:
         for name in planned.needs:
             dependants[name].append(planned)
     cleanup = section(workflow.cleanup)
-    masking = {step.id for step in (*main, *cleanup) if step.executor.masks}
+    masking = {step.id for step in (*main, *cleanup) if any(each.executor.masks for each in _all([step]))}
+    undos = {step.name: step.undo for step in _all(main) if step.undo}
     masking |= {
         step.id for _, step in workflow.placed_steps if step.stored_records and step.stored_records.audience in masking
     }
@@ -154,6 +197,9 @@ def _compile(workflow: Workflow) -> Steps:
         dependants,
         any(step.stored_records for _, step in workflow.placed_steps),
         masking,
+        _output_of(workflow),
+        undos,
+        bool(cleanup or undos),
     )
 
 

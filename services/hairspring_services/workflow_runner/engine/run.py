@@ -45,6 +45,11 @@ class Engine:
     time: TimeShare = field(default_factory=TimeShare)
 
 
+def result_view(result: Entry) -> dict[str, Any]:
+    """A step in templates."""
+    return {"output": result.output, "state": result.state, "error": result.error}
+
+
 class Run:
     def __init__(
         self, engine: Engine, plan: Plan, run_id: int, trigger_id: int, key: str | None, firing: Firing
@@ -94,17 +99,21 @@ class Run:
             self._journal = entries
         for entry in entries:
             self.progress.absorb(entry)
-            if entry.step in self.plan.steps.masking and has_mask(data.encode(entry.output)):
+            if self._may_be_masked(entry) and has_mask(data.encode(entry.output)):
                 self._note_masks("steps", "record")
         for name, step in self.progress.steps.items():
-            if step.whole.result:
+            if step.whole.result and not step.added:
                 self._publish(name, step.whole.result)
         if self.trigger_id in self.engine.followers.activities:
             self._notified = self._newly_met(())  # each was notified with the record that satisfied it
 
     def _note_masks(self, *names: str) -> None:
         if self.firing.mode != "test":  # which sends nothing, and shows the requests that it would
-            self.scope[MASKED] = {*self.scope.get(MASKED, ()), *names}
+            self.scope.setdefault(MASKED, set()).update(names)
+
+    def _may_be_masked(self, entry: Entry) -> bool:
+        masking = self.plan.steps.masking
+        return bool(masking) and (entry.step in masking or entry.step in self.progress.added)
 
     def notify_followers(self, starting: Collection[str] = ()) -> None:
         """With the next record. `starting` is the steps that are about to be attempted."""
@@ -125,7 +134,7 @@ class Run:
         )
 
     def _publish(self, name: str, result: Entry) -> None:
-        self.results[name] = {"output": result.output, "state": result.state, "error": result.error}
+        self.results[name] = result_view(result)
 
     @property
     def is_half_full(self) -> bool:
@@ -157,13 +166,14 @@ class Run:
         self.lines.append(line := encode_journal([entry]))
         entry.output = output
         self.size += len(line)
-        if entry.step in self.plan.steps.masking and has_mask(line) and has_mask(data.encode(output)):
-            self._note_masks("steps", "record")
         if self._journal is not None:
             self._journal.append(entry)
         self.progress.absorb(entry)
-        if entry.step and entry.item is None and self.progress.steps[entry.step].whole.result is entry:
-            self._publish(entry.step, entry)
+        if self._may_be_masked(entry) and has_mask(line) and has_mask(data.encode(output)):
+            self._note_masks("steps", "record")
+        if entry.step and entry.item is None:
+            if (step := self.progress.steps[entry.step]).whole.result is entry and not step.added:
+                self._publish(entry.step, entry)
         elif entry.state == "kill":
             self.kills += 1
             for call in self.calls:

@@ -1,6 +1,7 @@
 """What the rest of a workflow means for its wait_for steps."""
 
 from functools import cached_property
+from itertools import takewhile
 
 import msgspec
 
@@ -14,17 +15,18 @@ class Waits:
     def __init__(self, workflow: Workflow) -> None:
         self._workflow = workflow
 
-    def before(self, step_id: str) -> list[str]:
-        """The waits whose events this one passes over. One in another branch may get the same event."""
-        waits = [step.id for _, step in self._workflow.placed_steps if step.wait_for]
-        if step_id in self._ancestors:
-            return [other for other in waits if other in self._ancestors[step_id]]
-        return waits[: waits.index(step_id)]
+    def before(self, outer_id: str) -> list[str]:
+        """The waits whose events one in this step passes over. One in another branch may get the same event."""
+        outer = [step for _, step in self._workflow.outer_steps]
+        earlier = self._ancestors.get(outer_id)
+        if earlier is None:
+            earlier = {step.id for step in takewhile(lambda step: step.id != outer_id, outer)}
+        return [step.id for step in outer if step.wait_for and step.id in earlier]
 
-    def is_looked_at(self, step_id: str) -> bool:
-        """Whether some template could tell that it timed out."""
-        output = ("steps", step_id, "output")
-        return any(path[:3] == output[: len(path)] for path in self._paths)
+    def is_looked_at(self, ids: list[str]) -> bool:
+        """Whether some template could tell that it timed out. `ids` are those of its groups, and then its own."""
+        outputs = [("steps", ids[start], "output", *ids[start + 1 :]) for start in range(len(ids))]
+        return any(path[: len(output)] == output[: len(path)] for path in self._paths for output in outputs)
 
     @cached_property
     def _ancestors(self) -> dict[str, set[str]]:
@@ -33,7 +35,7 @@ class Waits:
     @cached_property
     def _paths(self) -> set[tuple[object, ...]]:
         steps = [
-            data.to_builtins(msgspec.structs.replace(step, description="")) for _, step in self._workflow.placed_steps
+            data.to_builtins(msgspec.structs.replace(step, description="")) for _, step in self._workflow.outer_steps
         ]
-        sources = (source for _, source in strings_in(steps) if "steps" in source)
+        sources = (source for _, source in strings_in([steps, self._workflow.output or None]) if "steps" in source)
         return {path for source in sources for each in compile_template(source).expressions for path in each.paths}

@@ -1,9 +1,13 @@
 """One executor for each kind of step."""
 
+from hairspring_services.workflow_runner.steps.approval import ApprovalStep
 from hairspring_services.workflow_runner.steps.audience import AudienceStep
 from hairspring_services.workflow_runner.steps.base import Executor
+from hairspring_services.workflow_runner.steps.call import CallStep
+from hairspring_services.workflow_runner.steps.code import CodeStep
 from hairspring_services.workflow_runner.steps.email import EmailStep
 from hairspring_services.workflow_runner.steps.enqueue import EnqueueStep
+from hairspring_services.workflow_runner.steps.group import GroupStep
 from hairspring_services.workflow_runner.steps.http import HttpStep
 from hairspring_services.workflow_runner.steps.notify import NotifyStep
 from hairspring_services.workflow_runner.steps.publish import PublishStep
@@ -26,4 +30,8 @@ EXECUTORS: dict[str, type[Executor]] = {
     "wait": WaitStep,
     "wait_for": WaitForStep,
     "audience": AudienceStep,
+    "call": CallStep,
+    "approval": ApprovalStep,
+    "steps": GroupStep,
+    "code": CodeStep,
 }

@@ -13,7 +13,7 @@ from hairspring_core.definitions.triggers import Trigger
 from hairspring_core.runs.firing import Firing
 from hairspring_core.runs.journal import Entry
 from hairspring_core.runs.outcomes import Effect, Outcome
-from hairspring_core.runs.progress import Unit
+from hairspring_core.runs.progress import Progress, Unit
 from hairspring_core.store.database import Pool
 from hairspring_core.templates import Scope
 
@@ -45,16 +45,24 @@ class Attempt:
     unit: Unit
     started_at: float
     earlier_waits: list[str]  # the wait_for steps that come before this one
+    progress: Progress
     _idempotency_key: str = ""
+
+    def _digest(self, rest: str) -> str:
+        firing = self.firing
+        run = f"{self.trigger_id}\0{firing.origin}\0{firing.worker}" if firing.origin else self.run_id
+        return blake2b(f"{run}{rest}".encode(), digest_size=16, key=self.resources.installation).hexdigest()
+
+    @property
+    def run_key(self) -> str:
+        """From which a worker makes the idempotency keys of a function's steps."""
+        return self._digest("")
 
     @property
     def idempotency_key(self) -> str:
         """The same on every attempt, and different for every other step, record or round of any run anywhere."""
         if not self._idempotency_key:
-            firing = self.firing
-            run = f"{self.trigger_id}\0{firing.origin}\0{firing.worker}" if firing.origin else self.run_id
-            text = f"{run}\0{self.step_id}\0{self.unit.rounds}\0{self.unit.item}".encode()
-            self._idempotency_key = blake2b(text, digest_size=16, key=self.resources.installation).hexdigest()
+            self._idempotency_key = self._digest(f"\0{self.step_id}\0{self.unit.rounds}\0{self.unit.item}")
         return self._idempotency_key
 
     @property

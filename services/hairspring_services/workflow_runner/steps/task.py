@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from hairspring_core.definitions.fields import check_name
 from hairspring_core.definitions.steps.task import Task
-from hairspring_core.runs.journal import answer
+from hairspring_core.runs.journal import Entry, answer
 from hairspring_core.runs.outcomes import Done, Effect, Failed, Outcome, Sleep
 from hairspring_core.runs.placement import task_placement
 from hairspring_core.store.tasks.effects import NewTask, offer_task, withdraw_task
@@ -20,7 +20,7 @@ _check_name = lru_cache(maxsize=1024)(check_name)
 class TaskStep(Executor):
     output_is_external = True
     times_itself = True  # from the claim, since waiting for a worker is no fault of the task
-    default_timeout = 3600.0
+    default_timeout: float | None = 3600.0
 
     def __init__(self, spec: Task) -> None:
         self._name = compile_template(spec.name)
@@ -35,10 +35,13 @@ class TaskStep(Executor):
         pool, workers = task_placement(attempt.trigger.target, pool, attempt.firing.worker)
         return name, pool, workers, data.encode_bounded(self._input(attempt.scope), "the task's input")
 
+    def _outcome(self, came: Entry) -> Outcome:
+        return Done(came.output, came.log)
+
     async def perform(self, attempt: Attempt) -> Outcome:
         if (came := attempt.answer) is not None:
             if came.error is None:
-                return Done(came.output, came.log)
+                return self._outcome(came)
             return Failed(came.error, came.transient, log=came.log, withdrawn=came.error == _UNCLAIMED)
         if attempt.slept:
             return Sleep(None, "waiting for a task")

@@ -4,7 +4,7 @@ create type fn.incoming_entry as (run_id bigint, is_control boolean, entry bytea
 
 -- Appends entries to the journals of runs that no runner holds, and wakes them. Returns those runs. A run that is waiting
 -- to be claimed can be written to only under admission's lock, or the claim could miss the entry.
-create function fn.append_entries(incoming fn.incoming_entry[], admission_locked boolean) returns bigint[]
+create function fn.append_entries(incoming fn.incoming_entry[], admission_locked boolean, wakes boolean default true) returns bigint[]
 language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
 set plan_cache_mode = force_generic_plan as $$
@@ -20,8 +20,8 @@ begin
         from unnest(incoming) with ordinality group by run_id
     ), written as (
         update hairspring.live_runs r
-        set stage = case when r.stage = 'sleeping' or r.stage = 'paused' and b.controls then 'resumable' else r.stage end,
-            due_at = case when r.stage <> 'sleeping' then r.due_at end,
+        set stage = case when r.stage = 'sleeping' and wakes or r.stage = 'paused' and b.controls then 'resumable' else r.stage end,
+            due_at = case when r.stage <> 'sleeping' or not wakes then r.due_at end,
             fence = r.fence + 1, journaled = true, weight = r.weight + octet_length(b.entries)
         from bundles b where r.ctid = b.row_id
         returning r.id, r.trigger_id, r.stage, r.fence, b.entries
@@ -30,19 +30,21 @@ begin
     )
     select array_agg((id, trigger_id, stage, null)::fn.run_ref) filter (where stage = 'resumable'), coalesce(array_agg(id), '{}')
     into refs, ids from written;
-    perform fn.wake_lanes(refs);
+    if refs is not null then
+        perform fn.wake_lanes(refs);
+    end if;
     return ids;
 end $$;
 
 -- What cannot be appended at once waits in incoming_entries, for the run's runner or for admission.
-create function fn.send_entries(incoming fn.incoming_entry[]) returns void
+create function fn.send_entries(incoming fn.incoming_entry[], wakes boolean default true) returns void
 language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
 set plan_cache_mode = force_generic_plan as $$
 declare
     -- An entry must not overtake one that is waiting.
     delivered bigint[] := fn.append_entries(case when not exists (select from hairspring.incoming_entries) then incoming else array(
-        select l from unnest(incoming) l where (select true from hairspring.incoming_entries where run_id = l.run_id limit 1) is null) end, false);
+        select l from unnest(incoming) l where (select true from hairspring.incoming_entries where run_id = l.run_id limit 1) is null) end, false, wakes);
 begin
     if cardinality(delivered) < cardinality(incoming) then
         insert into hairspring.incoming_entries (run_id, is_control, entry) select * from unnest(incoming) l where l.run_id <> all(delivered);

@@ -12,6 +12,7 @@ from hairspring_core.store.runs.stages import Move
 # locks in this order, so add to it, and never reorder it: two releases run side by side.
 EFFECT_ORDER = (
     "abandon_waits",
+    "await_children",
     "await_records",
     "begin_count_waits",
     "begin_waits",
@@ -22,10 +23,13 @@ EFFECT_ORDER = (
     "note_activity",
     "notify_contacts",
     "offer_tasks",
+    "open_approvals",
     "raise_notices",
     "set_deadlines",
     "settle_items",
     "settle_records",
+    "shut_approvals",  # after open_approvals
+    "stop_children",
     "take_arrivals",
     "wind_up_records",  # after settle_records, since it gives up the claims that are left
     "withdraw_tasks",  # after offer_tasks, since a task may be offered and withdrawn in one write

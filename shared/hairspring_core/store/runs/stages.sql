@@ -116,6 +116,9 @@ begin
     if cardinality(endings) > 0 then
         perform fn.notice_endings(endings);
     end if;
+    if exists (select from hairspring.children) then
+        perform fn.answer_parents(ids);
+    end if;
     if exists (select from hairspring.stops) then
         delete from hairspring.stops where ctid = any(array(select ctid from hairspring.stops where run_id = any(ids) for update skip locked));
     end if;

@@ -25,14 +25,15 @@ class LeasedTask(Struct, gc=False):
 class ClaimResult(NamedTuple):
     tasks: list[LeasedTask]
     stood_back: bool  # some were left for a preferred worker
+    awaited: list[str]  # the workers that waiting tasks name
 
 
 async def claim_tasks(database: Database, claim: Claim) -> ClaimResult:
-    [(claimed, stood_back)] = await database.fetch(
+    [(claimed, stood_back, awaited)] = await database.fetch(
         "select * from fn.claim_tasks($1, $2, $3, $4, $5, $6, $7)",
         *(claim.worker, claim.pool, sorted(set(claim.tasks)), claim.max, claim.lease, limits.VALUE_BYTES, claim.id),
     )
-    return ClaimResult(list(starmap(LeasedTask, claimed)), stood_back)
+    return ClaimResult(list(starmap(LeasedTask, claimed)), stood_back, awaited)
 
 
 async def return_tasks(database: Database, worker: str, claim_ids: list[str]) -> None:

@@ -65,9 +65,10 @@ create type fn.claimed_task as (
 );
 
 -- Takes the most urgent and oldest tasks that the worker may, and notes its presence. `stood_back` says that some were
--- left for a preferred worker, which may turn out to have no room for them all.
+-- left for a preferred worker, which may turn out to have no room for them all. `awaited` has the workers that tasks name.
 create function fn.claim_tasks(claimant text, its_pool text, names text[], most integer, its_lease float8,
-                                       max_bytes bigint, its_id text, out claimed fn.claimed_task[], out stood_back boolean)
+                                       max_bytes bigint, its_id text, out claimed fn.claimed_task[], out stood_back boolean,
+                                       out awaited text[])
 language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
 set plan_cache_mode = force_generic_plan as $$
@@ -80,10 +81,12 @@ declare
     is_free boolean;
 begin
     stood_back := false;
+    awaited := '{}';
     foreach wanted in array names loop
         select lane, pool, workers into head from hairspring.tasks
         where worker is null and name = wanted order by lane limit 1;
         while found loop
+            awaited := awaited || head.workers;
             if not fn.may_take(claimant, its_pool, head.pool, head.workers) then
                 null;
             elsif exists (select from hairspring.workers w
@@ -193,6 +196,42 @@ begin
         perform fn.send_entries(incoming);
     end if;
     return coalesce(taken, '{}');
+end $$;
+
+create type fn.checkpoint as (run_id bigint, attempt_id text, worker text, entries bytea, wakes boolean);
+
+-- Appends the checkpoints of tasks that are still their workers'. Only one that asks for a step of the engine's wakes its run.
+-- Returns their ordinals, from 1, each with whether the function should leave its worker, since its run needs attention.
+create function fn.record_checkpoints(checkpoints fn.checkpoint[], max_bytes integer) returns table (ordinal bigint, must_leave boolean)
+language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+set plan_cache_mode = force_generic_plan as $$
+declare
+    ordinals bigint[];
+    leaving boolean[];
+    quiet fn.incoming_entry[];
+    waking fn.incoming_entry[];
+    ageing tid[];
+begin
+    select array_agg(c.ordinality), array_agg(t.stopping or r.stage <> 'sleeping'),
+           array_agg((c.run_id, false, c.entries)::fn.incoming_entry order by c.ordinality) filter (where not c.wakes),
+           array_agg((c.run_id, false, c.entries)::fn.incoming_entry order by c.ordinality) filter (where c.wakes),
+           array_agg(t.row_id) filter (where t.expires_at < clock_timestamp() + t.lease * interval '0.7 seconds')
+    into ordinals, leaving, quiet, waking, ageing
+    from (select * from unnest(checkpoints) with ordinality order by run_id, attempt_id offset 0) c,
+         lateral (select ctid as row_id, * from hairspring.tasks where run_id = c.run_id and attempt_id = c.attempt_id for update) t,
+         lateral (select stage, weight from hairspring.live_runs where id = c.run_id offset 0) r
+    where t.worker = c.worker and not t.killed and r.weight < max_bytes;
+    if ageing is not null then  -- a heartbeat passes over a task that is locked here
+        update hairspring.tasks set expires_at = clock_timestamp() + lease * interval '1 second' where ctid = any(ageing) and deadline is null;
+    end if;
+    if quiet is not null then
+        perform fn.send_entries(quiet, false);
+    end if;
+    if waking is not null then
+        perform fn.send_entries(waking);
+    end if;
+    return query select * from unnest(ordinals, leaving);
 end $$;
 
 -- `entry` answers a task that nobody has claimed.
