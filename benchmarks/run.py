@@ -16,6 +16,7 @@ PEERS = Path(__file__).parent / "peers"
 sys.path.insert(0, str(PEERS))
 
 from hairspring_services.cli.up.postgres import Postgres  # noqa: E402
+from restate_server import restate_server  # noqa: E402
 from targets import TARGETS  # noqa: E402
 
 
@@ -37,9 +38,12 @@ class Bench:
         if (name, workload) in self._results:
             return self._results[name, workload][figure]
         script = ["uv", "run", "--quiet", "--no-project", "--python", sys.executable, PEERS / f"bench_{name}.py"]
-        command = [*script, "--dsn", self.dsn, "--workload", workload, "--limit", "120"]
+        if name == "restate" and not restate_server():
+            return float("nan")
+        own = ["--server", restate_server()] if name == "restate" else ["--dsn", self.dsn]
+        command = [*script, *own, "--workload", *workload.split(), "--limit", "120"]
         result = json.loads(await asyncio.to_thread(subprocess.check_output, command))
-        del result["settings"]
+        result.pop("settings", None)
         self._results[name, workload] = result
         print(f"  {name} {workload}: {json.dumps(result)}", flush=True)
         assert not result.get("not_started"), f"{name} did not finish"

@@ -57,6 +57,33 @@ async def s6(bench):
     ]
 
 
+async def p1(bench):
+    lines = []
+    for steps in (1, 3, 10):
+        ours = (await bench.ours(workers.function_of(steps)))["runs_per_s"]
+        peer = await bench.peer("restate", f"send --steps {steps} -n {12_000 // (steps + 1)}", "runs_per_s")
+        text = f"a function of {steps}: {ours:,} runs/s; Restate {peer:,.0f}; {ours / peer:.2f} times Restate"
+        lines.append(verdict(text, ours / peer, at_least=4))
+    return lines
+
+
+async def p2(bench):
+    ours, lines = await bench.ours(workers.calls), []
+    for figure in ("p50_ms", "p99_ms"):
+        peer = await bench.peer("restate", "call --steps 3 -n 525", figure)
+        text = (
+            f"a call of three steps, {figure[:3]}: {ours[figure]} ms; Restate {peer}; {ours[figure] / peer:.2f} of it"
+        )
+        lines.append(verdict(text, ours[figure] / peer, at_most=1))
+    return lines
+
+
+async def n1(bench):
+    plain = (await bench.ours(workers.one_task_step))["runs_per_s"]
+    ours = (await bench.ours(workers.one_task_step_beside_500_idle_workers))["runs_per_s"]
+    return [verdict(f"beside 500 idle workers: {ours:,} runs/s; {ours / plain:.2f} of S2", ours / plain, at_least=0.9)]
+
+
 def beside_s1(least, *workloads):
     async def target(bench):
         plain, lines = (await bench.ours(speed.one_set_step))["runs_per_s"], []
@@ -176,6 +203,9 @@ TARGETS = {
     "S4": beside_peers(workers.three_task_steps, "W2", "PgQueuer", 2),
     "S5": s5,
     "S6": s6,
+    "P1": p1,
+    "P2": p2,
+    "N1": n1,
     "G1": beside_s1(0.8, scale.many_triggers),
     "G2": beside_s1(0.8, scale.beside_a_backlog, scale.over_a_long_history),
     "G3": beside_s1(0.6, scale.in_sequence_per_key, scale.under_rate_limits),
