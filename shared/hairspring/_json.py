@@ -125,7 +125,7 @@ def as_bytes(value: Any) -> bytes:
 
 def text_or_bytes(body: bytes) -> Any:
     try:
-        return body.decode("utf-8-sig")
+        return body.removeprefix(codecs.BOM_UTF8).decode()
     except UnicodeDecodeError:
         return from_bytes(body)
 

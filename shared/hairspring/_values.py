@@ -18,7 +18,10 @@ def as_data(value: Any) -> Any:
     if type(value) in _AS_THEY_ARE:
         return value
     if isinstance(value, dict):
-        return {name if type(name) is str else as_data(name): as_data(member) for name, member in value.items()}
+        return {
+            name if type(name) is str else as_data(name): member if type(member) in _AS_THEY_ARE else as_data(member)
+            for name, member in value.items()
+        }
     if isinstance(value, list | tuple):
         return [as_data(item) for item in value]
     if isinstance(value, float):

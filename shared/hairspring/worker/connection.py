@@ -49,7 +49,10 @@ class Connection:
         claim_id = token_hex(8)
         reply = await self._post("claim", replace(claim, id=claim_id, unanswered=self._unanswered), once=True)
         self._unanswered = [] if reply else [*self._unanswered, claim_id][:BATCH]
-        return [Task(claimed, reply.get("now", 0) - time.monotonic()) for claimed in reply["tasks"]] if reply else []
+        if not reply:
+            return []
+        offset, has_bytes = reply.get("now", 0) - time.monotonic(), _json.BYTES.encode() in _json.encode(reply)
+        return [Task(claimed, offset, has_bytes) for claimed in reply["tasks"]]
 
     async def heartbeat(self, ids: list[str], logs: dict[str, str], patience: float) -> Orders | None:
         with suppress(TimeoutError):
@@ -60,7 +63,7 @@ class Connection:
 
     def complete(self, result: Result) -> asyncio.Future[None]:
         """Done once the gateway has taken the result, or refused it."""
-        return self._batcher.submit(result, _weight(result) + sum(map(_weight, result.steps)))
+        return self._batcher.submit(result, _weight(result) + (sum(map(_weight, result.steps)) if result.steps else 0))
 
     def checkpoint(self, task: Task, step: Checkpoint) -> asyncio.Future[None]:
         """Done once it is on disk, or the task has been marked as refused."""

@@ -1,7 +1,6 @@
 """What a task's function is given, and what it may raise."""
 
 import threading
-from functools import cached_property
 from typing import Any
 
 from hairspring._errors import UserError
@@ -40,10 +39,26 @@ class Log:
 class Task(Log):
     """One attempt at a task step."""
 
-    def __init__(self, claimed: dict[str, Any], clock_offset: float = 0.0) -> None:
+    __slots__ = (
+        "checkpoints",
+        "clock_offset",
+        "id",
+        "idempotency_key",
+        "input",
+        "is_refused",
+        "must_leave",
+        "name",
+        "raw_input",
+        "run_id",
+        "stop_requested",
+        "trace",
+    )
+
+    def __init__(self, claimed: dict[str, Any], clock_offset: float = 0.0, has_bytes: bool = True) -> None:
         self.id: str = claimed["id"]
         self.name: str = claimed["name"]
         self.raw_input: Any = claimed["input"]
+        self.input: Any = with_bytes(self.raw_input) if has_bytes else self.raw_input
         self.run_id: str = claimed["run_id"]
         self.idempotency_key: str = claimed["idempotency_key"]  # the same on every attempt
         self.trace: dict[str, str] = claimed.get("trace") or {}  # the event's traceparent and tracestate, as headers
@@ -53,7 +68,3 @@ class Task(Log):
         self.clock_offset = clock_offset  # from `time.monotonic` to the clock that decides
         self.must_leave = self.is_refused = False
         self.checkpoints: list[Checkpoint] = []  # that go with its result
-
-    @cached_property
-    def input(self) -> Any:
-        return with_bytes(self.raw_input)

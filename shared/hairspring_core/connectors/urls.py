@@ -1,6 +1,7 @@
 """URLs whose path and query stay as they were spelled, since a signature may cover them."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote, unquote_plus, urljoin, urlsplit
 
 from yarl import URL
@@ -8,6 +9,7 @@ from yarl import URL
 _UNSENDABLE = re.compile(r'[^!-~]+|["<>]|%(?![0-9A-Fa-f]{2})')
 
 
+@lru_cache(maxsize=128)
 def parse_url(text: str, base: URL | None = None) -> URL:
     """Escapes only what a request line cannot hold. Raises ValueError, which quotes nothing: a URL can be a secret."""
     try:

@@ -19,6 +19,7 @@ _LINES = (
     "application/x-jsonlines",
     "application/jsonlines",
 )
+_PLAIN_JSON = frozenset(("application/json", "application/json; charset=utf-8", "application/json;charset=UTF-8"))
 _OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*[{[]")
 
 
@@ -50,7 +51,7 @@ def in_utf8(body: bytes, content_type: str) -> bytes:
 
 def as_stored(body: bytes, content_type: str) -> bytes:
     """What `data.parse_or_text` reads rightly with no Content-Type. Raises ValueError for broken JSON Lines."""
-    if content_type == "application/json":
+    if content_type in _PLAIN_JSON:
         return body
     if _BINARY.match(media := media_type(content_type)):
         return data.encode(data.from_bytes(body))
@@ -70,12 +71,10 @@ def _lines(body: bytes) -> list[Any]:
 
 def reply_data(body: bytes, content_type: str) -> Any:
     """Unlike an event's, a reply's text is never a number or true unless it is called JSON."""
-    with suppress(ValueError):
-        body = as_stored(body, content_type) if body else body
-    if "json" in content_type or _OPENING.match(body):
-        with suppress(ValueError):
-            return data.parse(body)
     try:
-        return body.decode()
-    except UnicodeError:
-        return data.from_bytes(body)
+        body = as_stored(body, content_type) if body else body
+        if "json" in content_type or _OPENING.match(body):
+            return data.parse(body)
+    except ValueError:
+        pass
+    return data.text_or_bytes(body)

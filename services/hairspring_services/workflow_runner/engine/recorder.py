@@ -28,9 +28,13 @@ class Recorded(NamedTuple):
 
 
 def _weight(row: tuple[Any, ...]) -> int:
-    return sum(
-        len(value) if type(value) is bytes else _weight(value) if isinstance(value, tuple) else 8 for value in row
-    )
+    total = 100
+    for value in row:
+        if type(value) is bytes:
+            total += len(value)
+        elif isinstance(value, tuple):
+            total += _weight(value)
+    return total
 
 
 class Recorder:
@@ -39,7 +43,9 @@ class Recorder:
         self._batcher = Batcher(self._flush, most=1000)
 
     def record(self, move: Move, effects: list[Effect], read_ids: list[int]) -> Awaitable[Recorded]:
-        weight = len(move.entries) + (sum(_weight(effect.row) for effect in effects) if effects else 0)
+        weight = len(move.entries)
+        for effect in effects:
+            weight += _weight(effect.row)
         return self._batcher.submit((move, effects, read_ids), weight)
 
     async def _flush(self, records: list[_Record]) -> Recorded:

@@ -99,7 +99,7 @@ class Run:
             self._journal = entries
         for entry in entries:
             self.progress.absorb(entry)
-            if self._may_be_masked(entry) and has_mask(data.encode(entry.output)):
+            if self.plan.steps.masking and self._may_be_masked(entry) and has_mask(data.encode(entry.output)):
                 self._note_masks("steps", "record")
         for name, step in self.progress.steps.items():
             if step.whole.result and not step.added:
@@ -112,8 +112,7 @@ class Run:
             self.scope.setdefault(MASKED, set()).update(names)
 
     def _may_be_masked(self, entry: Entry) -> bool:
-        masking = self.plan.steps.masking
-        return bool(masking) and (entry.step in masking or entry.step in self.progress.added)
+        return entry.step in self.plan.steps.masking or entry.step in self.progress.added
 
     def notify_followers(self, starting: Collection[str] = ()) -> None:
         """With the next record. `starting` is the steps that are about to be attempted."""
@@ -169,7 +168,7 @@ class Run:
         if self._journal is not None:
             self._journal.append(entry)
         self.progress.absorb(entry)
-        if self._may_be_masked(entry) and has_mask(line) and has_mask(data.encode(output)):
+        if self.plan.steps.masking and self._may_be_masked(entry) and has_mask(line) and has_mask(data.encode(output)):
             self._note_masks("steps", "record")
         if entry.step and entry.item is None:
             if (step := self.progress.steps[entry.step]).whole.result is entry and not step.added:

@@ -47,17 +47,17 @@ class TaskStep(Executor):
             return Sleep(None, "waiting for a task")
         name, pool, workers, value = self._render(attempt)
         trace = trace_of(attempt.firing.event)
-        task = NewTask(
-            run_id=attempt.run_id,
-            attempt_id=attempt.attempt_id,
-            trigger_id=attempt.trigger_id,
-            name=name,
-            pool=pool,
-            workers=workers,
-            timeout=attempt.timeout,
-            idempotency_key=attempt.idempotency_key,
-            input=value,
-            trace=data.encode(trace) if trace else None,
+        task = NewTask(  # by position, which is quicker
+            attempt.run_id,
+            attempt.attempt_id,
+            attempt.trigger_id,
+            name,
+            pool,
+            workers,
+            attempt.timeout,
+            attempt.idempotency_key,
+            value,
+            data.encode(trace) if trace else None,
         )
         return Sleep(None, "waiting for a task", effects=(offer_task(task),))
 

@@ -18,12 +18,14 @@ _SCALARS = frozenset((str, int, bool, type(None)))
 def _plain(value: Any, opaque: list[Any]) -> Any:
     if type(value) in _SCALARS:
         return value
+    if type(value) in (list, tuple):
+        return [member if type(member) in _SCALARS else _plain(member, opaque) for member in value]
     if isinstance(value, set | frozenset):
         return sorted(repr(_plain(member, opaque)) for member in value)
     if isinstance(value, dict):
         return sorted((repr(_plain(name, opaque)), repr(_plain(member, opaque))) for name, member in value.items())
     if isinstance(value, list | tuple):
-        return [_plain(member, opaque) for member in value]
+        return _plain(list(value), opaque)
     if fields := getattr(type(value), "__dataclass_fields__", None) or getattr(type(value), "__struct_fields__", None):
         return _plain({name: getattr(value, name) for name in fields}, opaque)
     try:
