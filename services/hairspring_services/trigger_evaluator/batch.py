@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from hairspring_core.bus.stream import Position
 from hairspring_core.gates.dedupe import SeenId, SeenIds, key_hash
@@ -42,8 +41,7 @@ _FULL_BYTES = 32 * limits.MIB
 _NO_INPUTS = Inputs({}, {}, b"{}")
 
 
-@dataclass(slots=True)
-class Cause:
+class Cause(Struct):
     """What makes a firing, with the forms of it that all of its runs share."""
 
     scope: dict[str, Any]

@@ -2,10 +2,10 @@
 
 import time
 import uuid
-from dataclasses import replace
 from typing import Any
 
 from msgspec import UNSET
+from msgspec.structs import replace
 from yarl import URL
 
 from hairspring_core.connectors.apis import ApiConnection
@@ -69,9 +69,9 @@ class HttpCall:
                 reply = await http.send(request)
         except ValueError as error:
             raise CallError(scrub.text(str(error)), False) from None
-        headers = {
-            name: value for name, value in reply.headers.items() if name in self._kept or not is_credential(name)
-        }
+        headers = reply.headers
+        if any(map(is_credential, headers)):
+            headers = {name: value for name, value in headers.items() if name in self._kept or not is_credential(name)}
         scrub = scrub.without(self._spec.reveal) if self._spec.reveal else scrub
         reply.headers, reply.body = scrub.value(headers), scrub.value(reply.body)
         if reply.status not in self._ok:

@@ -12,6 +12,7 @@ from typing import Any
 
 import aiohttp
 from aiohttp.http_exceptions import LineTooLong
+from msgspec import Struct
 from yarl import URL
 
 from hairspring._proxies import Proxies
@@ -36,8 +37,7 @@ class CallError(Exception):
         self.transient, self.retry_after, self.reply = transient, retry_after, reply
 
 
-@dataclass(slots=True)
-class Request:
+class Request(Struct, gc=False):
     method: str
     url: URL
     headers: dict[str, str]
@@ -119,8 +119,8 @@ class HttpConnector:
                 allow_redirects=False,
             ) as response:
                 body = bytearray()
-                while chunk := await response.content.readany():
-                    body += chunk
+                while not response.content.at_eof():
+                    body += await response.content.readany()
                     if len(body) > limits.VALUE_BYTES:
                         raise CallError(
                             f"the reply is larger than the limit of {limits.in_words(limits.VALUE_BYTES)}", False
@@ -173,6 +173,6 @@ def _read_headers(response: aiohttp.ClientResponse) -> dict[str, str]:
     """A header that is repeated gives its values with commas between them, as RFC 9110 has it."""
     headers: dict[str, str] = {}
     for raw_name, raw_value in response.raw_headers:
-        name, value = raw_name.decode("latin-1").lower(), raw_value.decode("utf-8", "replace")
+        name, value = raw_name.lower().decode("latin-1"), raw_value.decode("utf-8", "replace")
         headers[name] = f"{headers[name]}, {value}" if name in headers else value
     return headers

@@ -1,7 +1,8 @@
 """How an attempt at a step can end, and whether a failed one is tried again."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 from hairspring._retries import LONGEST_DELAY as LONGEST_DELAY
 from hairspring._retries import retry_delay as retry_delay
@@ -19,15 +20,13 @@ class Effect(NamedTuple):
     hint: Hint | None = None
 
 
-@dataclass(slots=True)
-class Done:
+class Done(Struct, gc=False):
     output: Any
     log: str | None = None
     effects: tuple[Effect, ...] = ()
 
 
-@dataclass(slots=True)
-class Failed:
+class Failed(Struct, gc=False):
     error: str
     transient: bool = False
     retry_after: float = 0.0
@@ -39,8 +38,7 @@ class Failed:
     effects: tuple[Effect, ...] = ()
 
 
-@dataclass(slots=True)
-class Sleep:
+class Sleep(Struct, gc=False):
     """The step goes on at this instant, or when its answer comes. Until then the run holds no memory."""
 
     until: float | None
@@ -49,8 +47,7 @@ class Sleep:
     child: int | None = None  # the run that it waits for
 
 
-@dataclass(slots=True)
-class Suspend:
+class Suspend(Struct, gc=False):
     """A function has left its worker. It is offered again at `until`, or once a step that it asked for has ended."""
 
     until: float | None

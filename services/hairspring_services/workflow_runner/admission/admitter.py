@@ -119,9 +119,10 @@ class Admitter:
         if admission.has_incoming:
             self._incoming.wake()
         plans = await self._plans.load({claim.version_id for claim in claims})
+        now = clock.now()
         for claim in sorted(claims, key=attrgetter("id")):
             if claim.fence == 1:
-                _WAITED.observe(clock.now() - claim.id / 1e6)
+                _WAITED.observe(now - claim.id / 1e6)
             self._held_by_trigger[claim.trigger_id] += 1
             self._tasks[claim.id, claim.fence] = asyncio.create_task(self._execute(claim, plans[claim.version_id]))
         _CLAIMED.inc(len(claims))

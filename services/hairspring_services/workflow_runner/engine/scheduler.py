@@ -114,7 +114,10 @@ class StepScheduler:
                     not halt and step.needs <= self._run.results.keys() and self._begin(step)
                 ):
                     begun = True
-                    work += await self._work_of(step, halt, now)
+                    if step.for_each or step.inner or step.kind == "code":
+                        work += await self._work_of(step, halt, now)
+                    elif self._is_due(step, whole := progress.of(step.id).whole, halt, now):
+                        work.append(Work(step, whole, halt))
                 if progress.failure is not failure:
                     break
             if len(self._run.results) == settled and not (self._cleaning and self._has_result(self._left[0])):

@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import cache
 from hashlib import blake2b
 from typing import Any
+
+import msgspec
 
 from hairspring_core.bus.bus import Bus
 from hairspring_core.connectors.connections import Connections
@@ -30,8 +33,12 @@ class Resources:
     inbox_full: bool = False
 
 
-@dataclass(slots=True)
-class Attempt:
+@cache
+def _keyed(installation: bytes) -> blake2b:
+    return blake2b(digest_size=16, key=installation)
+
+
+class Attempt(msgspec.Struct, gc=False):
     resources: Resources
     scope: Scope
     run_id: int
@@ -51,7 +58,9 @@ class Attempt:
     def _digest(self, rest: str) -> str:
         firing = self.firing
         run = f"{self.trigger_id}\0{firing.origin}\0{firing.worker}" if firing.origin else self.run_id
-        return blake2b(f"{run}{rest}".encode(), digest_size=16, key=self.resources.installation).hexdigest()
+        digest = _keyed(self.resources.installation).copy()
+        digest.update(f"{run}{rest}".encode())
+        return digest.hexdigest()
 
     @property
     def run_key(self) -> str:
