@@ -28,6 +28,8 @@ class RequestTemplate:
         base = _SOME_BASE if spec.url.startswith(("/", "?")) else f"{_SOME_BASE}/"
         self._url = UrlTemplate(base + spec.url if self._is_relative else spec.url)
         self._headers = {name.title(): compile_value(value) for name, value in (spec.headers or {}).items()}
+        self._is_fixed = not (self._is_relative or "{{" in spec.url or spec.query)
+        self._fixed: URL | None = None
         self.query = compile_value(spec.query)
         self._form = compile_value(spec.form)
         self._json = None if spec.json is UNSET else compile_value(spec.json)
@@ -55,7 +57,10 @@ class RequestTemplate:
             if (value := render(scope)) is not None:
                 headers[name] = _one_line(name, data.as_text(value))
         method = spec.method or ("GET" if body is None else "POST")
-        return Request(method, self._target(scope, base_url), headers, body)
+        url = self._fixed or self._target(scope, base_url)
+        if self._is_fixed:
+            self._fixed = url
+        return Request(method, url, headers, body)
 
     def over(self, shared: dict[str, str], rendered: dict[str, str]) -> dict[str, str]:
         """A connection's headers replace those that are only implied, and yield to those that the spec names."""

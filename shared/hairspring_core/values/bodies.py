@@ -3,6 +3,7 @@
 import codecs
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from hairspring_core.values import data
@@ -19,7 +20,6 @@ _LINES = (
     "application/x-jsonlines",
     "application/jsonlines",
 )
-_PLAIN_JSON = frozenset(("application/json", "application/json; charset=utf-8", "application/json;charset=UTF-8"))
 _OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*[{[]")
 
 
@@ -49,9 +49,14 @@ def in_utf8(body: bytes, content_type: str) -> bytes:
         return body
 
 
+@lru_cache(maxsize=64)
+def _is_plain(content_type: str) -> bool:
+    return not (_BINARY.match(media := media_type(content_type)) or media in _LINES or charset_of(content_type))
+
+
 def as_stored(body: bytes, content_type: str) -> bytes:
     """What `data.parse_or_text` reads rightly with no Content-Type. Raises ValueError for broken JSON Lines."""
-    if content_type in _PLAIN_JSON:
+    if _is_plain(content_type):
         return body
     if _BINARY.match(media := media_type(content_type)):
         return data.encode(data.from_bytes(body))
