@@ -924,6 +924,7 @@ class Join(TypedDict):
     """Fires when each of the trigger's topics has had an event for a key inside `within`."""
 
     within: str
+    on_timeout: NotRequired[Literal["drop", "fire"]]
 
 
 class External(TypedDict):

@@ -12,6 +12,7 @@ from support.alerts import contact, posted
 from support.cluster import Cluster
 from support.functions import states, waits
 from support.records import sent
+from support.workers import claim, speak, task_step
 
 HOUR = {"id": "nap", "wait": {"for": "1h"}}
 
@@ -215,3 +216,17 @@ async def test_a_rejection_or_a_timeout_fails_an_approval(user):
     with pytest.raises(HairspringError, match="not waiting for an approval"):
         await user.approve(run["id"])
     assert not await user.cluster.sql("select from hairspring.approvals")
+
+
+async def test_the_worker_of_a_plain_task_cannot_add_steps_or_forge_their_results(user):
+    await user.define([*task_step(user), {"id": "ok", "approval": {"message": "Go?"}}])
+    run_id = await user.fire(user.name)
+    [task] = await claim(user)
+    forged = [
+        {"step": "ok", "call": "x", "output": 1},
+        {"step": "p", "call": "x", "kind": "publish", "output": {"topic": "t"}},
+    ]
+    await speak(user, "checkpoint", tasks=[{"id": task["id"], "steps": forged}])
+    await speak(user, "complete", results=[{"id": task["id"], "steps": forged}])
+    await waits(user, run_id, "waiting for approval")
+    assert states(await user.run(run_id)) == {"work": "succeeded", "ok": "waiting"}

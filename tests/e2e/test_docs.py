@@ -46,7 +46,17 @@ async def test_python_runs_against_the_quickstart(cluster, user, monkeypatch, co
 
 @pytest.mark.parametrize("folder", sorted(ROOT.glob("examples/*/")), ids=lambda folder: folder.name)
 def test_example_folders_are_valid(folder):
-    assert read_definitions([folder]).triggers
+    program = folder / "app.py"
+    for path in ([folder] if any(folder.glob("*.yaml")) else []) + (
+        [folder / "app:worker"] if program.exists() else []
+    ):
+        assert read_definitions([path]).triggers
+
+
+@pytest.mark.parametrize("code", [block for block in blocks("python") if "@worker.workflow" in block.values[0]])
+def test_functions_are_valid(code, tmp_path):
+    (tmp_path / "app.py").write_text(code)
+    assert read_definitions([tmp_path / "app:worker"]).workflows
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}-{page.stem}")

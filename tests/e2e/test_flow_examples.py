@@ -2,10 +2,15 @@
 
 import json
 import re
+from contextlib import asynccontextmanager
+
+import pytest
 
 from support.cases import ROOT
+from support.cluster import PROGRAM
 from support.flow import drops, says, states_become
 from support.user import NOTE
+from support.workers import spawned
 
 EXAMPLES = ROOT / "examples"
 
@@ -24,8 +29,8 @@ async def apply_shortened(user, example, folder, durations):
     await apply(user, folder)
 
 
-async def follow_readme(user, example):
-    await apply(user, EXAMPLES / example)
+async def follow_readme(user, example, form=""):
+    await apply(user, EXAMPLES / example / form)
     for topic, data in re.findall(r"hairspring emit (\S+) '(.*?)'", (EXAMPLES / example / "README.md").read_text()):
         await user.emit(topic, json.loads(data))
     await user.settle()
@@ -35,8 +40,24 @@ async def published(user, count):
     return [run["steps"][0]["output"] for run in await user.reach(count)]
 
 
-async def test_dunning(user, tmp_path):
-    await follow_readme(user, "dunning")
+@asynccontextmanager
+async def shortened_dunning(user, form, folder, durations):
+    if not form:
+        yield await apply_shortened(user, "dunning", folder, durations)
+        return
+    text = (EXAMPLES / "dunning/app.py").read_text()
+    for long, short in durations.items():
+        text = text.replace(f'"{long}"', f'"{short}"')
+    (folder / "app.py").write_text(text)
+    await apply(user, folder / form)
+    async with spawned(user, PROGRAM, "worker", folder / form):
+        yield
+
+
+@pytest.mark.parametrize("form", ["", "app:worker"], ids=["yaml", "python"])
+async def test_dunning(launch, tmp_path, form):
+    user = await launch()
+    await follow_readme(user, "dunning", form)
     runs = await states_become(user, "pending stopped stopped", "unpaid-invoice")
     await says(user, runs[0], "its delay lasts until")
     assert [reason for _, reason in await drops(user, "unpaid-invoice")] == ["duplicate"]
@@ -44,13 +65,14 @@ async def test_dunning(user, tmp_path):
     await user.define(
         [{"id": "keep", "set": "{{ event.topic }} {{ event.data.invoice }}"}], event={"topic": "dunning.*"}
     )
-    await apply_shortened(user, "dunning", tmp_path, {"3d": "100ms"})
-    await user.emit("invoice.payment_failed", {"invoice": "paid-late"})
-    await published(user, 1)
-    await user.emit("invoice.paid", {"invoice": "paid-late"})
-    await apply_shortened(user, "dunning", tmp_path, {"3d": "100ms", "7d": "100ms"})
-    await user.emit("invoice.payment_failed", {"invoice": "never-paid"})
-    await states_become(user, "pending stopped stopped stopped succeeded", "unpaid-invoice")
+    async with shortened_dunning(user, form, tmp_path, {"3d": "100ms"}):
+        await user.emit("invoice.payment_failed", {"invoice": "paid-late"})
+        await published(user, 1)
+        await user.emit("invoice.paid", {"invoice": "paid-late"})
+        await states_become(user, "pending stopped stopped stopped", "unpaid-invoice")
+    async with shortened_dunning(user, form, tmp_path, {"3d": "100ms", "7d": "100ms"}):
+        await user.emit("invoice.payment_failed", {"invoice": "never-paid"})
+        await states_become(user, "pending stopped stopped stopped succeeded", "unpaid-invoice")
     assert await published(user, 3) == [
         "dunning.reminder paid-late",
         "dunning.reminder never-paid",

@@ -14,6 +14,7 @@ import pytest
 from hairspring import Context, RunFailed, StepFailed, TransientError
 from support.functions import deployed, states, waits
 from support.waiting import until
+from support.workers import speak
 
 NAP = "waiting until"
 
@@ -405,3 +406,47 @@ async def test_random_functions_under_random_crashes_give_the_result_of_an_undis
     assert [run["output"] for run in runs] == expected
     assert len(done) == 2 * steps < done.total()
     assert all(len(step["attempts"]) == 1 for run in runs for step in run["steps"] if step["kind"] == "step")
+
+
+async def test_a_worker_in_another_language_can_follow_the_protocol(user):
+    async def claim():
+        return (await speak(user, "claim", tasks=[f"workflow:{user.name}"]))["tasks"][0]
+
+    await user.define([{"id": "main", "code": {}}])
+    run_id, task = await user.fire(user.name), await claim()
+    done = [{"id": task["id"], "steps": [{"step": "a", "call": "mine", "output": 7}]}]
+    for worker, refused in (("by-hand", []), ("by-hand", []), ("another", [task["id"]])):
+        assert await speak(user, "checkpoint", worker, tasks=done) == {"stop": [], "kill": refused}
+    nap = {"step": "nap", "call": "nap", "kind": "wait", "output": {"for": "1ms"}}
+    await speak(user, "complete", results=[{"id": task["id"], "steps": [nap], "output": {"suspended": None}}])
+    assert (await speak(user, "checkpoint", tasks=done))["kill"] == [task["id"]]
+    task = await claim()
+    assert [(step["call"], step["state"], step["attempts"]) for step in task["input"]["steps"]] == [
+        ("mine", "succeeded", 1),
+        ("nap", "succeeded", 1),
+    ]
+    await speak(user, "complete", results=[{"id": task["id"], "output": {"returned": 8}}])
+    run = await ended(user, run_id)
+    assert (run["output"], len(run["steps"][1]["attempts"])) == (8, 1)
+
+
+async def test_a_step_that_was_cancelled_is_not_begun_again_by_a_replay(user, calls):
+    async def hang():
+        calls.append("hang")
+        await asyncio.Event().wait()
+
+    async def fail():
+        await until(lambda: calls)
+        raise ValueError
+
+    async def workflow(ctx: Context):
+        with pytest.raises(ExceptionGroup):
+            async with asyncio.TaskGroup() as group:
+                group.create_task(ctx.step("hang", hang))
+                group.create_task(ctx.step("fail", fail))
+        for _ in range(3):
+            await ctx.sleep(0.001)
+
+    async with deployed(user, workflow):
+        await user.call(user.name)
+    assert calls == ["hang"]

@@ -69,3 +69,24 @@ async def test_a_pause_outlasts_disabling(user):
     assert [run["state"] for run in await user.all_runs()] == ["pending"]
     await user.resume(user.name)
     await user.reach(1, ["succeeded"])
+
+
+async def test_a_join_can_fire_with_the_events_that_did_come(user):
+    topics = [f"{user.name}.paid", f"{user.name}.packed"]
+    steps = [{"id": "a", "set": "{{ events | map(attribute='topic') }}"}]
+    await user.define(steps, event={"topic": topics}, key=KEY, join={"within": "200ms", "on_timeout": "fire"})
+    await user.emit(topics[1], {"id": 1})
+    [run] = await user.reach(1)
+    assert run["steps"][0]["output"] == topics[1:]
+
+
+async def test_a_key_can_read_the_inputs_however_they_are_given(user):
+    workflow = {"inputs": {"tenant": {"type": "string", "default": "all"}}, **NOTE}
+    await user.define(workflow=workflow, key="{{ inputs.tenant }}")
+    await user.fire(user.name, {"tenant": "a"})
+    await user.fire(user.name)
+    event = await user.emit(user.name, {"tenant": "b"})
+    assert [run["key"] for run in await user.reach(3)] == ["a", "all", "b"]
+    assert (await user.why(event))["event"]["outcomes"] == {"fired": 1}
+    with pytest.raises(HairspringError, match="has no input 'tenat'; did you mean 'tenant'"):
+        await user.define(workflow=workflow, key="{{ inputs.tenat }}")

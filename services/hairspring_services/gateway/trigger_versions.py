@@ -11,7 +11,7 @@ from hairspring_core.gates.rule import Listener, Rule
 from hairspring_core.gates.waits import event_waits
 from hairspring_core.store.database import Database
 from hairspring_core.store.definitions.history import listening_versions, webhooks_at
-from hairspring_core.store.definitions.specs import decode_defaults, decode_trigger
+from hairspring_core.store.definitions.specs import decode_defaults, decode_inputs, decode_trigger
 from hairspring_core.store.definitions.versions import StoredVersion, versions_by_id
 from hairspring_core.templates import strings_in
 from hairspring_core.values import data
@@ -85,7 +85,7 @@ def _topics_named(row: StoredVersion) -> list[str]:
 
 def _compile(row: StoredVersion) -> Version:
     trigger, defaults = decode_trigger(row.spec), decode_defaults(row.context)
-    rule = Rule(row.name, trigger, {}, defaults.timezone, row.first_name)
+    rule = Rule(row.name, trigger, decode_inputs(row.inputs), defaults.timezone, row.first_name)
     since = replay_start(trigger, defaults, row.created_at) if row.is_first else None
     waits = [
         Listener(listed(wait.topic or []), wait.condition, wait.key, defaults.timezone)

@@ -200,7 +200,7 @@ class Batch:
             began = time.monotonic()
             try:
                 if key is None:
-                    key = rule.key(cause.scope)
+                    key = rule.key(cause.scope, given)
                 inputs = rule.inputs(
                     {**cause.scope, "run": run_view(run_id, rule.name, key, mode, cause.scheduled_for)}, given
                 )

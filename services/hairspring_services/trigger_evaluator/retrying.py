@@ -108,7 +108,7 @@ def _make_afresh(rule: Rule, row: RetryableRun, firing: Firing) -> tuple[str | N
         if not rule.accepts(Event(view["id"], view["topic"], view["data"], 0, 0), scope):
             raise GateError("its event does not meet `when`")
         key = None
-    key = key or rule.key(scope)
+    key = key or rule.key(scope, firing.unmade)
     inputs = rule.inputs(
         {**scope, "run": run_view(row.id, rule.name, key, firing.mode, firing.scheduled_for)}, firing.unmade
     )

@@ -74,6 +74,7 @@ class Join(Spec, frozen=True):
     """Fires when each of the trigger's topics has had an event for a key inside `within`."""
 
     within: Span
+    on_timeout: Literal["drop", "fire"] = "drop"  # `fire` goes ahead with the events that did come
 
 
 class CancelOn(Spec, frozen=True, rename={"condition": "when"}):

@@ -36,6 +36,7 @@ from hairspring_core.definitions.queues import Priority, QueueSource
 from hairspring_core.definitions.schedules import OffDays, Schedule
 from hairspring_core.definitions.scopes import EVENT, FIRING, template_faults
 from hairspring_core.definitions.steps.task import Target
+from hairspring_core.templates import compile_template
 from hairspring_core.values.times import parse_duration, parse_instant
 
 SOURCES = ("poll", "event", "schedule", "queue", "activity", "manual")
@@ -117,6 +118,10 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
     def source(self) -> str:
         return self._given(SOURCES)[0]
 
+    @property
+    def key_paths(self) -> list[tuple[Any, ...]]:
+        return [path for expression in compile_template(self.key or "").expressions for path in expression.paths]
+
     def timezone(self, default: str) -> str:
         """The zone of its instants that have no offset. `default` is that of the settings."""
         return (self.schedule and self.schedule.timezone) or default
@@ -130,7 +135,7 @@ class Trigger(Spec, frozen=True, rename={"condition": "when"}):
         yield from condition_faults(self.condition)
         yield from constraint_faults(self.constraints or [], self.delay)
         yield from template_faults(self.inputs, ("inputs",), FIRING)
-        yield from template_faults(self.key, ("key",), EVENT)
+        yield from template_faults(self.key, ("key",), {**EVENT, "inputs": None})
         yield from identity_faults(self.version, "version")
 
     def _source_faults(self) -> Faults:

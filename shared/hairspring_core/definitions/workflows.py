@@ -252,6 +252,11 @@ class Workflow(Spec, frozen=True, rename={"cleanup": "finally"}):
         return {step.id for _, step in self.outer_steps if step.on_error == "continue"}
 
     @property
+    def function(self) -> str | None:
+        """The id of its code step."""
+        return self.steps[0].id if self.steps[0].code else None
+
+    @property
     def channels(self) -> list[str]:
         return list(dict.fromkeys(step.channel for _, step in self.placed_steps if step.channel))
 

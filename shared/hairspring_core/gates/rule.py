@@ -14,7 +14,7 @@ from hairspring_core.definitions.workflows import Input
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.key_states import as_version
 from hairspring_core.gates.windows import gate_of
-from hairspring_core.runs.firing import InputSource
+from hairspring_core.runs.firing import InputSource, run_view
 from hairspring_core.templates import Renderer, Scope, compile_template, compile_value, in_zone
 from hairspring_core.values import data, limits, topics
 from hairspring_core.values.times import parse_duration, parse_zone
@@ -88,7 +88,15 @@ class Rule(Listener):
         self._version = compile_template(trigger.version).value if trigger.version else None
         self._by = compile_template(dedupe.by).value if dedupe and dedupe.by else None
         self._declared = declared
+        self._key_reads_inputs = any(path[0] == "inputs" for path in trigger.key_paths)
         self._mapped = {name: compile_value(value) for name, value in (trigger.inputs or {}).items()}
+
+    def key(self, scope: Scope, given: Mapping[str, Any] | None = None) -> str | None:
+        if self._key_reads_inputs:
+            time = scope["event"]["time"] if self.source == "schedule" else None
+            run = scope.get("run") or run_view(0, self.name, None, "production", time)
+            scope = {**scope, "inputs": self.inputs({**scope, "run": run}, given).values}
+        return super().key(scope)
 
     def version(self, scope: Scope) -> float | None:
         try:

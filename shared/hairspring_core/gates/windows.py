@@ -135,6 +135,7 @@ class JoinGate(Gate):
     kind = "join"
     patterns: tuple[str, ...]
     within: float
+    fires_on_timeout: bool = False
 
     @property
     def holds_for(self) -> float:
@@ -143,8 +144,9 @@ class JoinGate(Gate):
     def add(self, window: Window, event: Held) -> list[list[Held]]:
         fresh = [*(held for held in window.events if held.at + self.within > event.at), event]
         latest = {pattern: held for held in fresh for pattern in self.patterns if topics.matches(pattern, held.topic)}
+        if not (self.fires_on_timeout and window.events):  # its timeout counts from the first event
+            window.due_at = event.at + self.within
         window.events = [held for held in fresh if any(held is kept for kept in latest.values())]
-        window.due_at = event.at + self.within
         return [_take(window)] if len(latest) == len(self.patterns) else []
 
 
@@ -171,6 +173,8 @@ def expire(window: Window, gate: Gate | None, listening_since: float | None) -> 
         window.due_at = listening_since + gate.length
         return []
     events = _take(window)
+    if window.kind == "join" and isinstance(gate, JoinGate) and gate.fires_on_timeout:
+        return [events]
     return [events] if window.kind in ("debounce", "batch") else []  # these were only being put off
 
 
@@ -184,5 +188,9 @@ def gate_of(trigger: Trigger) -> Gate | None:
     if threshold := trigger.threshold:
         return ThresholdGate(threshold.count, parse_duration(threshold.within))
     if trigger.join and trigger.event:
-        return JoinGate(tuple(dict.fromkeys(listed(trigger.event.topic))), parse_duration(trigger.join.within))
+        return JoinGate(
+            tuple(dict.fromkeys(listed(trigger.event.topic))),
+            parse_duration(trigger.join.within),
+            trigger.join.on_timeout == "fire",
+        )
     return SilenceGate(parse_duration(trigger.silence)) if trigger.silence else None

@@ -57,8 +57,9 @@ class StepProgress:
 
 
 class Progress:
-    def __init__(self, cleanup: Collection[str], may_fail: Collection[str]) -> None:
-        self._may_fail = may_fail
+    def __init__(self, cleanup: Collection[str], may_fail: Collection[str], function: str | None = None) -> None:
+        """`function` is the id of the workflow's code step, if it has one."""
+        self._may_fail, self._function = may_fail, function
         self.failure: Entry | None = None  # the first that fails the run
         self._cleanup = cleanup  # the ids of the `finally` steps
         self.steps: dict[str, StepProgress] = {}
@@ -82,19 +83,27 @@ class Progress:
     def of(self, step: str) -> StepProgress:
         return self.steps.get(step) or self.steps.setdefault(step, StepProgress())
 
-    def is_repeat(self, entry: Entry) -> bool:
-        """A worker sends a checkpoint again if it got no answer."""
+    def is_void(self, entry: Entry) -> bool:
+        """A worker sends a checkpoint again if it got no answer. Only a function has any, and none is of the engine's own steps."""
+        if (
+            entry.added
+            and entry.added.call
+            and (self._function is None or entry.step in (self._function, undo_id(self._function)))
+        ):
+            return True
         if entry.state == "added":
             return entry.step in self.commands
         return bool(entry.attempt) and entry.attempt <= self.of(entry.step).whole.serial
 
     def absorb(self, entry: Entry) -> None:
         if entry.added:
-            if self.is_repeat(entry):
+            if self.is_void(entry):
                 return
             self.added.setdefault(entry.step, self.of(entry.step)).added = entry.added
-            if entry.added.call:  # a function that gets on is not failing, however often its worker is lost
-                next(iter(self.steps.values())).whole.failures = 0
+            if (
+                entry.added.call and self._function
+            ):  # a function that gets on is not failing, however often its worker is lost
+                self.of(self._function).whole.failures = 0
         if entry.state == "answer":
             if sleeper := self._sleepers.get(entry.attempt_id):
                 sleeper[1].answer = sleeper[1].answer or entry

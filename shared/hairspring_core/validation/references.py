@@ -21,7 +21,7 @@ from hairspring_core.definitions.steps.http import Http, is_absolute
 from hairspring_core.definitions.steps.sql import Sql
 from hairspring_core.definitions.triggers import Trigger
 from hairspring_core.definitions.workflows import Workflow
-from hairspring_core.templates import strings_in
+from hairspring_core.templates import compile_template, strings_in
 from hairspring_core.validation.activity_references import activity_faults
 from hairspring_core.validation.alert_references import alert_faults
 from hairspring_core.validation.record_references import record_faults
@@ -62,6 +62,8 @@ def reference_faults(definitions: Definitions, broken: Collection[Key]) -> Fault
                 yield ("triggers", name, "inputs", *path), message
             for path, message in param_faults(trigger.constraints or [], workflow.inputs):
                 yield ("triggers", name, *path), message
+            if ("triggers", name) not in broken:
+                yield from ((("triggers", name, "key"), message) for message in _key_faults(trigger, workflow))
             waits = [step.id for _, step in workflow.placed_steps if step.wait_for is not UNSET and step.wait_for.topic]
             if waits and not trigger.key and not is_for_calls(name):
                 message = f"needs a key, since the step {waits[0]!r} waits for an event whose key equals the run's"
@@ -168,6 +170,15 @@ def _input_faults(trigger: Trigger, workflow: Workflow) -> Faults:
         if declared.default is UNSET and name not in (trigger.inputs or {}):
             yield (), f"needs a value for {name!r}, since the workflow has no default and a schedule brings no data"
     yield from _given_faults(trigger.inputs or {}, trigger.workflow, workflow)
+
+
+def _key_faults(trigger: Trigger, workflow: Workflow) -> Iterator[str]:
+    read = [path for path in trigger.key_paths if path[0] == "inputs"]
+    for name in (path[1] for path in read if len(path) > 1 and path[1] not in workflow.inputs):
+        yield f"the workflow {trigger.workflow!r} has no input {name!r}{suggest(str(name), workflow.inputs)}"
+    expressions = (each for _, text in strings_in(trigger.inputs) for each in compile_template(text).expressions)
+    if read and any(path[:2] in (("run", "key"), ("run", "id")) for each in expressions for path in each.paths):
+        yield "reads the inputs, so those cannot read run.key or run.id"
 
 
 def _call_faults(call: Call, child: Workflow) -> Faults:

@@ -7,7 +7,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from operator import attrgetter
 
 from msgspec import Raw
@@ -90,9 +90,8 @@ class Claims:
             self._wake_one(kind)
 
     def _wake_one(self, kind: _Kind) -> None:
-        """Of the few that have waited longest and the newest, the one with most room, since it needs the fewest claims."""
-        polls = self._polls[kind]
-        max((*islice(polls, 4), *islice(reversed(polls), 4)), key=attrgetter("room")).woken.set()
+        """The one with most room, since it needs the fewest claims; and of those, the one that has waited longest."""
+        max(self._polls[kind], key=attrgetter("room")).woken.set()
 
     def _wake_named(self, workers: set[str]) -> None:
         """Not more often than a poll that stands back looks, or workers that can take none of them would wake each other."""

@@ -18,6 +18,7 @@ from hairspring_services.gateway.views.paging import instant_at
 class StepGraph(NamedTuple):
     steps: list[tuple[str, str, set[str], bool]]  # each one's id, kind and needs, and whether it is in `finally`
     may_fail: set[str]
+    function: str | None = None
 
 
 def _step_graph(workflow: Workflow) -> StepGraph:
@@ -25,7 +26,7 @@ def _step_graph(workflow: Workflow) -> StepGraph:
         [(step.id, None) for step in workflow.cleanup]
     )
     steps = [(step.id, step.kinds[0], needs[step.id], at[0] == "finally") for at, step in workflow.outer_steps]
-    return StepGraph(steps, workflow.may_fail)
+    return StepGraph(steps, workflow.may_fail, workflow.function)
 
 
 async def step_graphs(database: Database, workflow_version_ids: set[int]) -> dict[int, StepGraph | DecodeError]:
@@ -40,7 +41,9 @@ async def step_graphs(database: Database, workflow_version_ids: set[int]) -> dic
 
 
 def step_views(graph: StepGraph, journal: list[Entry], is_running: bool) -> list[StepView]:
-    progress = Progress({step_id for step_id, _, _, is_cleanup in graph.steps if is_cleanup}, graph.may_fail)
+    progress = Progress(
+        {step_id for step_id, _, _, is_cleanup in graph.steps if is_cleanup}, graph.may_fail, graph.function
+    )
     steps = {
         step_id: StepView(step_id, kind, "pending", None, None, [], needs=sorted(needs), in_finally=is_cleanup)
         for step_id, kind, needs, is_cleanup in graph.steps
@@ -48,13 +51,15 @@ def step_views(graph: StepGraph, journal: list[Entry], is_running: bool) -> list
     latest: dict[tuple[str, str | None], Attempt] = {}
     before_retry: dict[str, Entry] = {}  # what `finally` last did
     ended_before_halt: set[str] = set()
-    ended_last: str | None = None  # of the added steps
+    ended_last: dict[tuple[object, ...], str] = {}  # of the added steps in each group, or in none
     for entry in journal:
         if entry.added:
-            if progress.is_repeat(entry):
+            if progress.is_void(entry):
                 continue
             if entry.step not in steps:
-                steps[entry.step] = _added_view(entry.step, entry.added, graph, ended_last)
+                steps[entry.step] = _added_view(
+                    entry.step, entry.added, graph, ended_last.get(tuple(entry.added.within))
+                )
         if entry.state == "retry":
             ended_before_halt.clear()
             for step in steps.values():
@@ -75,7 +80,7 @@ def step_views(graph: StepGraph, journal: list[Entry], is_running: bool) -> list
                 latest[entry.step, entry.item] = _note_attempt(step, entry, latest.get((entry.step, entry.item)))
             step.error = entry.error
             if known.added and known.whole.result:
-                ended_last = entry.step
+                ended_last[tuple(known.added.within)] = entry.step
         if entry.step and not (progress.halt or progress.failure):
             ended_before_halt.add(entry.step)
     for step in steps.values():
@@ -96,11 +101,11 @@ def step_views(graph: StepGraph, journal: list[Entry], is_running: bool) -> list
 
 
 def _added_view(step_id: str, added: Added, graph: StepGraph, ended_last: str | None) -> StepView:
-    within = graph.steps[0][0] if added.call else added.within[-1][0] if added.within else None
+    within = graph.function if added.call else added.within[-1][0] if added.within else None
     in_finally = any(
         added.within and name == added.within[0][0] and is_cleanup for name, _, _, is_cleanup in graph.steps
     )
-    needs = [ended_last] if ended_last else []
+    needs = [before] if (before := ended_last or within) else []
     return StepView(step_id, added.kind, "pending", None, None, [], None, needs, in_finally, within, added.undoes)
 
 

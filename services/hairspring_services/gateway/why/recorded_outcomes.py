@@ -140,7 +140,10 @@ def _record(check: TriggerCheck, drops: list[DropRow], runs: list[BriefRow]) -> 
 
 def _hold(check: TriggerCheck, window: Window, arrived_at: float, now: float) -> None:
     gate, events, due_at = check.version.rule.gate, window.events, window.due_at
-    if isinstance(gate, ThresholdGate | JoinGate):  # these shed an old event only when the next one comes
+    fires_anyway = isinstance(gate, JoinGate) and gate.fires_on_timeout
+    if (
+        isinstance(gate, ThresholdGate | JoinGate) and not fires_anyway
+    ):  # these shed an old event only when the next one comes
         events, due_at = [held for held in events if held.at + gate.within > now], arrived_at + gate.within
         if due_at <= now:
             return
@@ -158,6 +161,7 @@ def _hold(check: TriggerCheck, window: Window, arrived_at: float, now: float) ->
     elif isinstance(gate, JoinGate):
         missing = [one for one in gate.patterns if not any(topics.matches(one, held.topic) for held in events)]
         detail = f"its join still needs {', '.join(missing)}, within {format_duration(gate.within)}"
+        detail += f", and fires at {until} regardless" * fires_anyway
     else:
         detail = f"its {window.kind} fires at {until}, unless another event with its key comes first"
     check.close("held", detail)

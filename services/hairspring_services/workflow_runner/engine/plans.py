@@ -84,6 +84,7 @@ class Steps:
     output: Renderer | None = None
     undos: dict[str, PlannedStep] = field(default_factory=dict)  # by the name of the step that each undoes
     cleans_up: bool = False  # it has an undo or a `finally`
+    function: str | None = None  # the id of its code step
 
 
 _NO_STEPS = Steps([], [], set(), set(), False, {}, False, set())
@@ -165,8 +166,7 @@ def _all(steps: Iterable[PlannedStep]) -> Iterator[PlannedStep]:
 def _output_of(workflow: Workflow) -> Renderer | None:
     if workflow.output is not UNSET:
         return compile_value(workflow.output)
-    function = workflow.steps[0]
-    return (lambda scope: scope["steps"][function.id]["output"]) if function.code else None
+    return (lambda scope: scope["steps"][function]["output"]) if (function := workflow.function) else None
 
 
 def _compile(workflow: Workflow) -> Steps:
@@ -200,6 +200,7 @@ def _compile(workflow: Workflow) -> Steps:
         _output_of(workflow),
         undos,
         bool(cleanup or undos),
+        workflow.function,
     )
 
 

@@ -62,7 +62,7 @@ class Run:
             key,
             firing,
         )
-        self.progress = Progress(plan.steps.cleanup_ids, plan.steps.may_fail)
+        self.progress = Progress(plan.steps.cleanup_ids, plan.steps.may_fail, plan.steps.function)
         self.results: dict[str, Any] = {}  # `steps` in templates
         self.scope: dict[str, Any] = {
             "event": firing.event,
@@ -171,7 +171,7 @@ class Run:
         if self.plan.steps.masking and self._may_be_masked(entry) and has_mask(line) and has_mask(data.encode(output)):
             self._note_masks("steps", "record")
         if entry.step and entry.item is None:
-            if (step := self.progress.steps[entry.step]).whole.result is entry and not step.added:
+            if (step := self.progress.steps.get(entry.step)) and step.whole.result is entry and not step.added:
                 self._publish(entry.step, entry)
         elif entry.state == "kill":
             self.kills += 1

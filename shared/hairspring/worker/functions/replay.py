@@ -38,7 +38,7 @@ class Replay:
         self._in_flight = 0
         self._blocked: dict[asyncio.Future[None], float | None] = {}  # each with when its retry is due
         self._results: list[tuple[int, int, asyncio.Future[None]]] = []
-        self._in_doubt: list[asyncio.Future[None]] = []
+        self._behind_replay: list[asyncio.Future[None]] = []
         self._cursor = self._quiet = self._cancellations = 0
         self._is_watching = False
 
@@ -60,7 +60,7 @@ class Replay:
         finally:
             self._outcome.cancel()
             self._root.cancel()
-            for waiter in (*self._blocked, *self._in_doubt, *(waiter for *_, waiter in self._results)):
+            for waiter in (*self._blocked, *self._behind_replay, *(waiter for *_, waiter in self._results)):
                 waiter.cancel()
         if self._sending:
             await self._sending
@@ -98,6 +98,11 @@ class Replay:
             if timer:
                 timer.cancel()
 
+    async def _until_replayed(self) -> None:
+        """Returns once every result that the function asks for by itself has been given to it."""
+        self._behind_replay.append(waiter := self._waiter())
+        await waiter
+
     async def record_of(self, kind: str, name: str, arguments: Any) -> Record:
         if self._outcome.done():
             await self.block()
@@ -108,8 +113,7 @@ class Replay:
             if not self.history.is_in_doubt(key):
                 return self.history.add(key)
             is_in_a_loop = may_be_in_a_loop(self._code)
-            self._in_doubt.append(waiter := self._waiter())
-            await waiter
+            await self._until_replayed()
             return self.history.settle(key, is_in_a_loop, self._cursor)
         except CannotGoOn as reason:
             await self.hold(str(reason))
@@ -117,6 +121,10 @@ class Replay:
 
     async def begin_step(self, has_effect: bool) -> None:
         """Returns once all that came before is on disk, and only if a step may still begin. `end_step` must follow."""
+        if (
+            self._cursor < self.history.replayed
+        ):  # a result that is yet to be replayed may cancel this branch, as it did before
+            await self._until_replayed()
         if self._is_leaving or self._outcome.done():
             await self.block()
         self._in_flight += 1
@@ -168,7 +176,7 @@ class Replay:
 
     def _watch(self) -> None:
         self._quiet += 1
-        if self._outcome.done() or (self._in_flight and not (self._results or self._in_doubt or self.unsent)):
+        if self._outcome.done() or (self._in_flight and not (self._results or self._behind_replay or self.unsent)):
             self._is_watching = False
             return
         if self._results:
@@ -176,10 +184,10 @@ class Replay:
                 position, _, waiter = heapq.heappop(self._results)
                 self._cursor, self._quiet = max(self._cursor, position + 1), 0
                 _wake(waiter)
-        elif self._quiet >= _QUIET_PASSES and self._in_doubt:
+        elif self._quiet >= _QUIET_PASSES and self._behind_replay:
             self._quiet = 0
-            while self._in_doubt:
-                _wake(self._in_doubt.pop(0))
+            while self._behind_replay:
+                _wake(self._behind_replay.pop(0))
         elif self._quiet >= _QUIET_PASSES:
             self._is_watching = False
             self._rest()
