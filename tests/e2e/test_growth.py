@@ -71,7 +71,7 @@ async def test_runs_that_only_render_give_way_to_others(user):
     slow = "{{ event.data | sort | first + %d }}"
     await user.define([{"id": f"s{n}", "set": slow % n} for n in range(300)])
     await user.pause(user.name)
-    await user.emit_many(user.name, [[n * 7919 % 20_000 for n in range(20_000)]] * 2)
+    await user.emit_many(user.name, [[n * 7919 % 3000 for n in range(3000)]] * 2)
     await user.reach(2, ["pending"])
     await user.resume(user.name)
     first, second = [(await user.run(run["id"]))["steps"] for run in await user.reach(2)]

@@ -219,6 +219,10 @@ async def test_every_table_returns_to_its_resting_size(stocked):
     for _ in range(8):  # so that some are set aside
         await user.publish("x" * 100_000, topic="slow")
     await user.reach(8, trigger="slow")
+    await user.apply({"workflows": {"ask": {"steps": [{"id": "ok", "approval": {"message": "Go?"}}]}}})
+    await user.define([{"id": "child", "call": {"workflow": "ask"}}], name="parent")
+    await user.fire("parent")
+    await until(lambda: stock.has_rows(cluster, "approvals", "children"))
     await user.apply({}, prune=True, force=True)
     await user.revoke_token("viewer")
     await user.control_runs("kill", state="running")
