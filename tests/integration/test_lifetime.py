@@ -222,7 +222,7 @@ async def test_every_table_returns_to_its_resting_size(stocked):
     await user.apply({"workflows": {"ask": {"steps": [{"id": "ok", "approval": {"message": "Go?"}}]}}})
     await user.define([{"id": "child", "call": {"workflow": "ask"}}], name="parent")
     await user.fire("parent")
-    await until(lambda: stock.has_rows(cluster, "approvals", "children"))
+    await stock.has_rows(cluster, "approvals", "children")
     await user.apply({}, prune=True, force=True)
     await user.revoke_token("viewer")
     await user.control_runs("kill", state="running")
