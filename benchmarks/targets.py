@@ -198,9 +198,9 @@ async def w(bench):
 
 TARGETS = {
     "S1": beside_peers(speed.one_set_step, "W1", "DBOS", 20),
-    "S2": beside_peers(workers.one_task_step, "W1", "DBOS", 10),
+    "S2": beside_peers(workers.one_task_step, "W1", "DBOS", 16),
     "S3": beside_peers(speed.one_http_step, "W1h", "PgQueuer", 1),
-    "S4": beside_peers(workers.three_task_steps, "W2", "PgQueuer", 2),
+    "S4": beside_peers(workers.three_task_steps, "W2", "PgQueuer", 5),
     "S5": s5,
     "S6": s6,
     "P1": p1,
