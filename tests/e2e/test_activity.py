@@ -222,6 +222,18 @@ async def test_output_past_the_limit_is_a_failed_run(user):
     assert (await user.wait(run["id"], timeout=30))["state"] == "succeeded"
 
 
+@pytest.mark.parametrize(("line", "followed"), [(b'{"state":"later"}\n', [{"a": {"n": 3}}]), (b"{torn\n", [])])
+async def test_an_upstream_journal_that_cannot_be_read_holds_up_nothing(user, line, followed):
+    run = await user.run_once(ONE, {"n": 3}, manual={})
+    change = "update hairspring.finished_runs set journal = $2 || journal where id = $1"
+    await user.cluster.sql(change, int(run["id"]), line)
+    name = await follow(user)
+    await user.reach(len(followed), trigger=name)
+    await user.fire(user.name, data={"n": 4})
+    runs = await user.reach(len(followed) + 1, trigger=name)
+    assert [(await user.run(run["id"]))["event"]["data"] for run in runs] == [*followed, {"a": {"n": 4}}]
+
+
 async def test_a_firing_by_hand_does_not_outlast_its_trigger(user):
     await user.define(ONE, manual={})
     await user.fire(name := await follow(user, use_data=False))

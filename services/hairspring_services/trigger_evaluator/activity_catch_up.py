@@ -2,11 +2,13 @@
 
 import math
 
+from msgspec import DecodeError
+
 from hairspring_core.definitions.activity import Activity
 from hairspring_core.definitions.workflows import Workflow
 from hairspring_core.runs.activity import qualifies
 from hairspring_core.runs.firing import decode_firing
-from hairspring_core.runs.journal import decode_journal
+from hairspring_core.runs.journal import known_entries
 from hairspring_core.runs.progress import Progress
 from hairspring_core.store.activity.catch_up import Link, links_to_catch_up, mark_caught_up, started_runs, with_workflow
 from hairspring_core.store.database import Database
@@ -42,8 +44,11 @@ async def _latest_if_it_qualifies(database: Database, link: Link) -> int | None:
             activity = data.decode_as(link.activity, Activity)
             workflow = data.decode_as(run.spec, Workflow)
         progress = Progress({step.id for step in workflow.cleanup}, workflow.may_fail)
-        for entry in decode_journal(run.journal):
-            progress.absorb(entry)
+        try:
+            for entry in known_entries(run.journal):
+                progress.absorb(entry)
+        except DecodeError:  # a damaged run has done nothing that could be followed
+            return None
         steps = [step.id for step in workflow.steps]
         return started.id if qualifies(activity, progress, steps, workflow.may_fail) else None
     return None

@@ -8,12 +8,14 @@ the seen ids, and no second run is made.
 import time
 from typing import Any
 
+from msgspec import DecodeError
+
 from hairspring_core import clock
 from hairspring_core.gates.dedupe import fingerprint
 from hairspring_core.gates.event import Event
 from hairspring_core.gates.rule import GateError, Rule
 from hairspring_core.runs.firing import Firing, decode_firing
-from hairspring_core.runs.journal import decode_journal
+from hairspring_core.runs.journal import known_entries
 from hairspring_core.store.activity.notices import Notice, UpstreamRun, delete_notices, oldest_notices, upstream_runs
 from hairspring_core.values import data, limits
 from hairspring_services.trigger_evaluator import activity_catch_up
@@ -129,9 +131,13 @@ def check_retry(rule: Rule, firing: Firing, view: dict[str, Any]) -> None:
 
 
 def _outputs(journal: bytes) -> dict[str, Any]:
+    try:
+        entries = known_entries(journal)
+    except DecodeError as fault:
+        raise GateError(f"the upstream run's journal cannot be read: {fault}") from None
     outputs = {
         entry.step: entry.output
-        for entry in decode_journal(journal)
+        for entry in entries
         if entry.item is None and entry.state in ("succeeded", "skipped", "failed") and entry.due_at is None
     }
     try:

@@ -1,6 +1,6 @@
 """A run's journal: one JSON line for each thing that became of a step, or was said to the run. Resuming is reading it."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -52,6 +52,22 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
 
 encode_journal = data.encode_lines
 decode_journal = data.decoder(Entry).decode_lines
+
+
+class _Later(msgspec.Struct, gc=False):
+    state: str
+
+
+_decode_state = data.decoder(_Later).decode
+_STATES = frozenset(get_args(Entry.__annotations__["state"]))
+
+
+def known_entries(journal: bytes) -> list[Entry]:
+    """For a reader that only looks on, and so may pass over a later release's kinds of entry."""
+    try:
+        return decode_journal(journal)
+    except msgspec.ValidationError:
+        return decode_journal(b"\n".join(line for line in journal.splitlines() if _decode_state(line).state in _STATES))
 
 
 def answer(
