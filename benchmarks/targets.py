@@ -10,6 +10,7 @@ import reading
 import scale
 import speed
 import starting
+import testing
 import waiting
 import webhooks
 import wide
@@ -82,6 +83,14 @@ async def n1(bench):
     plain = (await bench.ours(workers.one_task_step))["runs_per_s"]
     ours = (await bench.ours(workers.one_task_step_beside_500_idle_workers))["runs_per_s"]
     return [verdict(f"beside 500 idle workers: {ours:,} runs/s; {ours / plain:.2f} of S2", ours / plain, at_least=0.9)]
+
+
+async def t1(bench):
+    tests, reload = [(await bench.ours(each))["seconds"] for each in (testing.fifty_tests, testing.reloading)]
+    return [
+        verdict(f"fifty tests of a month each: {tests} s", tests, at_most=30),
+        verdict(f"a saved function to its first result: {reload} s", reload, at_most=2),
+    ]
 
 
 def beside_s1(least, *workloads):
@@ -206,6 +215,7 @@ TARGETS = {
     "P1": p1,
     "P2": p2,
     "N1": n1,
+    "T1": t1,
     "G1": beside_s1(0.8, scale.many_triggers),
     "G2": beside_s1(0.8, scale.beside_a_backlog, scale.over_a_long_history),
     "G3": beside_s1(0.6, scale.in_sequence_per_key, scale.under_rate_limits),

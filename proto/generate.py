@@ -12,6 +12,7 @@ import msgspec
 from result_types import module_text
 
 from hairspring_core.definitions.document import Definitions
+from hairspring_core.definitions.tests import Test
 from hairspring_core.hints import HINTS
 from hairspring_core.messages.access import Role
 from hairspring_core.messages.api import Page, ProblemDetails
@@ -114,7 +115,9 @@ def asyncapi():
 
 
 def definitions():
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Definitions)}
+    fields = [("tests", dict[str, Test], {})]
+    file = msgspec.defstruct("Definitions", fields, bases=(Definitions,), namespace={"__doc__": Definitions.__doc__})
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(file)}
 
 
 def client_types():

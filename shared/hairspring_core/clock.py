@@ -11,12 +11,13 @@ import time
 _MOVED_SECONDS = 0.05  # a smaller correction is not worth ending waits for
 
 _offset = time.time() - time.monotonic()  # until PostgreSQL has been heard, and in commands that work offline
-_waiting: set[asyncio.Event] = set()
+_rate = 1.0  # but for a sandbox
+waiting: dict[asyncio.Event, float] = {}  # each with the instant that it waits for
 _nats_ahead = 0.0  # as the active evaluator has measured it
 
 
 def now() -> float:
-    return time.monotonic() + _offset
+    return time.monotonic() * _rate + _offset
 
 
 def machine_skew() -> float:
@@ -37,8 +38,14 @@ def follow(reading: float, asked_at: float) -> None:
     global _offset
     _offset += (error := error_of(reading, asked_at + _offset, now()))
     if abs(error) > _MOVED_SECONDS:
-        for woken in _waiting:
+        for woken in waiting:
             woken.set()
+
+
+def set_skipping(instant: float, rate: float) -> None:
+    """For a sandbox, whose time creeps at `rate` between skips. It wakes nobody: the caller knows what is due."""
+    global _offset, _rate
+    _offset, _rate = instant - time.monotonic() * rate, rate
 
 
 def follow_nats(ahead: float) -> None:
@@ -52,7 +59,7 @@ def nats_skew() -> float:
 
 def from_nats(nanoseconds: int) -> float:
     """The instant at which NATS stamped a message so."""
-    return nanoseconds / 1e9 - _nats_ahead
+    return nanoseconds / 1e9 - _nats_ahead if _rate == 1 else now()
 
 
 def to_nats(instant: float) -> int:
@@ -62,9 +69,9 @@ def to_nats(instant: float) -> int:
 async def wait(woken: asyncio.Event, until: float) -> None:
     """Waits for the event, and sets it at `until` or when the clock is moved. The caller then sees what is due."""
     timer = asyncio.get_running_loop().call_later(max(until - now(), 0.001), woken.set)
-    _waiting.add(woken)
+    waiting[woken] = until
     try:
         await woken.wait()
     finally:
-        _waiting.discard(woken)
+        waiting.pop(woken, None)
         timer.cancel()

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import runpy
 
 import jsonschema
 import pytest
@@ -12,6 +13,7 @@ from hairspring_core.validation import linking
 from hairspring_services.cli.arguments import build_parser
 from hairspring_services.cli.files import read_definitions
 from support.cases import ROOT
+from support.user import run_program
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 
@@ -47,7 +49,7 @@ async def test_python_runs_against_the_quickstart(cluster, user, monkeypatch, co
 @pytest.mark.parametrize("folder", sorted(ROOT.glob("examples/*/")), ids=lambda folder: folder.name)
 def test_example_folders_are_valid(folder):
     program = folder / "app.py"
-    for path in ([folder] if any(folder.glob("*.yaml")) else []) + (
+    for path in ([folder] if (folder / "hairspring.yaml").exists() else []) + (
         [folder / "app:worker"] if program.exists() else []
     ):
         assert read_definitions([path]).triggers
@@ -57,6 +59,20 @@ def test_example_folders_are_valid(folder):
 def test_functions_are_valid(code, tmp_path):
     (tmp_path / "app.py").write_text(code)
     assert read_definitions([tmp_path / "app:worker"]).workflows
+
+
+@pytest.mark.parametrize("code", [block for block in blocks("yaml") if "\ntests:" in block.values[0]])
+async def test_tests_pass(code, tmp_path):
+    (tmp_path / "example.yaml").write_text(code)
+    status, out, _ = await run_program("test", tmp_path)
+    assert status == 0, out
+
+
+@pytest.mark.parametrize("code", [block for block in blocks("python") if "Sandbox(" in block.values[0]])
+async def test_sandboxes_pass(code, tmp_path):
+    (file := tmp_path / "example.py").write_text(code)
+    [test] = [found for name, found in runpy.run_path(str(file)).items() if name.startswith("test_")]
+    await test()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}-{page.stem}")

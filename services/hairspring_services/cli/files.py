@@ -7,14 +7,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from hairspring_core.definitions import document
+import msgspec
+
+from hairspring._description import Program
+from hairspring_core.definitions import document, tests
 from hairspring_core.definitions.problems import InvalidDefinitions, Problem
 from hairspring_core.definitions.sources import Sources
 from hairspring_core.schedules.calendar_files import read_calendar_file
 from hairspring_core.validation import linking
 from hairspring_core.values import limits
 from hairspring_core.values.errors import UserError
-from hairspring_services.cli.programs import Program, is_program, read_program
+from hairspring_services.cli.programs import is_program, read_program
 
 _ENDINGS = (".yaml", ".yml", ".json")
 
@@ -57,10 +60,11 @@ def read_sources(paths: Sequence[Path], programs: Sequence[Program] | None = Non
             if type(written := sources.document.get("triggers")) is dict and name in written:
                 del program.document["triggers"][name]
         sources.add(program.document, {tuple(place.path): (place.file, place.line) for place in program.places})
-    if not sources.document and not any(map(is_program, paths)):
+    if not (sources.document or programs or any(map(is_program, paths))):
         raise UserError(
             f"{', '.join(map(str, paths))} holds no definitions. `hairspring init` writes some to start from."
         )
+    sources.tests = sources.document.pop(tests.SECTION, {})
     _read_calendar_files(sources)
     return sources
 
@@ -96,11 +100,19 @@ def _read_calendar_files(sources: Sources) -> None:
 
 def read_definitions(paths: Sequence[Path], now: float | None = None) -> document.Definitions:
     """With `now`, schedules are checked as if they were first applied then."""
-    sources = read_sources(paths)
+    return validated(read_sources(paths), now)[0]
+
+
+def validated(sources: Sources, now: float | None = None) -> tuple[document.Definitions, dict[str, tests.Test]]:
+    problems: list[Problem] = []
+    written = tests.check_tests(sources.tests, problems)
     try:
-        return linking.validate(sources.document, now)
+        definitions = linking.validate(sources.document, now)
     except InvalidDefinitions as error:
-        raise sources.locate(error.problems) from None
+        problems += error.problems
+    if problems:
+        raise sources.locate(problems)
+    return definitions, msgspec.convert(written, dict[str, tests.Test])
 
 
 def read_event(name: str) -> bytes:

@@ -75,9 +75,11 @@ def next_firings(arguments: Namespace) -> None:
         print("There is no trigger with a schedule.")
 
 
-def test(arguments: Namespace) -> None:
-    definitions = read_definitions(arguments.path)
-    body = read_event(arguments.file)
+def try_one_event(arguments: Namespace) -> None:
+    *paths, file = arguments.path
+    if not paths or arguments.only:
+        raise UserError("To try an event, run: hairspring test PATH --topic TOPIC FILE")
+    definitions, body = read_definitions(paths), read_event(str(file))
     try:
         topics.check_topic(arguments.topic)
     except ValueError as error:
@@ -87,8 +89,8 @@ def test(arguments: Namespace) -> None:
     except ValueError as error:
         # A slip in a JSON file would otherwise just look like an event that matches nothing.
         if body.lstrip().startswith((b"{", b"[")):
-            raise UserError(f"{arguments.file} is not valid JSON: {error}.") from None
-        print(f"{arguments.file} is not JSON, so the event's data is its text.", file=sys.stderr)
+            raise UserError(f"{file} is not valid JSON: {error}.") from None
+        print(f"{file} is not JSON, so the event's data is its text.", file=sys.stderr)
         content = body.decode()
     event = Event("test", arguments.topic, content, clock.now(), clock.now())
     trials = {

@@ -9,13 +9,12 @@ import sysconfig
 import traceback
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import msgspec
+from typing import TYPE_CHECKING
 
 import hairspring
 import hairspring_core
 import hairspring_services
+from hairspring._description import Program, describe
 from hairspring_core.values import data
 from hairspring_core.values.errors import UserError
 
@@ -30,20 +29,6 @@ _INSTALLED = (
     *(os.path.join(sysconfig.get_path(name), "") for name in ("stdlib", "platstdlib", "purelib", "platlib")),
     *(os.path.join(package.__path__[0], "") for package in (hairspring, hairspring_core, hairspring_services)),
 )
-
-
-class Place(msgspec.Struct):
-    path: list[str | int]
-    file: str
-    line: int
-
-
-class Program(msgspec.Struct):
-    document: dict[str, Any] = {}
-    places: list[Place] = []
-    by_default: list[str] = []  # the triggers of functions that name none
-    files: list[str] = []  # its own modules
-    error: str | None = None
 
 
 def is_program(path: Path) -> bool:
@@ -78,20 +63,6 @@ def load_worker(name: str) -> Worker:
     except Exception as error:
         raise UserError(_explained(error, name)) from None
     return worker
-
-
-def describe(worker: Worker) -> Program:
-    program = Program(worker.definitions())
-    for name, workflow in worker._workflows.items():
-        file, line = os.path.relpath(workflow.code.co_filename), workflow.code.co_firstlineno
-        paths = [("workflows", name), *(("triggers", trigger) for trigger in workflow.trigger_definitions())]
-        program.places += [Place(list(path), file, line) for path in paths]
-        program.by_default += [name] if workflow.triggers is None else []
-        for method, called, its_file, its_line in workflow.references():
-            if method == "call":
-                at: list[str | int] = ["workflows", name, "steps", 0, "code", "calls", workflow.called.index(called)]
-                program.places.append(Place(at, os.path.relpath(its_file), its_line))
-    return program
 
 
 def read_program(name: str) -> Program:

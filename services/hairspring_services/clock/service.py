@@ -13,29 +13,36 @@ from hairspring_services.clock.purging import Purger
 from hairspring_services.clock.schedules import Ticker
 
 
-@asynccontextmanager
-async def _duties(service: Service) -> AsyncIterator[None]:
+async def timekeeping(service: Service) -> list[Loop]:
+    """The duties that runs and triggers wait for. The others keep the installation in order."""
     schedules = Loop("schedules", Ticker(service).work)
     due = Loop("timers", partial(timers.run_timers, service))
     sweep = Loop("sweep", partial(timers.sweep_deleted, service))
-    expiry = Loop("retention", partial(retention.expire_rows, service))
     items = Loop("items", partial(queues.expire_items, service))
-    loops = [
-        *(schedules, due, sweep, expiry),
-        Loop("rescue", partial(timers.rescue_runs, service)),
+    await service.bus.on_hint("timers", due.wake)
+    await service.bus.on_hint("definitions", schedules.wake, sweep.wake, items.wake)
+    return [
+        *(schedules, due, sweep, items),
         Loop("tasks", partial(tasks.revoke_tasks, service)),
         Loop("urgent_tasks", partial(tasks.promote_tasks, service)),
-        Loop("samples", partial(sampling.sample, service)),
-        items,
         Loop("record_waits", partial(records.end_waits, service)),
+    ]
+
+
+@asynccontextmanager
+async def _duties(service: Service) -> AsyncIterator[None]:
+    expiry = Loop("retention", partial(retention.expire_rows, service))
+    loops = [
+        *await timekeeping(service),
+        expiry,
+        Loop("rescue", partial(timers.rescue_runs, service)),
+        Loop("samples", partial(sampling.sample, service)),
         Loop("record_sets", partial(records.sweep, service)),
         Loop("slas", partial(queues.watch_slas, service)),
         Loop("stalls", partial(stalls.end_stalled, service.database)),
         Loop("dead_rows", partial(retention.renew_tables, service)),
         Loop("purge", Purger(service).work),
     ]
-    await service.bus.on_hint("timers", due.wake)
-    await service.bus.on_hint("definitions", schedules.wake, sweep.wake, items.wake)
     await service.bus.on_hint("settings", expiry.wake)
     service.health.gauges.update(
         postgres=partial(gauges.read_database, service), nats=partial(gauges.read_stream, service)

@@ -19,7 +19,7 @@ from hairspring_services.gateway.endpoint import Endpoint
 from hairspring_services.gateway.routes import ROUTES
 from hairspring_services.gateway.web import UNAUTHENTICATED, Refusal
 
-_GATEWAY = web.AppKey("gateway", Gateway)
+GATEWAY = web.AppKey("gateway", Gateway)
 _SHORTEST_TOKEN = 32
 
 
@@ -42,8 +42,8 @@ async def _peer_fault(url: str) -> str | None:
         return None if response.ok else "not ready"
 
 
-def _add_routes(service: Service) -> None:
-    gateway = service.app[_GATEWAY] = Gateway(service)
+def add_routes(service: Service) -> None:
+    gateway = service.app[GATEWAY] = Gateway(service)
     service.app[UNAUTHENTICATED] = gateway.unauthenticated
     service.app.middlewares.append(_unrouted)
     for route in ROUTES:
@@ -59,8 +59,8 @@ def _add_routes(service: Service) -> None:
 
 
 @asynccontextmanager
-async def _duties(service: Service) -> AsyncIterator[None]:
-    gateway = service.app[_GATEWAY]
+async def duties(service: Service) -> AsyncIterator[None]:
+    gateway = service.app[GATEWAY]
 
     async def sweep() -> float:
         return gateway.unauthenticated.sweep(service.connections(), time.monotonic())
@@ -79,4 +79,4 @@ async def main(config: Config) -> None:
             f"Set HAIRSPRING_TOKEN to {_SHORTEST_TOKEN} random characters or more, as `openssl rand -hex 32` gives: "
             "it is the admin token that the API will ask for."
         )
-    await serve("gateway", config, _duties, _add_routes)
+    await serve("gateway", config, duties, add_routes)

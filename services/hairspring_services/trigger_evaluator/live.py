@@ -25,7 +25,7 @@ from hairspring_services.trigger_evaluator.resuming import Resumer
 
 _BATCH_BYTES = 16 * limits.MIB
 # How old the watermark may grow with no events. Runs that an event could cancel wait on it.
-_GUARDED_SECONDS, _UNGUARDED_SECONDS = 0.1, 5.0
+GUARDED_SECONDS, _UNGUARDED_SECONDS = 0.1, 5.0
 _EVENTS = Counter("hairspring_events_evaluated", "Messages read from the streams and evaluated.")
 _LATENCY = Histogram("hairspring_event_latency_seconds", "From arrival to commit, by the oldest event of each batch.")
 _BACKLOG = Gauge("hairspring_events_backlog", "Messages in the streams that have not been read yet.")
@@ -46,7 +46,7 @@ class LiveEvaluation:
         if messages := await self._streams.peek(dict.fromkeys(committer.sequences(), 2**63)):
             await self._evaluate(messages)
             return 0.0
-        now, pace = clock.now(), _GUARDED_SECONDS if self._catalog.guarded else _UNGUARDED_SECONDS
+        now, pace = clock.now(), GUARDED_SECONDS if self._catalog.guarded else _UNGUARDED_SECONDS
         if (due := min(committer.next_due, committer.waits_due, committer.position.watermark + pace)) > now:
             return due - now
         # Time moves to the present only if nothing that arrived before it is still to be read.

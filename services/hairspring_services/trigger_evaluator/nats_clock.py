@@ -29,8 +29,8 @@ class NatsClock:
     async def measure(self) -> None:
         async with self._lock:
             bus, ahead, asked_at = self._service.bus, clock.nats_skew(), clock.now()
-            reading = await Stream(bus.link, bus.subjects).read_clock() / 1e9
-            if abs(error := clock.error_of(reading - ahead, asked_at, clock.now())) >= _GRAIN:
+            reading = clock.from_nats(await Stream(bus.link, bus.subjects).read_clock())
+            if abs(error := clock.error_of(reading, asked_at, clock.now())) >= _GRAIN:
                 await store_nats_skew(self._service.database, ahead := round(ahead + error, 1))
                 clock.follow_nats(ahead)
             self._measured_at = time.monotonic()

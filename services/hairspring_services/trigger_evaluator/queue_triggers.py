@@ -20,7 +20,7 @@ from hairspring_services.trigger_evaluator.batch import Cause
 from hairspring_services.trigger_evaluator.committer import Committer
 from hairspring_services.trigger_evaluator.version import Version
 
-_SOONEST_SECONDS = 0.05  # between looks, however many hints come
+SOONEST_SECONDS = 0.05  # between looks, however many hints come
 _BUSY_SECONDS = 0.2
 _IDLE_SECONDS = 5.0
 
@@ -43,7 +43,7 @@ class QueueTriggers:
 
     def notice(self) -> bool:
         """Takes note that a queue has changed. True if that brings the next look forward."""
-        before, self._look_at = self._look_at, min(self._look_at, self._looked_at + _SOONEST_SECONDS)
+        before, self._look_at = self._look_at, min(self._look_at, self._looked_at + SOONEST_SECONDS)
         return bool(self._watches) and self._look_at < before
 
     async def work(self) -> float:

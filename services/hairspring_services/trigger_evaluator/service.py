@@ -239,7 +239,7 @@ class Evaluator:
 
 
 @asynccontextmanager
-async def _duties(service: Service) -> AsyncIterator[None]:
+async def duties(service: Service) -> AsyncIterator[None]:
     evaluator = Evaluator(service)
     await evaluator.start()
     yield
@@ -247,4 +247,4 @@ async def _duties(service: Service) -> AsyncIterator[None]:
 
 
 async def main(config: Config) -> None:
-    await serve("trigger-evaluator", config, _duties, hot_loops=1)
+    await serve("trigger-evaluator", config, duties, hot_loops=1)

@@ -14,7 +14,7 @@ from hairspring_services.workflow_runner.steps.base import Resources
 
 
 @asynccontextmanager
-async def _duties(service: Service) -> AsyncIterator[None]:
+async def duties(service: Service) -> AsyncIterator[None]:
     resources = Resources(HttpConnector(), Connections(service.database), service.bus, service.database)
     admitter = Admitter(service, service.hot[0], Engine(resources, Recorder(service.hot[1], service.bus)))
     await admitter.start()
@@ -25,4 +25,4 @@ async def _duties(service: Service) -> AsyncIterator[None]:
 
 
 async def main(config: Config) -> None:
-    await serve("workflow-runner", config, _duties, hot_loops=2)
+    await serve("workflow-runner", config, duties, hot_loops=2)

@@ -132,15 +132,18 @@ class Worker:
         if not (self._functions or self._workflows):
             raise ValueError('the worker has no task; add one with @worker.task("name"), or a @worker.workflow')
         self.definitions()  # for its errors
-        connection = Connection(self.name, self._url, self._token)
+        self._task_loop = self._loop_for(self._url, self._token)
+        with _stopped_by_signals(self._task_loop):
+            await self._task_loop.run(self._grace)
+
+    def _loop_for(self, url: str | None, token: str | None) -> TaskLoop:
+        connection = Connection(self.name, url, token)
         functions = self._functions | {
             function_task(name): partial(workflow.serve, connection.checkpoint)
             for name, workflow in self._workflows.items()
         }
         claim = Claim(self.name, list(functions), self.pool, wait=_WAIT_SECONDS, lease=self._lease)
-        self._task_loop = TaskLoop(connection, claim, functions, self.concurrency)
-        with _stopped_by_signals(self._task_loop):
-            await self._task_loop.run(self._grace)
+        return TaskLoop(connection, claim, functions, self.concurrency)
 
     def stop(self) -> None:
         """Takes no more tasks, and has `run` return once those in hand are done. A second call abandons them."""

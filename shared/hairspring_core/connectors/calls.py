@@ -74,6 +74,10 @@ class HttpCall:
             headers = {name: value for name, value in headers.items() if name in self._kept or not is_credential(name)}
         scrub = scrub.without(self._spec.reveal) if self._spec.reveal else scrub
         reply.headers, reply.body = scrub.value(headers), scrub.value(reply.body)
+        return self.judged(reply)
+
+    def judged(self, reply: Reply) -> Reply:
+        """Raises CallError for a status that is not OK."""
         if reply.status not in self._ok:
             raise _refusal(reply)
         return reply

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hairspring_core.definitions import shape
+from hairspring_core.definitions import shape, tests
 from hairspring_core.definitions.alerts import Alert, Contact
 from hairspring_core.definitions.calendars import Calendar
 from hairspring_core.definitions.connections import Connection
@@ -81,8 +81,10 @@ def _entries(document: Any, problems: list[Problem]) -> Iterator[tuple[Key, Any]
         problems.append(Problem((), f"definitions are a mapping of sections, not {type_name(document)}"))
         return
     for section, content in document.items():
+        if section == tests.SECTION:
+            continue
         if section not in SECTIONS:
-            hint = suggest(section, SECTIONS) or f"; the sections are {', '.join(SECTIONS)}"
+            hint = suggest(section, [*SECTIONS, tests.SECTION]) or f"; the sections are {', '.join(SECTIONS)}"
             problems.append(Problem((section,), f"unknown section {excerpt(section, 60)!r}{hint}"))
         elif content is None:
             continue

@@ -108,6 +108,7 @@ class Sources:
 
     def __init__(self, files: Iterable[tuple[str, bytes]]) -> None:
         self.document: dict[str, Any] = {}
+        self.tests: Any = {}  # for whoever takes that section out of the document
         self._origins: dict[Path, _Document] = {}
         self._problems: list[Problem] = []
         builder, size = yaml.Builder(), 0
@@ -134,11 +135,11 @@ class Sources:
         """Entries that a program made. `places` has a file and a line for each, and for any part that has its own."""
 
         def line(path: Path) -> int:
-            return places[path][1] if path in places else line(path[:-1]) if path else 1
+            return places[path][1] if path in places else line(path[:-1]) if path else 0
 
         for section, entries in document.items():
             for name, entry in entries.items():
-                self._merge(_Document(places[section, name][0], {section: {name: entry}}, line))
+                self._merge(_Document(places.get((section, name), ("", 0))[0], {section: {name: entry}}, line))
         if self._problems:
             raise InvalidDefinitions(self._problems)
 

@@ -30,6 +30,7 @@ class Failing:
     has_passed: bool = False  # since the last
 
 
+running: set[Loop] = set()
 _failing: dict[Loop, Failing] = {}
 
 
@@ -51,17 +52,18 @@ class Loop:
     def __init__(self, name: str, work: Callable[[], Awaitable[float]]) -> None:
         self.name, self._work = name, work
         self._failures = _FAILURES.labels(name)  # exported from the start, so that the first failure shows as a rise
-        self._woken = asyncio.Event()
+        self.woken = asyncio.Event()
         self._stopping = False
         self._task: asyncio.Task[None] | None = None
 
     def start(self) -> Loop:
         self._stopping = False
         self._task = asyncio.create_task(self._run(), name=self.name)
+        running.add(self)
         return self
 
     def wake(self) -> None:
-        self._woken.set()
+        self.woken.set()
 
     async def stop(self) -> None:
         """Lets the pass in hand finish."""
@@ -70,11 +72,12 @@ class Loop:
         if self._task:
             await self._task
         _failing.pop(self, None)
+        running.discard(self)
 
     async def _run(self) -> None:
         failures = 0
         while not self._stopping:
-            self._woken.clear()
+            self.woken.clear()
             try:
                 pause = await self._work()
                 if failures:
@@ -89,7 +92,7 @@ class Loop:
             if pause <= 0:
                 await asyncio.sleep(0)
                 continue
-            await clock.wait(self._woken, clock.now() + pause)
+            await clock.wait(self.woken, clock.now() + pause)
 
     def _report(self, error: Exception, failures: int) -> None:
         self._failures.inc()

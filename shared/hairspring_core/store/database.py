@@ -156,6 +156,9 @@ def watch_over(url: str, name: str, pooled: bool) -> ConnectionWatch:
     return ConnectionWatch(partial(urls.connect, url, timeout=3, command_timeout=35, **connect_options(name, pooled)))
 
 
-async def open_pool(watch: ConnectionWatch, size: int = 8) -> Pool:
+async def open_pool(watch: ConnectionWatch, size: int = 8, at_once: bool = False) -> Pool:
     """Connects on first use, so that a service can start before its database does."""
-    return Pool(await asyncpg.create_pool(connect=watch.connect, min_size=0, max_size=size, reset=_keep_state), watch)
+    return Pool(
+        await asyncpg.create_pool(connect=watch.connect, min_size=size * at_once, max_size=size, reset=_keep_state),
+        watch,
+    )

@@ -19,11 +19,12 @@ def add_definitions(commands: Any) -> None:
     upcoming.add_argument("--after", metavar="INSTANT", help="as if first applied then (default: now)")
     upcoming.add_argument("--count", type=number(100_000), default=5, metavar="N", help="firings of each (default: 5)")
 
-    test = command(commands, "test", "offline:test", "try an event against every event trigger, offline")
+    test = command(
+        commands, "test", "testing:test", "run the definitions' tests, or try an event against every event trigger"
+    )
     test.add_argument("path", nargs="+", type=Path, help=PATH)
-    test.add_argument("--topic", required=True)
-    test.add_argument("file", help="the event's data, or - for standard input")
-
+    test.add_argument("--topic", help="try an event: the last path is then its data, or - for standard input")
+    test.add_argument("--only", metavar="TEXT", help="run only the tests whose names hold this")
     apply = command(commands, "apply", "applying:apply", "apply definitions: all of them, or none")
     apply.add_argument("path", nargs="+", type=Path, help=PATH)
     apply.add_argument("--owner", default="default", metavar="NAME", help="whose entries these are (default: default)")

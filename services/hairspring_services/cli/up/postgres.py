@@ -55,7 +55,8 @@ def find_binaries(data: Path) -> Path:
 
 
 class Postgres:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, is_durable: bool = True) -> None:
+        self._is_durable = is_durable
         self._home = folder / "postgres"
         self._binaries = find_binaries(self._home / "data")
         self._log = folder / "postgres.log"
@@ -69,6 +70,7 @@ class Postgres:
             self._drop_root()
         command = [str(self._binaries / "postgres"), "-D", str(self._seen_as / "data"), "-k", str(self._sockets)]
         command += [f"--{name}={value}" for name, value in _SETTINGS.items()]
+        command += [] if is_durable else ["--fsync=off", "--synchronous_commit=off", "--full_page_writes=off"]
         self.child = Child("PostgreSQL", command, self._log, signal.SIGINT, self._options)
 
     def _drop_root(self) -> None:
@@ -94,6 +96,7 @@ class Postgres:
         shutil.rmtree(self._home / "new", ignore_errors=True)
         command = [str(self._binaries / "initdb"), "--pgdata", str(self._seen_as / "new")]
         command += ["--username=hairspring", "--auth=trust", "--encoding=UTF8", "--no-locale"]
+        command += [] if self._is_durable else ["--no-sync"]
         result = subprocess.run(command, capture_output=True, text=True, start_new_session=True, **self._options)
         if result.returncode:
             raise ConfigError(f"Cannot create a database in {self._home}: {' '.join(result.stderr.split())}")

@@ -1,6 +1,7 @@
 """Plans the steps that a run has and its workflow's list does not: those in a group, undos, and a function's commands."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from hairspring_core.definitions.steps.approval import Approval
@@ -27,13 +28,18 @@ def _planned(**action: Any) -> PlannedStep:
 _SLEEP = _planned(wait=Wait(duration="{{ record.for }}"))
 _SLEEP_UNTIL = _planned(wait=Wait(until="{{ record.until }}"))
 _COMMANDS = {
-    "publish": _planned(publish=Publish(topic="{{ record.topic }}", data="{{ record.data }}")),
     "call": _planned(
         call=Call("{{ record.workflow }}", "{{ record.inputs | default({}) }}", "{{ record.key | default(none) }}")
     ),
     "approval": _planned(approval=Approval("")),
 }
 _REFUSAL = _planned(fail="{{ record }}")
+
+
+@cache
+def _publishing() -> PlannedStep:
+    """Planned on first use, by when a sandbox has put its own executor in place."""
+    return _planned(publish=Publish(topic="{{ record.topic }}", data="{{ record.data }}"))
 
 
 def command(run: Run, function: PlannedStep, asked: Entry) -> PlannedStep:
@@ -46,6 +52,8 @@ def command(run: Run, function: PlannedStep, asked: Entry) -> PlannedStep:
             key = None if arguments.get("key") is None else as_key(arguments["key"])
             if not (step := next((wait for wait in function.inner if wait.name == arguments.get("name")), None)):
                 raise ValueError(f"the run's version of the workflow declares no wait {arguments.get('name')!r}")
+        elif kind == "publish":
+            step = _publishing()
         else:
             step = _COMMANDS.get(kind) or (_SLEEP_UNTIL if "until" in arguments else _SLEEP)
         if kind == "approval":

@@ -1,5 +1,6 @@
 """The http step."""
 
+from collections.abc import Awaitable
 from typing import Any
 
 from hairspring_core.connectors.calls import HttpCall
@@ -19,20 +20,22 @@ class HttpStep(Executor):
         self.masks = self._call.masks
 
     async def perform(self, attempt: Attempt) -> Outcome:
-        resources = attempt.resources
         try:
-            reply = await self._call.send(
-                attempt.scope,
-                http=resources.http,
-                connections=resources.connections,
-                idempotency_key=attempt.idempotency_key,
-                trace=trace_of(attempt.firing.event),
-            )
+            reply = await self._send(attempt)
         except CallError as error:
             if error.reply is None:
                 raise
             return Failed(str(error), error.transient, error.retry_after, _output(error.reply))
         return Done(_output(reply))
+
+    def _send(self, attempt: Attempt) -> Awaitable[Reply]:
+        return self._call.send(
+            attempt.scope,
+            http=attempt.resources.http,
+            connections=attempt.resources.connections,
+            idempotency_key=attempt.idempotency_key,
+            trace=trace_of(attempt.firing.event),
+        )
 
     async def test_run(self, attempt: Attempt) -> Outcome:
         request = await self._call.describe(

@@ -9,6 +9,7 @@ import asyncio
 import heapq
 import time
 from collections.abc import Awaitable, Callable, Coroutine
+from contextvars import ContextVar
 from types import CodeType
 from typing import Any
 
@@ -24,6 +25,10 @@ _MOST_CANCELLATIONS = 100
 
 type Send = Callable[[Task, Checkpoint], Awaitable[Any]]
 type Outcome = dict[str, Any]
+# Given a function's task, a step's id and its arguments, it says what to call in the step's place, if anything.
+type StandIn = Callable[[str, str, tuple[Any, ...], dict[str, Any]], Callable[..., Awaitable[Any]] | None]
+
+sandbox: ContextVar[StandIn | None] = ContextVar("sandbox", default=None)
 
 
 class Replay:
@@ -197,10 +202,13 @@ class Replay:
     def _rest(self) -> None:
         """The function can do nothing more by itself."""
         due = min((at - time.monotonic() for at in self._blocked.values() if at is not None), default=None)
-        if self._in_flight or not self._blocked or (due is not None and due < _SHORT_SECONDS and not self._is_leaving):
+        is_short = (
+            due is not None and due < _SHORT_SECONDS and not sandbox.get()
+        )  # which can skip only the engine's waits
+        if self._in_flight or not self._blocked or (is_short and not self._is_leaving):
             self._flush()
         else:
-            self.end({"suspended": 0 if self._is_leaving else due})
+            self.end({"suspended": 0 if self._is_leaving else due and max(0.0, due)})
 
 
 def _wake(waiter: asyncio.Future[None]) -> None:

@@ -21,7 +21,7 @@ from hairspring._retries import DEFAULT_DELAY, DEFAULT_MAX, retry_delay
 from hairspring.worker.calling import Failure, as_output, failure_of, on_a_thread
 from hairspring.worker.functions.conversion import Converter, annotations_of, converter, place_of
 from hairspring.worker.functions.history import Record
-from hairspring.worker.functions.replay import Replay
+from hairspring.worker.functions.replay import Replay, sandbox
 from hairspring.worker.task import Log
 
 type Duration = str | timedelta | float
@@ -162,7 +162,10 @@ class Steps:
             kwargs = kwargs | {"idempotency_key": blake2b(text, digest_size=16).hexdigest()}
         try:
             async with asyncio.timeout(seconds) as limit:
-                if shape.is_async:
+                stand_in = sandbox.get() if call.has_effect else None
+                if stand_in and (replied := stand_in(self._replay.task.name, record.step, call.args, call.kwargs)):
+                    value = await replied()
+                elif shape.is_async:
                     value = await call.function(*call.args, **kwargs)
                 else:
                     value = await on_a_thread(partial(call.function, *call.args, **kwargs), record.step)

@@ -1,0 +1,1 @@
+"""The process behind `hairspring.testing.Sandbox`: the real services, with skipped time and nothing outside."""
