@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 
 def test(arguments: Namespace) -> Coroutine[Any, Any, None] | None:
+    arguments.path += [arguments.file] if arguments.file else []
     if arguments.topic is None:
         return _run_tests(arguments)
     offline.try_one_event(arguments)

@@ -23,7 +23,8 @@ def add_definitions(commands: Any) -> None:
         commands, "test", "testing:test", "run the definitions' tests, or try an event against every event trigger"
     )
     test.add_argument("path", nargs="+", type=Path, help=PATH)
-    test.add_argument("--topic", help="try an event: the last path is then its data, or - for standard input")
+    test.add_argument("--topic", help="try one event, in place of the tests")
+    test.add_argument("file", nargs="?", type=Path, help="with --topic, the event's data, or - for standard input")
     test.add_argument("--only", metavar="TEXT", help="run only the tests whose names hold this")
     apply = command(commands, "apply", "applying:apply", "apply definitions: all of them, or none")
     apply.add_argument("path", nargs="+", type=Path, help=PATH)
