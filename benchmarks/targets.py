@@ -82,7 +82,11 @@ async def p2(bench):
 async def n1(bench):
     plain = (await bench.ours(workers.one_task_step))["runs_per_s"]
     ours = (await bench.ours(workers.one_task_step_beside_500_idle_workers))["runs_per_s"]
-    return [verdict(f"beside 500 idle workers: {ours:,} runs/s; {ours / plain:.2f} of S2", ours / plain, at_least=0.9)]
+    shared = (await bench.ours(workers.one_task_step_shared_with_500_small_workers))["runs_per_s"]
+    return [
+        verdict(f"beside 500 idle workers: {ours:,} runs/s; {ours / plain:.2f} of S2", ours / plain, at_least=0.9),
+        f"shared with 500 workers that take 10 tasks each: {shared:,} runs/s; {shared / plain:.2f} of S2",
+    ]
 
 
 async def t1(bench):

@@ -15,10 +15,10 @@ async def _step(number):
     return {"step": number, "ok": True}
 
 
-def _worker(name="bench", concurrency=2000, **options):
+def _worker(name="bench", concurrency=2000, task="handle", **options):
     worker = Worker(name, concurrency=concurrency, **options)
 
-    @worker.task("handle")
+    @worker.task(task)
     async def handle(task):
         return {"order": task.input["id"], "ok": True}
 
@@ -31,15 +31,15 @@ def _worker(name="bench", concurrency=2000, **options):
     return worker
 
 
-async def _serve(url, token, idle="0"):
-    workers = [_worker(f"idle-{number}", 10, url=url, token=token) for number in range(int(idle))]
+async def _serve(url, token, task, idle):
+    workers = [_worker(f"idle-{number}", 10, task, url=url, token=token) for number in range(int(idle))]
     await asyncio.gather(*(worker.run() for worker in workers or [_worker(url=url, token=token)]))
 
 
 @asynccontextmanager
-async def _serving(rig, idle=0):
+async def _serving(rig, idle=0, task="handle"):
     """Gives the process of the worker that has room for all the work."""
-    command = sys.executable, __file__, rig.url, rig.token
+    command = sys.executable, __file__, rig.url, rig.token, task
     processes = [await asyncio.create_subprocess_exec(*command, str(count)) for count in dict.fromkeys((0, idle))]
     try:
         async with asyncio.timeout(60):
@@ -52,12 +52,12 @@ async def _serving(rig, idle=0):
             await process.wait()
 
 
-async def _throughput(dsn, count, workflow, idle=0, **trigger):
+async def _throughput(dsn, count, workflow, idle=0, task="handle", **trigger):
     from speed import definitions, orders  # the worker's process needs none of the harness
 
     async with running(dsn) as rig:
         await rig.client.apply(definitions(workflow, **trigger))
-        async with _serving(rig, idle) as process:
+        async with _serving(rig, idle, task) as process:
             before = sum(process.cpu_times()[:2])
             result = await rig.throughput(orders(count))
             result["cpu_us_per_run"]["worker"] = round(1e6 * (sum(process.cpu_times()[:2]) - before) / count, 1)
@@ -78,6 +78,11 @@ async def three_task_steps(dsn, count=20_000):
 
 
 async def one_task_step_beside_500_idle_workers(dsn, count=50_000):
+    """They are in the same pool, and wait for another task."""
+    return await _throughput(dsn, count, _tasks(1), idle=500, task="other")
+
+
+async def one_task_step_shared_with_500_small_workers(dsn, count=50_000):
     return await _throughput(dsn, count, _tasks(1), idle=500)
 
 

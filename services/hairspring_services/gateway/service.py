@@ -67,8 +67,11 @@ async def duties(service: Service) -> AsyncIterator[None]:
 
     tokens = Loop("tokens", gateway.tokens.refresh).start()
     sweeper = Loop("strangers", sweep).start()
+    polls = Loop("task_polls", gateway.claims.look_after).start()
     await service.bus.on_hint("tokens", tokens.wake)
     yield
+    gateway.claims.end_all()
+    await polls.stop()
     await sweeper.stop()
     await tokens.stop()
 

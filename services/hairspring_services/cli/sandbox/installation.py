@@ -121,6 +121,7 @@ class Installation(AsyncExitStack):
         await server.setup()
         self.push_async_callback(server.cleanup)
         await web.SockSite(server, port := socket.create_server(("127.0.0.1", 0))).start()
+        self.callback(self._app[gateway.GATEWAY].claims.end_all)
         await self.enter_async_context(evaluator.duties(service(pools.evaluating)))
         await self.enter_async_context(runner.duties(service(pools.admitting, pools.recording)))
         checker = replied.RepliedChecker(pools.shared, outside, count_names, lambda: releasing.wake()).runner

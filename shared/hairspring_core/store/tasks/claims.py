@@ -28,12 +28,28 @@ class ClaimResult(NamedTuple):
     awaited: list[str]  # the workers that waiting tasks name
 
 
-async def claim_tasks(database: Database, claim: Claim) -> ClaimResult:
-    [(claimed, stood_back, awaited)] = await database.fetch(
-        "select * from fn.claim_tasks($1, $2, $3, $4, $5, $6, $7)",
-        *(claim.worker, claim.pool, sorted(set(claim.tasks)), claim.max, claim.lease, limits.VALUE_BYTES, claim.id),
+async def claim_tasks(database: Database, claims: list[Claim]) -> list[ClaimResult]:
+    asked = [(each.worker, each.pool, sorted(set(each.tasks)), each.max, each.lease, each.id) for each in claims]
+    rows = await database.fetch(
+        """select r.* from unnest($1::fn.task_claim[]) with ordinality c,
+                  lateral fn.claim_tasks(c.worker, c.pool, c.names, c.most, c.lease, $2, c.id) r order by c.ordinality""",
+        asked,
+        limits.VALUE_BYTES,
     )
-    return ClaimResult(list(starmap(LeasedTask, claimed)), stood_back, awaited)
+    return [
+        ClaimResult(list(starmap(LeasedTask, claimed)), stood_back, awaited) for claimed, stood_back, awaited in rows
+    ]
+
+
+async def mark_waiting(database: Database, workers: list[str]) -> None:
+    """They are present and free. One whose row is locked is being heard from anyway."""
+    await database.execute(
+        """update hairspring.workers
+           set seen_at = now(), present_until = now() + (lease + 2) * interval '1 second',
+               free_until = now() + interval '2.5 seconds'
+           where name = any(array(select name from hairspring.workers where name = any($1) for update skip locked))""",
+        workers,
+    )
 
 
 async def return_tasks(database: Database, worker: str, claim_ids: list[str]) -> None:

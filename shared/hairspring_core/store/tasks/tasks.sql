@@ -60,6 +60,8 @@ begin
     return moved;
 end $$;
 
+create type fn.task_claim as (worker text, pool text, names text[], most integer, lease float8, id text);
+
 create type fn.claimed_task as (
     run_id bigint, attempt_id text, name text, input bytea, idempotency_key text, timeout float8, trace bytea
 );
@@ -120,7 +122,7 @@ begin
     )
     select array(select task from taken order by priority, run_id) into claimed;
 
-    -- A waiting claim comes here every second and at every hint. Most of those calls need write nothing.
+    -- A busy worker comes here many times a second. Most of those calls need write nothing.
     is_free := cardinality(claimed) < most;
     if not exists (select from hairspring.workers
                    where name = claimant and pool = its_pool and tasks = names and lease = its_lease and present_until > moment
