@@ -22,6 +22,7 @@ class History(Evidence):
             self.send(topic, topic, 2)
         self.add("echo", "published", 3, key="job")
         self.add("echo-again", "published again", 4, key="job")
+        self.add("call:child", "called", 2, key="function")
         self.add("follower", self.run("job").id, 3)
         self.add("silent", "beat", 4)
         for second in range(3):
@@ -41,7 +42,7 @@ class History(Evidence):
     def add(self, trigger, event_id, at, key=None, **more):
         id, state = f"run-{len(self.runs)}", "failed" if trigger == "doomed" else "succeeded"
         self.runs.append(Run(id, trigger, state, event_id, key, at + 0.1, at + 0.2, at + 0.5, **more))
-        if trigger in CALLERS:
+        if trigger in (*CALLERS, "function"):
             self.calls.append(Call(id, None, f"key of {id}", at + 0.3, at + 0.4))
 
     def run(self, trigger, index=0):

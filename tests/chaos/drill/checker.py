@@ -153,7 +153,7 @@ def idempotency_keys_are_stable(seen):
 
 def steps_really_ran(seen):
     answered = {call.run for call in seen.calls if call.answered_at}
-    for run in seen.runs_of(*CALLERS):
+    for run in seen.runs_of(*CALLERS, "function"):
         if run.state == "succeeded" and run.id not in answered:
             yield f"run {run.id} of {run.trigger} succeeded, and no call of it was answered"
     for id in {call.run for call in seen.calls} - {run.id for run in seen.runs}:

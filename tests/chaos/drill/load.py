@@ -26,6 +26,7 @@ _PACES = {
     "capped": (2, CAP + 2),
     "ordered": (0.5, 2),
     "task": (0.3, 1),
+    "function": (0.5, 1),
     "campaign": (1, 1),
     "doomed": (0.5, 1),
 }

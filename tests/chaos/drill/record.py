@@ -21,7 +21,8 @@ select where not exists (select from hairspring.live_runs) and not exists (selec
 
 def _run(shown):
     times = (shown[name] for name in ("created_at", "started_at", "finished_at", "scheduled_for"))
-    attempts = [(step["id"], attempt) for step in shown["steps"] or () for attempt in step["attempts"]]
+    steps = [step for step in shown["steps"] or () if step["kind"] != "code"]  # whose attempts are its stays on workers
+    attempts = [(step["id"], attempt) for step in steps for attempt in step["attempts"]]
     successes = Counter(
         f"{step} {attempt['record'] or ''}".strip() for step, attempt in attempts if attempt["state"] == "succeeded"
     )

@@ -17,16 +17,27 @@ LISTENERS = {
     "capped": ("capped",),
     "ordered": ("ordered",),
     "task": ("task",),
+    "function": ("function",),
     "gated": ("gated",),
     "campaign": ("campaign",),
     "doomed": ("doomed",),
     "beat": ("beat",),
 }
 SCHEDULES = ("every-firing", "latest-firing")
-CALLERS = ("job", "hooked", "rated", "capped", "ordered", "task", "gated", "every-firing")  # one outside call a run
+CALLERS = (
+    "job",
+    "hooked",
+    "rated",
+    "capped",
+    "ordered",
+    "task",
+    "gated",
+    "every-firing",
+    "call:child",
+)  # one outside call a run
 THROTTLED = ("rated", "capped", "ordered", "gated")  # new work may rightly wait behind old
 # Each run of the first makes one of the second, whose key is the id of the event that began the chain.
-CHAINS = (("job", "echo"), ("echo", "echo-again"))
+CHAINS = (("job", "echo"), ("echo", "echo-again"), ("function", "call:child"))
 STEADY = (*(name for names in LISTENERS.values() for name in names), *SCHEDULES, "echo", "echo-again", "follower")
 
 
@@ -61,6 +72,7 @@ def definitions(target_url, schedules_begin):
         "capped": (on("capped", concurrency={"total": CAP}), [call(), nap]),
         "ordered": (on("ordered", key=key, concurrency={"per_key": 1}), [call()]),
         "task": (on("task"), [{"id": "call", "task": {"name": "report"}}]),
+        "function": (on("function", key="{{ event.id }}"), [{"id": "function", "code": {"calls": ["child"]}}]),
         "gated": (on("gated", constraints=[{"external": {"name": "go"}}]), [call()]),
         "campaign": (on("campaign"), [pick, fulfil]),
         "doomed": (on("doomed"), [{"id": "fail", "fail": "as it should", "retry": {"max": 0}}]),
@@ -75,7 +87,8 @@ def definitions(target_url, schedules_begin):
     retry = {"max": 20, "delay": "200ms"}
     return {
         "webhooks": {"hook": {"verify": "github", "secret": "HOOK"}},
-        "workflows": {name: {"steps": steps} for name, (_, steps) in work.items()},
+        "workflows": {name: {"steps": steps} for name, (_, steps) in work.items()}
+        | {"child": {"steps": [call() | {"retry": retry}]}},
         "triggers": {name: {"workflow": name, "retry": retry, **trigger} for name, (trigger, _) in work.items()},
         "contacts": {"pager": {"webhook": "PAGER"}},
         "alerts": {"failures": {"events": "run_failed", "triggers": ["doomed"], "to": "pager", "digest": "500ms"}},
